@@ -1,0 +1,18 @@
+# Flags that every target shares, as the interface library petrel_flags.
+
+add_library(petrel_flags INTERFACE)
+target_include_directories(petrel_flags INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(petrel_flags INTERFACE _GNU_SOURCE PETREL_VERSION="${PROJECT_VERSION}")
+
+# Contraction into fused multiply-adds is off so that every processor rounds alike.
+set(c_flags -ffp-contract=off -fno-math-errno
+    -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla)
+if(PETREL_WERROR)
+    list(APPEND c_flags -Werror)
+endif()
+if(PETREL_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+    list(APPEND c_flags ${sanitizers} -g)
+    target_link_options(petrel_flags INTERFACE ${sanitizers})
+endif()
+target_compile_options(petrel_flags INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_flags}>")

@@ -1,0 +1,11 @@
+/* Stands for the GPU back end in a build without nvcc. */
+#include "cuda/backend.h"
+
+struct backend *cuda_backend_open(int device, const struct backend_setup *setup,
+                                  struct error *error)
+{
+    (void)device;
+    (void)setup;
+    error_set(error, ERROR_NO_DEVICE, "this build has no CUDA; build again with nvcc on the PATH");
+    return NULL;
+}

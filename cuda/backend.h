@@ -1,0 +1,11 @@
+/* The GPU back end, as C sees it. */
+#ifndef PETREL_CUDA_BACKEND_H
+#define PETREL_CUDA_BACKEND_H
+
+#include "core/backend.h"
+
+/* Fails with ERROR_NO_DEVICE, saying why, if card number `device` cannot be used. */
+struct backend *cuda_backend_open(int device, const struct backend_setup *setup,
+                                  struct error *error);
+
+#endif
