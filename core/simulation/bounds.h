@@ -1,0 +1,82 @@
+/* Boxes along the axes, which enclose things so that most points and rays can pass them by. */
+#ifndef PETREL_CORE_SIMULATION_BOUNDS_H
+#define PETREL_CORE_SIMULATION_BOUNDS_H
+
+#include "core/maths.h"
+
+struct bounds {
+    double low_mm[3];
+    double high_mm[3];
+};
+
+struct ray {
+    double origin_mm[3];
+    double direction[3]; /* unit length */
+};
+
+/* A stretch of a ray, as distances from its origin. Empty unless `from_mm` < `to_mm`. */
+struct span {
+    double from_mm;
+    double to_mm;
+};
+
+static inline void ray_point(const struct ray *ray, double distance_mm, double point_mm[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        point_mm[axis] = ray->origin_mm[axis] + distance_mm * ray->direction[axis];
+}
+
+/* Keeps the part of `span` in which start + distance x slope lies from `low` to `high`. */
+static inline void span_clip(struct span *span, double start, double slope, double low, double high)
+{
+    if (slope == 0) {
+        if (start < low || start > high)
+            span->to_mm = -INFINITY;
+        return;
+    }
+    const double inverse = 1 / slope;
+    const double at_low = (low - start) * inverse;
+    const double at_high = (high - start) * inverse;
+    const double from = MIN(at_low, at_high);
+    const double to = MAX(at_low, at_high);
+    span->from_mm = MAX(span->from_mm, from);
+    span->to_mm = MIN(span->to_mm, to);
+}
+
+static inline struct bounds bounds_empty(void)
+{
+    return (struct bounds){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+}
+
+static inline bool bounds_are_empty(const struct bounds *bounds)
+{
+    return bounds->low_mm[0] > bounds->high_mm[0];
+}
+
+static inline void bounds_include(struct bounds *bounds, const struct bounds *other)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        bounds->low_mm[axis] = MIN(bounds->low_mm[axis], other->low_mm[axis]);
+        bounds->high_mm[axis] = MAX(bounds->high_mm[axis], other->high_mm[axis]);
+    }
+}
+
+static inline bool bounds_overlap(const struct bounds *a, const struct bounds *b)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (a->low_mm[axis] > b->high_mm[axis] || b->low_mm[axis] > a->high_mm[axis])
+            return false;
+    return true;
+}
+
+/* The part of `span` inside bounds that are not empty. */
+static inline struct span bounds_clip(const struct bounds *bounds, const struct ray *ray,
+                                      struct span span)
+{
+    for (int axis = 0; axis < 3; axis++)
+        span_clip(&span, ray->origin_mm[axis], ray->direction[axis], bounds->low_mm[axis],
+                  bounds->high_mm[axis]);
+    return span;
+}
+
+#endif

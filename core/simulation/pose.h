@@ -1,0 +1,51 @@
+/* Where something sits: a turn about its own origin, then a shift. */
+#ifndef PETREL_CORE_SIMULATION_POSE_H
+#define PETREL_CORE_SIMULATION_POSE_H
+
+#include "core/maths.h"
+
+struct pose {
+    double axes[3][3]; /* its own x, y and z axes as seen from outside; orthonormal, may mirror */
+    double shift_mm[3];
+};
+
+/* Turns about the fixed x axis, then y, then z, each counterclockwise seen from its positive end.
+ */
+struct pose pose_from_angles(const double rotation_deg[3], const double shift_mm[3]);
+
+/* The pose of `inner` seen from outside, when it is given in the frame that `outer` places. */
+struct pose pose_compose(const struct pose *outer, const struct pose *inner);
+
+/* In the four conversions, input and output must be different arrays. */
+static inline void pose_direction_outward(const struct pose *pose, const double own[3],
+                                          double outside[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        outside[axis] = own[0] * pose->axes[0][axis] + own[1] * pose->axes[1][axis] +
+                        own[2] * pose->axes[2][axis];
+}
+
+static inline void pose_direction_inward(const struct pose *pose, const double outside[3],
+                                         double own[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        own[axis] = dot3(pose->axes[axis], outside);
+}
+
+static inline void pose_point_outward(const struct pose *pose, const double own_mm[3],
+                                      double outside_mm[3])
+{
+    pose_direction_outward(pose, own_mm, outside_mm);
+    for (int axis = 0; axis < 3; axis++)
+        outside_mm[axis] += pose->shift_mm[axis];
+}
+
+static inline void pose_point_inward(const struct pose *pose, const double outside_mm[3],
+                                     double own_mm[3])
+{
+    const double offset[3] = {outside_mm[0] - pose->shift_mm[0], outside_mm[1] - pose->shift_mm[1],
+                              outside_mm[2] - pose->shift_mm[2]};
+    pose_direction_inward(pose, offset, own_mm);
+}
+
+#endif

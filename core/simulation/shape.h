@@ -1,0 +1,34 @@
+/* The convex solids that phantoms are made of. */
+#ifndef PETREL_CORE_SIMULATION_SHAPE_H
+#define PETREL_CORE_SIMULATION_SHAPE_H
+
+#include "core/simulation/bounds.h"
+#include "core/simulation/pose.h"
+
+/* Unequal sizes make a sphere an ellipsoid, and a cylinder elliptic. */
+enum shape_type { SHAPE_SPHERE, SHAPE_CYLINDER, SHAPE_BOX };
+
+struct material {
+    double activity_bq_ml;
+    double mu_per_cm; /* at 511 keV */
+};
+
+struct shape {
+    enum shape_type type;
+    char name[32];     /* its part in the analysis; may be empty, and shapes may share one */
+    struct pose pose;  /* `shift_mm` is the center */
+    double size_mm[3]; /* full widths along its own axes; a cylinder's length is along z */
+    double half[3];    /* in its own frame: only the half on this side exists; zeros for all */
+    struct material material;
+};
+
+bool shape_contains(const struct shape *shape, const double point_mm[3]);
+
+/* Where the whole line through the ray is inside the shape. */
+struct span shape_chord(const struct shape *shape, const struct ray *ray);
+
+struct bounds shape_bounds(const struct shape *shape);
+
+double shape_volume_ml(const struct shape *shape);
+
+#endif
