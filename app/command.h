@@ -1,0 +1,40 @@
+/* What a command is. Each file commands/NAME.c defines `const struct command NAME_command`. */
+#ifndef PETREL_APP_COMMAND_H
+#define PETREL_APP_COMMAND_H
+
+#include "core/error.h"
+
+struct arguments;
+
+struct command_option {
+    const char *name;
+    const char *value; /* its placeholder in the help; NULL for a flag */
+    const char *help;
+    const char *key; /* the top-level setting that the value replaces, or NULL */
+    char letter;     /* or 0 */
+};
+
+/* Shared options, for a table's `{OPTION_QUIET},`. main applies --quiet and --threads. */
+#define OPTION_QUIET "quiet", .help = "print only warnings and errors", .letter = 'q'
+#define OPTION_THREADS "threads", "N", .help = "CPU threads (default: one per core)"
+#define OPTION_SET "set", "KEY=VALUE", .help = "change a setting; may be repeated"
+
+/* A command that only succeeds or fails may return its bool. */
+enum outcome {
+    OUTCOME_FAILED = false, /* with the error filled in */
+    OUTCOME_DONE = true,
+    OUTCOME_MISS, /* it ran, and what it checked is out of bounds: exit code 1 */
+};
+
+struct command {
+    const char *name;
+    const char *summary;  /* one line, in lower case */
+    const char *operands; /* as in the usage line */
+    int min_operands, max_operands;
+    const struct command_option *options; /* ends with {0} */
+    const char *example;
+    void (*print_more_help)(void); /* or NULL */
+    enum outcome (*run)(const struct arguments *arguments, struct error *error);
+};
+
+#endif

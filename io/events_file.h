@@ -1,0 +1,11 @@
+/* An HDF5 events file as an event source. */
+#ifndef PETREL_IO_EVENTS_FILE_H
+#define PETREL_IO_EVENTS_FILE_H
+
+#include "core/event_source.h"
+
+/* `path` must outlive the source. Close the source either way. */
+bool events_file_open(const char *path, struct event_source *source, struct error *error);
+void events_file_close(struct event_source *source);
+
+#endif
