@@ -36,6 +36,17 @@ struct phantom {
 
 enum phantom_quantity { PHANTOM_ACTIVITY, PHANTOM_ATTENUATION };
 
+static inline double material_value(const struct material *material, enum phantom_quantity quantity)
+{
+    return quantity == PHANTOM_ACTIVITY ? material->activity_bq_ml : material->mu_per_cm;
+}
+
+static inline const struct volume *phantom_image(const struct phantom *phantom,
+                                                 enum phantom_quantity quantity)
+{
+    return quantity == PHANTOM_ACTIVITY ? &phantom->activity : &phantom->attenuation;
+}
+
 /* Sets the pose to none. Fails for a phantom with no activity, or with an image that holds a
  * negative or non-finite value. Free the phantom either way. */
 bool phantom_build(struct phantom *phantom, struct error *error);
@@ -52,6 +63,9 @@ bool phantom_set_ratio(struct phantom *phantom, double ratio, struct error *erro
 const struct shape *phantom_shape_at(const struct phantom *phantom, const double point_mm[3]);
 
 struct material phantom_material_at(const struct phantom *phantom, const double point_mm[3]);
+
+/* Shape `index` as it stands in the scanner. */
+struct shape phantom_placed_shape(const struct phantom *phantom, int index);
 
 /* Encloses every point at which the quantity is not zero; empty if there is none. */
 struct bounds phantom_bounds(const struct phantom *phantom, enum phantom_quantity quantity);
