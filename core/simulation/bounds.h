@@ -53,6 +53,17 @@ static inline bool bounds_are_empty(const struct bounds *bounds)
     return bounds->low_mm[0] > bounds->high_mm[0];
 }
 
+static inline double bounds_size_mm(const struct bounds *bounds, int axis)
+{
+    return bounds->high_mm[axis] - bounds->low_mm[axis];
+}
+
+static inline int bounds_longest_axis(const struct bounds *bounds)
+{
+    const int axis = bounds_size_mm(bounds, 1) > bounds_size_mm(bounds, 0) ? 1 : 0;
+    return bounds_size_mm(bounds, 2) > bounds_size_mm(bounds, axis) ? 2 : axis;
+}
+
 static inline void bounds_include(struct bounds *bounds, const struct bounds *other)
 {
     for (int axis = 0; axis < 3; axis++) {

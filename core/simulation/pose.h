@@ -16,6 +16,11 @@ struct pose pose_from_angles(const double rotation_deg[3], const double shift_mm
 /* The pose of `inner` seen from outside, when it is given in the frame that `outer` places. */
 struct pose pose_compose(const struct pose *outer, const struct pose *inner);
 
+static inline bool pose_is_turned(const struct pose *pose)
+{
+    return pose->axes[0][0] != 1 || pose->axes[1][1] != 1 || pose->axes[2][2] != 1;
+}
+
 /* In the four conversions, input and output must be different arrays. */
 static inline void pose_direction_outward(const struct pose *pose, const double own[3],
                                           double outside[3])

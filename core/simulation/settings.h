@@ -2,15 +2,32 @@
 #ifndef PETREL_CORE_SIMULATION_SETTINGS_H
 #define PETREL_CORE_SIMULATION_SETTINGS_H
 
+#include "core/simulation/isotope.h"
+
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 struct simulation_settings {
     uint64_t events; /* prompts */
     uint64_t seed;
+    double duration_s; /* 0: as long as the phantom's activity takes to give the prompts */
+    enum isotope isotope;
+
     bool attenuation;
-    bool scatter;
-    double randoms_fraction; /* of the prompts */
+    bool scatter;             /* implies attenuation */
+    double randoms_fraction;  /* of the prompts */
+    double positron_range_mm; /* the mean distance */
+    bool non_collinearity;
+    double efficiency_spread;
+    uint64_t efficiency_seed;
+
+    /* For the caller, who prepares the phantom and stores the results. */
+    double ratio; /* 0: the phantom's own */
+    double shift_mm[3];
+    double rotation_deg[3];
+    char activity_output[PATH_MAX];
+    char attenuation_output[PATH_MAX];
 };
 
 #endif

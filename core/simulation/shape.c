@@ -1,12 +1,5 @@
 #include "core/simulation/shape.h"
 
-/* A shape is round in its first so many axes, and has flat faces across the rest. */
-static int round_axes(const struct shape *shape)
-{
-    static const int counts[] = {[SHAPE_SPHERE] = 3, [SHAPE_CYLINDER] = 2, [SHAPE_BOX] = 0};
-    return counts[shape->type];
-}
-
 static bool is_halved(const struct shape *shape)
 {
     return dot3(shape->half, shape->half) > 0;
@@ -19,7 +12,7 @@ bool shape_contains(const struct shape *shape, const double point_mm[3])
     double radius2 = 0;
     for (int axis = 0; axis < 3; axis++) {
         const double scaled = 2 * own_mm[axis] / shape->size_mm[axis];
-        if (axis < round_axes(shape))
+        if (axis < shape_round_axes(shape))
             radius2 += scaled * scaled;
         else if (fabs(scaled) > 1)
             return false;
@@ -44,7 +37,7 @@ struct span shape_chord(const struct shape *shape, const struct ray *ray)
     for (int axis = 0; axis < 3; axis++) {
         const double start = 2 * own.origin_mm[axis] / shape->size_mm[axis];
         const double slope = 2 * own.direction[axis] / shape->size_mm[axis];
-        if (axis < round_axes(shape)) {
+        if (axis < shape_round_axes(shape)) {
             a += slope * slope;
             b += start * slope;
             c += start * start;
@@ -68,7 +61,7 @@ struct bounds shape_bounds(const struct shape *shape)
         double flat = 0;
         for (int own = 0; own < 3; own++) {
             const double reach_mm = 0.5 * shape->size_mm[own] * shape->pose.axes[own][axis];
-            if (own < round_axes(shape))
+            if (own < shape_round_axes(shape))
                 round2 += reach_mm * reach_mm;
             else
                 flat += fabs(reach_mm);

@@ -22,6 +22,13 @@ struct shape {
     struct material material;
 };
 
+/* A shape is round in its first so many axes, and has flat faces across the rest. */
+static inline int shape_round_axes(const struct shape *shape)
+{
+    static const int counts[] = {[SHAPE_SPHERE] = 3, [SHAPE_CYLINDER] = 2, [SHAPE_BOX] = 0};
+    return counts[shape->type];
+}
+
 bool shape_contains(const struct shape *shape, const double point_mm[3]);
 
 /* Where the whole line through the ray is inside the shape. */

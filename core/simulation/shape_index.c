@@ -38,7 +38,7 @@ struct shape_index *shape_index_create(const struct shape *shapes, int count, st
     }
     for (int axis = 0; axis < 3; axis++) {
         index->low_mm[axis] = all.low_mm[axis];
-        index->slabs_per_mm[axis] = SLABS / (all.high_mm[axis] - all.low_mm[axis]);
+        index->slabs_per_mm[axis] = SLABS / bounds_size_mm(&all, axis);
     }
 
     for (int i = 0; i < count; i++) {

@@ -78,7 +78,7 @@ static void add_shape(struct row *row, int index, double value)
         low_mm[axis] = MAX(row->bounds.low_mm[axis], bounds->low_mm[axis]);
         const double width_mm =
             MIN(row->bounds.high_mm[axis], bounds->high_mm[axis]) - low_mm[axis];
-        const double share = width_mm / (bounds->high_mm[axis] - bounds->low_mm[axis]);
+        const double share = width_mm / bounds_size_mm(bounds, axis);
         bars[axis] = MAX(BARS_PER_VOXEL, (int)(BARS_PER_SHAPE * share));
         step_mm[axis] = width_mm / bars[axis];
         weight *= step_mm[axis] / row->grid->voxel_mm[axis];
@@ -153,7 +153,7 @@ static void add_box(struct volume *volume, const double center_mm[3], const doub
 static void count_pieces(const struct grid *from, const struct grid *to, const struct pose *pose,
                          int pieces[3])
 {
-    const bool turned = pose->axes[0][0] != 1 || pose->axes[1][1] != 1;
+    const bool turned = pose_is_turned(pose);
     const double finest_mm = MIN(to->voxel_mm[0], MIN(to->voxel_mm[1], to->voxel_mm[2]));
     for (int axis = 0; axis < 3; axis++)
         pieces[axis] = turned ? (int)MIN(ceil(3 * from->voxel_mm[axis] / finest_mm), 64) : 1;

@@ -1,0 +1,137 @@
+#include "core/simulation/coincidence.h"
+
+/* The two photons are 0.5 degrees FWHM from opposite, in each of two directions. */
+static const double non_collinearity_sigma_rad = 0.5 * M_PI / 180 / FWHM_PER_SIGMA;
+/* The largest deflection that 32-bit random numbers can give is 6.8 sigma. */
+static const double non_collinearity_sigmas = 7;
+/* Positron ranges are cut here, which affects one in 22,000. */
+static const double longest_range_in_means = 10;
+
+bool experiment_init(struct experiment *experiment, const struct simulation_settings *settings,
+                     const struct scanner *scanner, const struct phantom *phantom,
+                     const float *efficiencies, struct error *error)
+{
+    *experiment = (struct experiment){.settings = settings, .scanner = scanner};
+    struct bounds origins = phantom_bounds(phantom, PHANTOM_ACTIVITY);
+    for (int axis = 0; axis < 3; axis++) {
+        origins.low_mm[axis] -= longest_range_in_means * settings->positron_range_mm;
+        origins.high_mm[axis] += longest_range_in_means * settings->positron_range_mm;
+    }
+    struct detector *detector = &experiment->detector;
+    if (!emitter_init(&experiment->emitter, phantom, error) ||
+        !detector_init(detector, scanner, efficiencies, &origins, error) ||
+        !transport_init(&experiment->transport, phantom, detector, settings, error))
+        return false;
+
+    /* Scatter can turn a photon of any direction toward a detector. */
+    const double margin_rad =
+        settings->non_collinearity ? non_collinearity_sigmas * non_collinearity_sigma_rad : 0;
+    experiment->aperture =
+        settings->scatter ? APERTURE_OPEN : aperture_of(detector, &origins, margin_rad);
+    experiment->decays_per_trial = 1 / (aperture_share(&experiment->aperture) *
+                                        detector->chance_scale * detector->chance_scale);
+    return true;
+}
+
+void experiment_free(struct experiment *experiment)
+{
+    emitter_free(&experiment->emitter);
+    detector_free(&experiment->detector);
+}
+
+static bool draw_annihilation(const struct experiment *experiment, struct random *random,
+                              struct tally *tally, double point_mm[3])
+{
+    tally->trials++;
+    if (!emitter_draw(&experiment->emitter, random, point_mm))
+        return false;
+    tally->decays++;
+
+    const double mean_mm = experiment->settings->positron_range_mm;
+    if (mean_mm > 0) {
+        const double range_mm = mean_mm * fmin(random_exponential(random), longest_range_in_means);
+        double direction[3];
+        random_direction(random, direction);
+        for (int axis = 0; axis < 3; axis++)
+            point_mm[axis] += range_mm * direction[axis];
+    }
+    return true;
+}
+
+static bool try_pair(const struct experiment *experiment, struct random *random,
+                     struct tally *tally, struct detection ends[2])
+{
+    struct ray ray;
+    if (!draw_annihilation(experiment, random, tally, ray.origin_mm))
+        return false;
+    aperture_draw(&experiment->aperture, random, ray.direction);
+    if (!transport_photon(&experiment->transport, ray, random, &ends[0]))
+        return false;
+
+    for (int axis = 0; axis < 3; axis++)
+        ray.direction[axis] = -ray.direction[axis];
+    if (experiment->settings->non_collinearity) {
+        const double angle = non_collinearity_sigma_rad * sqrt(2 * random_exponential(random));
+        random_deflect(random, cos(angle), ray.direction);
+    }
+    return transport_photon(&experiment->transport, ray, random, &ends[1]) &&
+           scanner_records_pair(experiment->scanner, ends[0].element, ends[1].element);
+}
+
+static void record_ends(const struct detection ends[2], double tof_ps, struct event_record *event)
+{
+    for (int end = 0; end < 2; end++) {
+        event->crystal[end] = ends[end].element;
+        for (int axis = 0; axis < 3; axis++)
+            event->point_mm[end][axis] = (float)ends[end].point_mm[axis];
+    }
+    event->tof_ps = (float)tof_ps;
+}
+
+bool coincidence_draw(const struct experiment *experiment, struct random *random,
+                      uint64_t max_trials, struct tally *tally, struct event_record *event)
+{
+    const struct scanner *scanner = experiment->scanner;
+    while (tally->trials < max_trials) {
+        struct detection ends[2];
+        if (!try_pair(experiment, random, tally, ends))
+            continue;
+        double tof_ps = (ends[0].path_mm - ends[1].path_mm) / (2 * TOF_MM_PER_PS);
+        if (scanner->tof_fwhm_ps > 0)
+            tof_ps += scanner->tof_fwhm_ps / FWHM_PER_SIGMA * random_normal(random);
+        if (scanner->window_ps > 0 && fabs(tof_ps) > 0.5 * scanner->window_ps)
+            continue;
+        record_ends(ends, tof_ps, event);
+        event->kind = ends[0].scattered || ends[1].scattered ? KIND_SCATTERED : KIND_TRUE;
+        return true;
+    }
+    return false;
+}
+
+static bool draw_single(const struct experiment *experiment, struct random *random,
+                        uint64_t max_trials, struct tally *tally, struct detection *detection)
+{
+    while (tally->trials < max_trials) {
+        struct ray ray;
+        if (!draw_annihilation(experiment, random, tally, ray.origin_mm))
+            continue;
+        random_direction(random, ray.direction);
+        if (transport_photon(&experiment->transport, ray, random, detection))
+            return true;
+    }
+    return false;
+}
+
+bool coincidence_draw_random(const struct experiment *experiment, struct random *random,
+                             uint64_t max_trials, struct tally *tally, struct event_record *event)
+{
+    const struct scanner *scanner = experiment->scanner;
+    struct detection ends[2];
+    do {
+        if (!draw_single(experiment, random, max_trials, tally, &ends[0]) ||
+            !draw_single(experiment, random, max_trials, tally, &ends[1]))
+            return false;
+    } while (!scanner_records_pair(scanner, ends[0].element, ends[1].element));
+    record_ends(ends, scanner->window_ps * random_between(random, -0.5, 0.5), event);
+    return true;
+}

@@ -1,0 +1,70 @@
+#include "core/simulation/random.h"
+
+#include <string.h>
+
+void random_refill(struct random *random)
+{
+    uint32_t state[4][RANDOM_BLOCKS];
+    for (int word = 0; word < 4; word++)
+        for (int block = 0; block < RANDOM_BLOCKS; block++)
+            state[word][block] = random->counter[word] + (word == 0 ? block : 0);
+
+    for (uint32_t round = 0; round < 10; round++)
+        for (int block = 0; block < RANDOM_BLOCKS; block++) {
+            const uint64_t first = UINT64_C(0xD2511F53) * state[0][block];
+            const uint64_t second = UINT64_C(0xCD9E8D57) * state[2][block];
+            state[0][block] =
+                (uint32_t)(second >> 32) ^ state[1][block] ^ (random->key[0] + round * 0x9E3779B9);
+            state[1][block] = (uint32_t)second;
+            state[2][block] =
+                (uint32_t)(first >> 32) ^ state[3][block] ^ (random->key[1] + round * 0xBB67AE85);
+            state[3][block] = (uint32_t)first;
+        }
+
+    memcpy(random->words, state, sizeof state);
+    random->counter[0] += RANDOM_BLOCKS;
+    random->used = 0;
+}
+
+double random_in_disc(struct random *random, double point[2])
+{
+    double radius2;
+    do {
+        point[0] = random_between(random, -1, 1);
+        point[1] = random_between(random, -1, 1);
+        radius2 = point[0] * point[0] + point[1] * point[1];
+    } while (radius2 >= 1);
+    return radius2;
+}
+
+double random_normal(struct random *random)
+{
+    double point[2];
+    const double radius2 = random_in_disc(random, point);
+    return point[0] * sqrt(-2 * log(radius2) / radius2);
+}
+
+void random_direction(struct random *random, double direction[3])
+{
+    const double radius2 = random_in_disc(random, direction);
+    const double scale = 2 * sqrt(1 - radius2);
+    direction[0] *= scale;
+    direction[1] *= scale;
+    direction[2] = 1 - 2 * radius2;
+}
+
+void random_deflect(struct random *random, double cosine, double direction[3])
+{
+    double side[2];
+    const double scale = sqrt((1 - cosine * cosine) / random_in_disc(random, side));
+    const double turned[3] = {scale * side[0], scale * side[1], cosine};
+
+    /* `turned` is relative to +z; mirror it in the plane that takes +z to the direction. Of +z and
+     * -z the farther one is used, so that the plane is never ill defined. */
+    const double sign = copysign(1, direction[2]);
+    const double normal[3] = {direction[0], direction[1], direction[2] + sign};
+    const double start[3] = {turned[0], turned[1], -sign * turned[2]};
+    const double along = dot3(start, normal) / fabs(normal[2]);
+    for (int axis = 0; axis < 3; axis++)
+        direction[axis] = start[axis] - along * normal[axis];
+}

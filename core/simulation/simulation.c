@@ -1,0 +1,272 @@
+#include "core/simulation/simulation.h"
+
+#include "core/memory.h"
+#include "core/simulation/coincidence.h"
+#include "core/simulation/schedule.h"
+
+#include <stdlib.h>
+
+enum {
+    /* The pilot stops at either number, and must have made at least the third. */
+    PILOT_TRIALS = 1 << 20,
+    PILOT_EVENTS = 1 << 14,
+    PILOT_MIN_EVENTS = 50,
+    /* A batch is cut to about this much work, so that progress shows. */
+    BATCH_TRIALS = 1 << 23,
+    /* Even at the highest randoms fraction, half the smallest batch holds many coincidences. */
+    BATCH_MIN_ROWS = 1 << 13,
+    BATCH_MAX_ROWS = 1 << 16,
+};
+
+static double scanner_reach_mm(const struct scanner *scanner)
+{
+    double reach_mm = scanner->type == SCANNER_CYLINDER
+                          ? hypot(scanner->cylinder.radius_mm, 0.5 * scanner->cylinder.length_mm)
+                          : 0;
+    for (int i = 0; i < scanner->head_count; i++) {
+        const struct head *head = &scanner->heads[i];
+        const double corner_mm = 0.5 * hypot(head->size_mm[0], head->size_mm[1]);
+        reach_mm = fmax(reach_mm, hypot(sqrt(dot3(head->center_mm, head->center_mm)), corner_mm));
+    }
+    for (int i = 0; i < scanner->crystal_count; i++) {
+        const float *position_mm = scanner->crystals[i].position_mm;
+        reach_mm = fmax(reach_mm, sqrtf(dot3f(position_mm, position_mm)));
+    }
+    return reach_mm;
+}
+
+void simulation_default_windows(const struct simulation_settings *settings, struct scanner *scanner,
+                                const struct observer *observer)
+{
+    if (settings->randoms_fraction > 0 && scanner->tof_fwhm_ps > 0 && scanner->window_ps == 0) {
+        const double longest_ps = scanner_reach_mm(scanner) / TOF_MM_PER_PS + scanner->tof_fwhm_ps;
+        scanner->window_ps = 100 * ceil(2 * longest_ps / 100);
+        observer_remark(observer, REMARK_NOTE,
+                        "the scanner has no window_ps; using %g, which covers all of it",
+                        scanner->window_ps);
+    }
+    if (settings->scatter && scanner->energy_window_kev[1] == 0) {
+        scanner->energy_window_kev[0] = 425;
+        scanner->energy_window_kev[1] = 650;
+        observer_remark(observer, REMARK_NOTE,
+                        "the scanner has no energy_window_kev; using [%g, %g]",
+                        scanner->energy_window_kev[0], scanner->energy_window_kev[1]);
+    }
+}
+
+static bool draw_efficiencies(const struct simulation *request, struct simulation_truth *truth,
+                              struct error *error)
+{
+    const struct simulation_settings *settings = request->settings;
+    const int count = request->scanner->crystal_count;
+    if (settings->efficiency_spread == 0)
+        return true;
+    if (count == 0)
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "simulation.efficiency_spread = %g needs a scanner with crystals",
+                    settings->efficiency_spread);
+    truth->efficiencies = memory_allocate(count, sizeof *truth->efficiencies, error);
+    struct random random = random_stream(settings->efficiency_seed, RANDOM_EFFICIENCY, 0);
+    for (int i = 0; truth->efficiencies && i < count; i++)
+        truth->efficiencies[i] = (float)random_between(&random, 1 - settings->efficiency_spread, 1);
+    return truth->efficiencies;
+}
+
+/* A scan under way. */
+struct scan {
+    const struct simulation_settings *settings;
+    struct experiment experiment;
+    struct schedule schedule;
+    uint64_t rows;
+    uint64_t batches;
+    struct tally tally; /* of the coincidences so far */
+    double exposure_s;  /* so far */
+};
+
+/* The exposure in which the phantom, at its stated activity, gives this many trials. */
+static double exposure_of_trials_s(const struct scan *scan, double trials)
+{
+    return trials * scan->experiment.decays_per_trial / scan->experiment.emitter.gross_bq /
+           isotope_positron_fraction(scan->settings->isotope);
+}
+
+static bool fail_decayed(const struct simulation_settings *settings, struct error *error)
+{
+    return FAIL(error, ERROR_BAD_SETTINGS,
+                "the phantom's %s decays away before simulation.events = %g are recorded; ask for "
+                "fewer, raise its activity, or set simulation.duration_s",
+                isotope_names[settings->isotope], (double)settings->events);
+}
+
+static bool fail_unseen(const struct phantom *phantom, const struct tally *tally, int events,
+                        struct error *error)
+{
+    if (tally->decays < PILOT_MIN_EVENTS)
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "the phantom has no activity left: later shapes replace the active ones; list "
+                    "the outer shapes first");
+    const struct bounds active = phantom_bounds(phantom, PHANTOM_ACTIVITY);
+    return FAIL(
+        error, ERROR_BAD_SETTINGS,
+        "the scanner cannot see the phantom: it recorded %d of %d trial decays. The activity "
+        "lies within x = %g to %g, y = %g to %g, z = %g to %g mm; check its place, the "
+        "units and the scanner's windows, or move it with simulation.shift_mm",
+        events, (int)tally->decays, active.low_mm[0], active.high_mm[0], active.low_mm[1],
+        active.high_mm[1], active.low_mm[2], active.high_mm[2]);
+}
+
+/* Measures the trials that an event takes, which also proves that making events will end. */
+static bool run_pilot(const struct experiment *experiment, bool randoms, double *trials_per_event,
+                      struct error *error)
+{
+    struct random random = random_stream(experiment->settings->seed, RANDOM_PILOT, randoms);
+    struct tally tally = {0};
+    struct event_record event;
+    int events = 0;
+    while (events < PILOT_EVENTS && (randoms ? coincidence_draw_random : coincidence_draw)(
+                                        experiment, &random, PILOT_TRIALS, &tally, &event))
+        events++;
+    if (events < PILOT_MIN_EVENTS)
+        return fail_unseen(experiment->emitter.phantom, &tally, events, error);
+    *trials_per_event = (double)tally.trials / events;
+    return true;
+}
+
+static bool plan_scan(struct scan *scan, struct error *error)
+{
+    const struct simulation_settings *settings = scan->settings;
+    const uint64_t asked_randoms = llround(settings->randoms_fraction * (double)settings->events);
+    const uint64_t randoms = MIN(asked_randoms, settings->events - 1);
+    const uint64_t coincidences = settings->events - randoms;
+    double per_coincidence = 0;
+    double per_random = 0;
+    if (!run_pilot(&scan->experiment, false, &per_coincidence, error) ||
+        (randoms > 0 && !run_pilot(&scan->experiment, true, &per_random, error)))
+        return false;
+
+    const double exposure_s = settings->duration_s > 0
+                                  ? isotope_exposure_s(settings->isotope, settings->duration_s)
+                                  : exposure_of_trials_s(scan, per_coincidence * coincidences);
+    const double fading = isotope_decay_per_s(settings->isotope) * exposure_s;
+    if (settings->duration_s == 0 && fading >= 1)
+        return fail_decayed(settings, error);
+    scan->schedule = schedule_begin(settings->seed, coincidences, randoms, fmin(fading, 1));
+
+    scan->rows = settings->events + randoms;
+    const double per_row = (per_coincidence * coincidences + per_random * 2 * randoms) / scan->rows;
+    scan->batches = divide_up(
+        scan->rows, (uint64_t)CLAMP(BATCH_TRIALS / per_row, BATCH_MIN_ROWS, BATCH_MAX_ROWS));
+    return true;
+}
+
+/* Each row has a random stream of its own. Returns what the coincidences took. */
+static struct tally draw_events(const struct experiment *experiment, uint64_t first_row,
+                                struct event_record *rows, size_t count)
+{
+    uint64_t trials = 0;
+    uint64_t decays = 0;
+#pragma omp parallel for schedule(dynamic, 128) reduction(+ : trials, decays)
+    for (size_t i = 0; i < count; i++) {
+        struct random random =
+            random_stream(experiment->settings->seed, RANDOM_EVENT, first_row + i);
+        struct tally tally = {0};
+        if (rows[i].kind == KIND_TRUE) {
+            coincidence_draw(experiment, &random, UINT64_MAX, &tally, &rows[i]);
+            trials += tally.trials;
+            decays += tally.decays;
+        } else {
+            coincidence_draw_random(experiment, &random, UINT64_MAX, &tally, &rows[i]);
+        }
+    }
+    return (struct tally){trials, decays};
+}
+
+static bool draw_batch(struct scan *scan, uint64_t first_row, struct event_record *rows,
+                       size_t count, struct error *error)
+{
+    const struct simulation_settings *settings = scan->settings;
+    /* Until the batch's exposure is known, `time_s` holds the progress. */
+    const double start = first_row > 0 ? schedule_peek(&scan->schedule) : 0;
+    for (size_t i = 0; i < count; i++) {
+        rows[i].kind = schedule_take(&scan->schedule, &rows[i].time_s);
+        rows[i].delayed = rows[i].kind == KIND_DELAYED;
+    }
+    const double end = schedule_peek(&scan->schedule);
+
+    const struct tally tally = draw_events(&scan->experiment, first_row, rows, count);
+    scan->tally.trials += tally.trials;
+    scan->tally.decays += tally.decays;
+
+    /* Without a given duration the decays themselves are the clock, so the activity is exact. */
+    const double start_s = scan->exposure_s;
+    scan->exposure_s = settings->duration_s > 0
+                           ? end * isotope_exposure_s(settings->isotope, settings->duration_s)
+                           : exposure_of_trials_s(scan, (double)scan->tally.trials);
+    if (settings->duration_s == 0 && !isfinite(isotope_time_s(settings->isotope, scan->exposure_s)))
+        return fail_decayed(settings, error);
+    const double pace_s = (scan->exposure_s - start_s) / (end - start);
+#pragma omp parallel for
+    for (size_t i = 0; i < count; i++) {
+        const double exposure_s = start_s + pace_s * (rows[i].time_s - start);
+        rows[i].time_s = isotope_time_s(settings->isotope, MIN(exposure_s, scan->exposure_s));
+    }
+    return true;
+}
+
+static void conclude(const struct scan *scan, struct simulation_truth *truth)
+{
+    const struct simulation_settings *settings = scan->settings;
+    const double stated_exposure_s = exposure_of_trials_s(scan, (double)scan->tally.trials);
+    const double positron_fraction = isotope_positron_fraction(settings->isotope);
+    truth->decays = round((double)scan->tally.decays * scan->experiment.decays_per_trial);
+    truth->duration_s = settings->duration_s > 0
+                            ? settings->duration_s
+                            : isotope_time_s(settings->isotope, scan->exposure_s);
+    truth->activity_bq = truth->decays / positron_fraction / scan->exposure_s;
+    truth->activity_scale = stated_exposure_s / scan->exposure_s;
+    truth->decays_per_bq = stated_exposure_s * positron_fraction;
+}
+
+static bool run_scan(struct scan *scan, const struct simulation *request,
+                     struct simulation_truth *truth, struct error *error)
+{
+    struct event_record *rows = memory_allocate(BATCH_MAX_ROWS, sizeof *rows, error);
+    bool ok = rows;
+    uint64_t done = 0;
+    for (uint64_t batch = 0; ok && batch < scan->batches; batch++) {
+        const size_t count = (scan->rows - done) / (scan->batches - batch);
+        ok = draw_batch(scan, done, rows, count, error) &&
+             request->write(request->context, rows, count, error);
+        for (size_t i = 0; i < count; i++)
+            truth->counts[rows[i].kind]++;
+        done += count;
+        observer_progress(&request->observer, "simulating", (double)done / (double)scan->rows);
+    }
+    free(rows);
+    return ok;
+}
+
+bool simulate(const struct simulation *request, struct simulation_truth *truth, struct error *error)
+{
+    const struct simulation_settings *settings = request->settings;
+    struct scan scan = {.settings = settings};
+    *truth = (struct simulation_truth){0};
+    const bool ok = draw_efficiencies(request, truth, error) &&
+                    experiment_init(&scan.experiment, settings, request->scanner, request->phantom,
+                                    truth->efficiencies, error) &&
+                    plan_scan(&scan, error) && run_scan(&scan, request, truth, error);
+    if (ok)
+        conclude(&scan, truth);
+    if (ok && (settings->attenuation || settings->scatter) &&
+        scan.experiment.transport.max_mu_per_cm == 0)
+        observer_remark(&request->observer, REMARK_WARNING,
+                        "the phantom has no attenuation, so no photon was lost or scattered");
+    experiment_free(&scan.experiment);
+    return ok;
+}
+
+void simulation_truth_free(struct simulation_truth *truth)
+{
+    free(truth->efficiencies);
+    *truth = (struct simulation_truth){0};
+}

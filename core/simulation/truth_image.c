@@ -1,0 +1,66 @@
+#include "core/simulation/truth_image.h"
+
+#include "core/memory.h"
+
+enum { MOST_VOXELS_ACROSS = 256, MARGIN_VOXELS = 2 };
+
+/* An image keeps its own voxels unless it is turned. Otherwise they measure a power of 2 in mm. */
+static struct grid grid_holding(const struct phantom *phantom, enum phantom_quantity quantity)
+{
+    const struct volume *image = phantom_image(phantom, quantity);
+    if (image->values && !pose_is_turned(&phantom->pose)) {
+        struct grid grid = image->grid;
+        pose_point_outward(&phantom->pose, image->grid.origin_mm, grid.origin_mm);
+        return grid;
+    }
+
+    struct bounds all = phantom_bounds(phantom, PHANTOM_ACTIVITY);
+    const struct bounds matter = phantom_bounds(phantom, PHANTOM_ATTENUATION);
+    bounds_include(&all, &matter);
+    const double longest_mm = bounds_size_mm(&all, bounds_longest_axis(&all));
+    const double voxel_mm = exp2(ceil(log2(longest_mm / MOST_VOXELS_ACROSS)));
+    int size[3];
+    double center_mm[3];
+    for (int axis = 0; axis < 3; axis++) {
+        size[axis] = (int)ceil(bounds_size_mm(&all, axis) / voxel_mm) + 2 * MARGIN_VOXELS;
+        center_mm[axis] = 0.5 * (all.low_mm[axis] + all.high_mm[axis]);
+    }
+    return grid_centered(size, (double[]){voxel_mm, voxel_mm, voxel_mm}, center_mm);
+}
+
+static bool voxelize_on(const struct phantom *phantom, enum phantom_quantity quantity,
+                        const struct grid *grid, struct volume *image, struct error *error)
+{
+    image->grid = grid ? *grid : grid_holding(phantom, quantity);
+    image->values = memory_allocate(grid_voxel_count(&image->grid), sizeof *image->values, error);
+    return image->values && phantom_voxelize(phantom, quantity, image, error);
+}
+
+bool truth_image_activity(const struct phantom *phantom, const struct grid *grid,
+                          double decays_per_bq, struct volume *image, struct error *error)
+{
+    if (!voxelize_on(phantom, PHANTOM_ACTIVITY, grid, image, error))
+        return false;
+    const double *voxel_mm = image->grid.voxel_mm;
+    const double decays_per_bq_ml = decays_per_bq * voxel_mm[0] * voxel_mm[1] * voxel_mm[2] / 1000;
+    for (size_t i = 0; i < grid_voxel_count(&image->grid); i++)
+        image->values[i] = (float)(image->values[i] * decays_per_bq_ml);
+    return true;
+}
+
+static bool grid_holds(const struct grid *grid, const struct bounds *bounds)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (bounds->low_mm[axis] < grid_position_mm(grid, axis, -0.5) ||
+            bounds->high_mm[axis] > grid_position_mm(grid, axis, grid->size[axis] - 0.5))
+            return false;
+    return true;
+}
+
+bool truth_image_attenuation(const struct phantom *phantom, const struct grid *grid,
+                             struct volume *image, struct error *error)
+{
+    const struct bounds matter = phantom_bounds(phantom, PHANTOM_ATTENUATION);
+    return voxelize_on(phantom, PHANTOM_ATTENUATION,
+                       grid && grid_holds(grid, &matter) ? grid : NULL, image, error);
+}

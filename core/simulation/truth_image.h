@@ -1,0 +1,15 @@
+/* The images that go with a simulation: what decayed, and what stood in the photons' way. */
+#ifndef PETREL_CORE_SIMULATION_TRUTH_IMAGE_H
+#define PETREL_CORE_SIMULATION_TRUTH_IMAGE_H
+
+#include "core/simulation/phantom.h"
+
+/* Decays per voxel, on `grid`, or with NULL on one that holds the phantom. Free the values. */
+bool truth_image_activity(const struct phantom *phantom, const struct grid *grid,
+                          double decays_per_bq, struct volume *image, struct error *error);
+
+/* In 1/cm. `grid` is used only if it holds all the matter, since a cut map corrects wrongly. */
+bool truth_image_attenuation(const struct phantom *phantom, const struct grid *grid,
+                             struct volume *image, struct error *error);
+
+#endif
