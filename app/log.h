@@ -12,6 +12,9 @@ PRINTF_LIKE(1) void log_note(const char *format, ...);
 PRINTF_LIKE(1) void log_warning(const char *format, ...);
 void log_error(const struct error *error);
 
+/* Replaces control characters, so that text from a file cannot drive the terminal. */
+void log_make_printable(char *text);
+
 /* Shows remarks, and progress: a bar with the time left on a terminal, a few lines elsewhere. */
 struct observer log_observer(void);
 

@@ -12,6 +12,10 @@ enum { FORMAT_VERSION = 1 };
 /* Prepares the library for the calling thread. h5_open and h5_output_begin call it. */
 void h5_start(void);
 
+/* File access properties, to close: one plain file, and no locks, which many cluster file systems
+ * refuse and which outputs that appear by renaming do not need. */
+hid_t h5_file_access(void);
+
 bool h5_is_hdf5(const char *path);
 
 /* The file, or a negative number and an error. A newer format_version is refused. */

@@ -27,4 +27,14 @@ bool image_write(const char *path, const struct volume *volume, const char *unit
 void image_write_dataset(struct h5_output *output, const char *dataset, const struct grid *grid,
                          const float *values, const char *units);
 
+/* Equal to a thousandth of a voxel, which allows for attributes stored as float32. */
+bool image_grids_match(const struct grid *a, const struct grid *b);
+
+struct grid_text {
+    char text[192];
+};
+
+/* "64 x 64 x 32 voxels of 2 x 2 x 3 mm centered at (0, 0, 0)" */
+struct grid_text image_grid_text(const struct grid *grid);
+
 #endif

@@ -1,0 +1,161 @@
+#include "app/log.h"
+
+#include "core/maths.h"
+
+#include <omp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 24, PLAIN_LINES_PER_STAGE = 10 };
+static const double BAR_INTERVAL_S = 0.1;
+static const double PLAIN_INTERVAL_S = 2;
+
+static bool is_quiet;
+
+static struct {
+    bool on_terminal;
+    bool bar_visible;
+    char stage[64];
+    double started_s, shown_s;
+    double shown_fraction;
+} progress;
+
+void log_set_quiet(bool quiet)
+{
+    is_quiet = quiet;
+}
+
+bool log_is_quiet(void)
+{
+    return is_quiet;
+}
+
+void log_clear_progress(void)
+{
+    if (progress.bar_visible)
+        fputs("\r\033[K", stderr);
+    progress.bar_visible = false;
+}
+
+void log_make_printable(char *text)
+{
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ' || *text == '\177')
+            *text = '?';
+}
+
+static void print_line(const char *label, const char *text)
+{
+    char line[sizeof(struct error)];
+    snprintf(line, sizeof line, "%s", text);
+    log_make_printable(line);
+    log_clear_progress();
+    fprintf(stderr, "petrel: %s: %s\n", label, line);
+}
+
+static void show_remark(void *context, enum remark_level level, const char *text)
+{
+    (void)context;
+    if (level == REMARK_WARNING)
+        print_line("warning", text);
+    else if (!is_quiet)
+        print_line("note", text);
+}
+
+__attribute__((format(printf, 2, 0))) static void
+show_formatted(enum remark_level level, const char *format, va_list arguments)
+{
+    char text[sizeof(struct error)];
+    vsnprintf(text, sizeof text, format, arguments);
+    show_remark(NULL, level, text);
+}
+
+void log_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    show_formatted(REMARK_NOTE, format, arguments);
+    va_end(arguments);
+}
+
+void log_warning(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    show_formatted(REMARK_WARNING, format, arguments);
+    va_end(arguments);
+}
+
+void log_error(const struct error *error)
+{
+    print_line("error", error->message);
+}
+
+struct time_text {
+    char text[48];
+};
+
+static struct time_text time_left(double now_s, double fraction)
+{
+    struct time_text left = {"-:-- left"};
+    if (fraction > 0 && now_s > progress.started_s) {
+        const double estimate_s = (now_s - progress.started_s) * (1 - fraction) / fraction;
+        const long seconds = lround(fmin(ceil(estimate_s), 1e9));
+        snprintf(left.text, sizeof left.text, "%ld:%02ld left", seconds / 60, seconds % 60);
+    }
+    return left;
+}
+
+/* Cut to the terminal's width, since a line that wraps cannot be drawn over. */
+static void draw_bar(double now_s, double fraction)
+{
+    char bar[BAR_WIDTH + 1] = "";
+    memset(bar, '#', (size_t)(fraction * BAR_WIDTH));
+    char line[160];
+    snprintf(line, sizeof line, "%-16s [%-*s] %3.0f%%  %s", progress.stage, BAR_WIDTH, bar,
+             100 * fraction, time_left(now_s, fraction).text);
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    fprintf(stderr, "\r%.*s\033[K", window.ws_col > 0 ? window.ws_col - 1 : (int)sizeof line, line);
+    progress.bar_visible = true;
+}
+
+static bool is_due(double now_s, double fraction)
+{
+    if (progress.on_terminal)
+        return now_s - progress.shown_s >= BAR_INTERVAL_S;
+    return now_s - progress.shown_s >= PLAIN_INTERVAL_S &&
+           fraction - progress.shown_fraction >= 1.0 / PLAIN_LINES_PER_STAGE;
+}
+
+static void show_progress(void *context, const char *stage, double fraction)
+{
+    (void)context;
+    const double now_s = omp_get_wtime();
+    fraction = fmin(fmax(fraction, 0), 1);
+    const bool begins = strncmp(stage, progress.stage, sizeof progress.stage - 1) != 0;
+    if (is_quiet || !(begins || is_due(now_s, fraction)))
+        return;
+    if (begins) {
+        snprintf(progress.stage, sizeof progress.stage, "%s", stage);
+        progress.started_s = now_s;
+    }
+    progress.shown_s = now_s;
+    progress.shown_fraction = fraction;
+    if (progress.on_terminal)
+        draw_bar(now_s, fraction);
+    else if (begins)
+        fprintf(stderr, "petrel: %s\n", stage);
+    else
+        fprintf(stderr, "petrel: %s: %.0f%%, %s\n", stage, 100 * fraction,
+                time_left(now_s, fraction).text);
+}
+
+struct observer log_observer(void)
+{
+    progress.on_terminal = isatty(STDERR_FILENO);
+    return (struct observer){.progress = show_progress, .remark = show_remark};
+}

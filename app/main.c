@@ -1,0 +1,116 @@
+/* Picks the command, runs it, and turns what came of it into an exit code. */
+#include "app/arguments.h"
+#include "app/help.h"
+#include "app/log.h"
+#include "io/staged_file.h"
+#include "io/words.h"
+
+#include <errno.h>
+#include <omp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+
+enum { MAX_THREADS = 1024 };
+
+#define COMMAND(name) extern const struct command name##_command;
+#include "command_list.inc"
+#undef COMMAND
+
+static const struct command *const commands[] = {
+#define COMMAND(name) &name##_command,
+#include "command_list.inc"
+    NULL,
+};
+
+static const int exit_codes[] = {
+    [ERROR_USAGE] = EX_USAGE,        [ERROR_BAD_DATA] = EX_DATAERR,
+    [ERROR_NO_INPUT] = EX_NOINPUT,   [ERROR_NO_DEVICE] = EX_UNAVAILABLE,
+    [ERROR_NO_MEMORY] = EX_OSERR,    [ERROR_CANNOT_CREATE] = EX_CANTCREAT,
+    [ERROR_CANNOT_WRITE] = EX_IOERR, [ERROR_BAD_SETTINGS] = EX_CONFIG,
+};
+
+static void clean_up_and_die(int number)
+{
+    staged_file_remove_all();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void handle_signals(void)
+{
+    static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
+        struct sigaction inherited;
+        sigaction(fatal[i], NULL, &inherited);
+        if (inherited.sa_handler != SIG_IGN) /* as under nohup */
+            sigaction(fatal[i], &(struct sigaction){.sa_handler = clean_up_and_die}, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* the write then fails, as on a full disk */
+}
+
+static const struct command *find_command(const char *name, struct error *error)
+{
+    const struct command *nearest = commands[0];
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp(name, (*command)->name) == 0)
+            return *command;
+        if (words_distance(name, (*command)->name) < words_distance(name, nearest->name))
+            nearest = *command;
+    }
+    error_set(error, ERROR_USAGE, "unknown command \"%s\"; the nearest is %s; see petrel --help",
+              name, nearest->name);
+    return NULL;
+}
+
+static enum outcome run_parsed(const struct command *command, const struct arguments *arguments,
+                               struct error *error)
+{
+    if (arguments->wants_help) {
+        help_print_command(command);
+        return OUTCOME_DONE;
+    }
+    int threads = 0;
+    if (!arguments_int(arguments, "threads", 1, MAX_THREADS, &threads, error))
+        return OUTCOME_FAILED;
+    if (threads > 0)
+        omp_set_num_threads(threads);
+    log_set_quiet(arguments_text(arguments, "quiet") != NULL);
+    return command->run(arguments, error);
+}
+
+static enum outcome run(int argc, char **argv, struct error *error)
+{
+    if (argc < 2)
+        return FAIL(error, ERROR_USAGE, "no command given; see petrel --help");
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("petrel " PETREL_VERSION);
+        return OUTCOME_DONE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+        help_print_program(commands);
+        return OUTCOME_DONE;
+    }
+    const struct command *command = find_command(argv[1], error);
+    struct arguments arguments = {0};
+    enum outcome outcome = OUTCOME_FAILED;
+    if (command && arguments_parse(command, argc - 1, argv + 1, &arguments, error))
+        outcome = run_parsed(command, &arguments, error);
+    arguments_free(&arguments);
+    return outcome;
+}
+
+int main(int argc, char **argv)
+{
+    handle_signals();
+    struct error error = {0};
+    enum outcome outcome = run(argc, argv, &error);
+    if (outcome != OUTCOME_FAILED && (fflush(stdout) != 0 || ferror(stdout)))
+        outcome = FAIL(&error, ERROR_CANNOT_WRITE, "cannot write to stdout: %s", strerror(errno));
+    if (outcome == OUTCOME_FAILED) {
+        log_error(&error);
+        return exit_codes[error.kind];
+    }
+    return outcome == OUTCOME_MISS ? EXIT_FAILURE : EXIT_SUCCESS;
+}
