@@ -20,6 +20,11 @@ static const struct {
     [ISOTOPE_RB82] = {75.45, 0.954},  [ISOTOPE_ZR89] = {282276, 0.227},
 };
 
+double isotope_half_life_s(enum isotope isotope)
+{
+    return isotopes[isotope].half_life_s;
+}
+
 double isotope_decay_per_s(enum isotope isotope)
 {
     return M_LN2 / isotopes[isotope].half_life_s;

@@ -19,6 +19,8 @@ enum isotope {
 /* Ends with NULL. */
 extern const char *const isotope_names[ISOTOPE_COUNT + 1];
 
+double isotope_half_life_s(enum isotope isotope);
+
 /* ln 2 over the half-life. */
 double isotope_decay_per_s(enum isotope isotope);
 

@@ -5,35 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t voxel_count(const struct volume *image)
-{
-    return image->values ? grid_voxel_count(&image->grid) : 0;
-}
-
-static bool check_image(const struct volume *image, const char *name, struct error *error)
-{
-    const size_t row = image->grid.size[0];
-    const size_t plane = row * image->grid.size[1];
-    for (size_t i = 0; i < voxel_count(image); i++)
-        if (!(image->values[i] >= 0 && isfinite(image->values[i])))
-            return FAIL(error, ERROR_BAD_DATA,
-                        "the %s holds %g at voxel x = %zu, y = %zu, z = %zu; values must be finite "
-                        "and not negative",
-                        name, image->values[i], i % row, i % plane / row, i / plane);
-    return true;
-}
-
 bool phantom_build(struct phantom *phantom, struct error *error)
 {
     const double none[3] = {0};
     phantom->pose = pose_from_angles(none, none);
-    if (!check_image(&phantom->activity, "activity image", error) ||
-        !check_image(&phantom->attenuation, "attenuation map", error))
-        return false;
-
     const struct bounds active = phantom_bounds(phantom, PHANTOM_ACTIVITY);
-    if (bounds_are_empty(&active) && phantom->activity.values)
-        return FAIL(error, ERROR_BAD_DATA, "the phantom has no activity: every voxel is 0");
     if (bounds_are_empty(&active))
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "the phantom has no activity; give a shape activity_bq_ml above 0");

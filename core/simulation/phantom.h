@@ -11,7 +11,10 @@
 #include "core/grid.h"
 #include "core/simulation/shape.h"
 
-enum { PHANTOM_MAX_SHAPES = 10000 };
+enum {
+    PHANTOM_MAX_SHAPES = 10000,
+    PHANTOM_MAX_MU_PER_CM = 3, /* tungsten has 2.6 */
+};
 
 /* What a phantom is meant to measure, and the names of the shapes that take part. */
 enum phantom_analysis {
@@ -47,8 +50,8 @@ static inline const struct volume *phantom_image(const struct phantom *phantom,
     return quantity == PHANTOM_ACTIVITY ? &phantom->activity : &phantom->attenuation;
 }
 
-/* Sets the pose to none. Fails for a phantom with no activity, or with an image that holds a
- * negative or non-finite value. Free the phantom either way. */
+/* Sets the pose to none. Fails for a phantom with no activity. Values must be finite and not
+ * negative. Free the phantom either way. */
 bool phantom_build(struct phantom *phantom, struct error *error);
 void phantom_free(struct phantom *phantom);
 

@@ -66,6 +66,7 @@ static bool draw_efficiencies(const struct simulation *request, struct simulatio
                     "simulation.efficiency_spread = %g needs a scanner with crystals",
                     settings->efficiency_spread);
     truth->efficiencies = memory_allocate(count, sizeof *truth->efficiencies, error);
+    truth->efficiency_count = count;
     struct random random = random_stream(settings->efficiency_seed, RANDOM_EFFICIENCY, 0);
     for (int i = 0; truth->efficiencies && i < count; i++)
         truth->efficiencies[i] = (float)random_between(&random, 1 - settings->efficiency_spread, 1);
@@ -224,7 +225,7 @@ static void conclude(const struct scan *scan, struct simulation_truth *truth)
                             : isotope_time_s(settings->isotope, scan->exposure_s);
     truth->activity_bq = truth->decays / positron_fraction / scan->exposure_s;
     truth->activity_scale = stated_exposure_s / scan->exposure_s;
-    truth->decays_per_bq = stated_exposure_s * positron_fraction;
+    truth->decays_per_bq = scan->exposure_s * positron_fraction;
 }
 
 static bool run_scan(struct scan *scan, const struct simulation *request,

@@ -27,8 +27,9 @@ struct simulation_truth {
     double duration_s;
     double activity_bq;    /* of the whole phantom at time 0 */
     double activity_scale; /* on the phantom's Bq/mL: 1, unless the duration was given */
-    double decays_per_bq;  /* over the scan, for each Bq that the phantom states */
+    double decays_per_bq;  /* over the scan, for each Bq at time 0 */
     float *efficiencies;   /* by crystal, on top of the scanner's; NULL without a spread */
+    int efficiency_count;
 };
 
 /* Gives a scanner the coincidence and energy windows that the settings need and that it lacks. */

@@ -37,15 +37,17 @@ static bool voxelize_on(const struct phantom *phantom, enum phantom_quantity qua
 }
 
 bool truth_image_activity(const struct phantom *phantom, const struct grid *grid,
-                          double decays_per_bq, struct volume *image, struct error *error)
+                          struct volume *image, struct error *error)
 {
-    if (!voxelize_on(phantom, PHANTOM_ACTIVITY, grid, image, error))
-        return false;
+    return voxelize_on(phantom, PHANTOM_ACTIVITY, grid, image, error);
+}
+
+void truth_image_to_decays(struct volume *image, double decays_per_bq)
+{
     const double *voxel_mm = image->grid.voxel_mm;
     const double decays_per_bq_ml = decays_per_bq * voxel_mm[0] * voxel_mm[1] * voxel_mm[2] / 1000;
     for (size_t i = 0; i < grid_voxel_count(&image->grid); i++)
         image->values[i] = (float)(image->values[i] * decays_per_bq_ml);
-    return true;
 }
 
 static bool grid_holds(const struct grid *grid, const struct bounds *bounds)

@@ -4,9 +4,12 @@
 
 #include "core/simulation/phantom.h"
 
-/* Decays per voxel, on `grid`, or with NULL on one that holds the phantom. Free the values. */
+/* In the phantom's Bq/mL, on `grid`, or with NULL on one that holds it. Free the values. */
 bool truth_image_activity(const struct phantom *phantom, const struct grid *grid,
-                          double decays_per_bq, struct volume *image, struct error *error);
+                          struct volume *image, struct error *error);
+
+/* From Bq/mL to decays per voxel. */
+void truth_image_to_decays(struct volume *image, double decays_per_bq);
 
 /* In 1/cm. `grid` is used only if it holds all the matter, since a cut map corrects wrongly. */
 bool truth_image_attenuation(const struct phantom *phantom, const struct grid *grid,

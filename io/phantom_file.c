@@ -1,0 +1,202 @@
+#include "io/phantom_file.h"
+
+#include "io/image_file.h"
+#include "io/keys.h"
+#include "io/presets.h"
+#include "io/shape_list.h"
+
+#include <string.h>
+
+/* How many files may be based on one another; it stops a file that is based on itself. */
+enum { MAX_BASES = 8 };
+
+struct description {
+    const config_setting_t *base;
+    const config_setting_t *shapes;
+    enum phantom_analysis analysis;
+    char activity[PATH_MAX];
+    char attenuation[PATH_MAX];
+};
+
+static const char *const analyses[] = {
+    [PHANTOM_ANALYSIS_NONE] = "none",
+    [PHANTOM_ANALYSIS_NEMA_IQ] = "nema-iq",
+    [PHANTOM_ANALYSIS_NEMA_NU4] = "nema-nu4",
+    [PHANTOM_ANALYSIS_DERENZO] = "derenzo",
+    [PHANTOM_ANALYSIS_CYLINDER] = "cylinder",
+    [PHANTOM_ANALYSIS_POINTS] = "points",
+    NULL,
+};
+
+#define FIELD(name) #name, .offset = offsetof(struct description, name)
+
+static const struct key phantom_keys[] = {
+    {FIELD(base), .type = KEY_RAW},
+    {FIELD(analysis), .type = KEY_CHOICE, .choices = analyses},
+    {FIELD(shapes), .type = KEY_RAW},
+    {FIELD(activity), .type = KEY_PATH},
+    {FIELD(attenuation), .type = KEY_PATH},
+    {0},
+};
+
+/* Fails for a value outside 0 to `limit`; else gives the mean of those that are not 0, or 0. */
+static bool check_values(const struct volume *volume, double limit, double *mean,
+                         struct error *error)
+{
+    const size_t row = volume->grid.size[0];
+    const size_t plane = row * volume->grid.size[1];
+    double sum = 0;
+    size_t filled = 0;
+    for (size_t i = 0; i < grid_voxel_count(&volume->grid); i++) {
+        const float value = volume->values[i];
+        if (!(value >= 0 && value <= limit))
+            return FAIL(error, ERROR_BAD_DATA,
+                        "voxel x = %zu, y = %zu, z = %zu holds %g; values must be from 0 to %g",
+                        i % row, i % plane / row, i / plane, value, limit);
+        sum += value;
+        filled += value > 0;
+    }
+    *mean = sum / (double)MAX(filled, 1);
+    return true;
+}
+
+static bool check_activity(const struct image *image, struct error *error)
+{
+    double mean = 0;
+    if (strncmp(image->units, "1/", 2) == 0)
+        return FAIL(error, ERROR_BAD_DATA,
+                    "its units are %s, so it is an attenuation map; name it as phantom.attenuation",
+                    image->units);
+    return check_values(&image->volume, 1e30, &mean, error) &&
+           (mean > 0 || FAIL(error, ERROR_BAD_DATA, "it has no activity: every voxel is 0"));
+}
+
+static bool convert_to_per_cm(struct image *map, struct error *error)
+{
+    const bool per_mm = strcmp(map->units, "1/mm") == 0;
+    if (!per_mm && strcmp(map->units, "1/cm") != 0)
+        return FAIL(error, ERROR_BAD_DATA,
+                    "its units are \"%s\"; an attenuation map's must be \"1/cm\" or \"1/mm\"",
+                    map->units);
+    const float scale = per_mm ? 10 : 1;
+    double mean = 0;
+    if (!check_values(&map->volume, PHANTOM_MAX_MU_PER_CM / scale, &mean, error))
+        return false;
+    if (per_mm && mean > 0.05)
+        return FAIL(error, ERROR_BAD_DATA,
+                    "its mean of %.3g is like water's 0.096 in 1/cm, but its units are \"1/mm\"; "
+                    "give it in 1/cm",
+                    mean);
+    for (size_t i = 0; i < grid_voxel_count(&map->volume.grid); i++)
+        map->volume.values[i] *= scale;
+    return true;
+}
+
+/* Replaces the image that a base may have given. */
+static bool read_image(const char *path, enum phantom_quantity quantity, struct phantom *phantom,
+                       struct error *error)
+{
+    struct image image;
+    bool ok = image_read(path, 0, &image, error);
+    if (!ok)
+        goto done;
+    if (image.frame_count > 1)
+        ok = FAIL(error, ERROR_BAD_DATA, "it has %d frames; a phantom has one", image.frame_count);
+    else if (quantity == PHANTOM_ACTIVITY)
+        ok = check_activity(&image, error);
+    else
+        ok = convert_to_per_cm(&image, error);
+    if (!ok) {
+        error_prefix(error, "%s", path);
+        goto done;
+    }
+    struct volume *kept = quantity == PHANTOM_ACTIVITY ? &phantom->activity : &phantom->attenuation;
+    const struct volume replaced = *kept;
+    *kept = image.volume;
+    image.volume = replaced;
+done:
+    image_free(&image);
+    return ok;
+}
+
+static bool read_setting(const config_setting_t *setting, int depth, struct phantom *phantom,
+                         struct error *error);
+
+static bool read_file(const char *path, int depth, struct phantom *phantom, struct error *error)
+{
+    if (h5_is_hdf5(path))
+        return read_image(path, PHANTOM_ACTIVITY, phantom, error);
+    struct document *document = document_read(path, error);
+    if (!document)
+        return false;
+    /* A settings file stands for the phantom that it names. */
+    const config_setting_t *root = document_root(document);
+    const config_setting_t *named = config_setting_get_member(root, "phantom");
+    const bool ok = read_setting(named ? named : root, depth, phantom, error);
+    document_free(document);
+    return ok;
+}
+
+static bool read_group(const config_setting_t *group, int depth, struct phantom *phantom,
+                       struct error *error)
+{
+    const config_setting_t *base = config_setting_get_member(group, "base");
+    if (base && !read_setting(base, depth, phantom, error))
+        return false;
+    struct description given = {.analysis = phantom->analysis};
+    if (!keys_read(phantom_keys, group, &given, error) ||
+        (given.shapes && !shape_list_read(given.shapes, phantom, error)) ||
+        (*given.activity && !read_image(given.activity, PHANTOM_ACTIVITY, phantom, error)) ||
+        (*given.attenuation && !read_image(given.attenuation, PHANTOM_ATTENUATION, phantom, error)))
+        return false;
+    phantom->analysis = given.analysis;
+
+    if (phantom->shapes && (phantom->activity.values || phantom->attenuation.values))
+        return SETTING_FAIL(group, error, "a phantom is made of shapes or of images, not of both");
+    return phantom->shapes || phantom->activity.values ||
+           SETTING_FAIL(group, error,
+                        "a phantom needs shapes = ( ... ) or activity = \"image.h5\"");
+}
+
+static bool read_setting(const config_setting_t *setting, int depth, struct phantom *phantom,
+                         struct error *error)
+{
+    if (config_setting_is_group(setting))
+        return read_group(setting, depth, phantom, error);
+    if (config_setting_is_list(setting))
+        return shape_list_read(setting, phantom, error);
+
+    const char *name = config_setting_get_string(setting);
+    if (!name)
+        return SETTING_FAIL(setting, error, "must be a preset or a file in quotes, or a group");
+    if (depth > MAX_BASES)
+        return SETTING_FAIL(setting, error, "\"%s\" leads back to itself", name);
+    char path[PATH_MAX];
+    if (presets_find("phantoms", name, setting_folder(setting), path, error))
+        return read_file(path, depth + 1, phantom, error);
+    setting_blame(setting, error);
+    return false;
+}
+
+bool phantom_load(const config_setting_t *setting, struct phantom *phantom, struct error *error)
+{
+    *phantom = (struct phantom){0};
+    if (!read_setting(setting, 0, phantom, error))
+        return false;
+    const bool built = phantom_build(phantom, error);
+    if (!built)
+        setting_blame(setting, error);
+    return built;
+}
+
+bool phantom_load_named(const char *name, struct phantom *phantom, struct error *error)
+{
+    *phantom = (struct phantom){0};
+    char path[PATH_MAX];
+    if (!presets_find("phantoms", name, "", path, error) || !read_file(path, 0, phantom, error))
+        return false;
+    const bool built = phantom_build(phantom, error);
+    if (!built)
+        error_prefix(error, "%s", path);
+    return built;
+}
