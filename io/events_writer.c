@@ -1,0 +1,152 @@
+#include "io/events_writer.h"
+
+#include "core/maths.h"
+#include "core/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Large enough to read at full speed, small enough that a short file stays about 1 MB. */
+enum { CHUNK_ROWS = 1 << 15 };
+
+enum value_type { VALUE_FLOAT, VALUE_DOUBLE, VALUE_UINT32, VALUE_UINT8 };
+
+#define AT(field) offsetof(struct event_record, field)
+
+static const struct column {
+    const char *name;
+    size_t offset;
+    enum events_content content;
+    enum value_type type;
+    const char *units;
+} columns[] = {
+    {"x1", AT(point_mm[0][0]), EVENTS_POINTS, VALUE_FLOAT, "mm"},
+    {"y1", AT(point_mm[0][1]), EVENTS_POINTS, VALUE_FLOAT, "mm"},
+    {"z1", AT(point_mm[0][2]), EVENTS_POINTS, VALUE_FLOAT, "mm"},
+    {"x2", AT(point_mm[1][0]), EVENTS_POINTS, VALUE_FLOAT, "mm"},
+    {"y2", AT(point_mm[1][1]), EVENTS_POINTS, VALUE_FLOAT, "mm"},
+    {"z2", AT(point_mm[1][2]), EVENTS_POINTS, VALUE_FLOAT, "mm"},
+    {"crystal1", AT(crystal[0]), EVENTS_CRYSTALS, VALUE_UINT32, NULL},
+    {"crystal2", AT(crystal[1]), EVENTS_CRYSTALS, VALUE_UINT32, NULL},
+    {"tof", AT(tof_ps), EVENTS_TOF, VALUE_FLOAT, "ps"},
+    {"time", AT(time_s), EVENTS_TIME, VALUE_DOUBLE, "s"},
+    {"delayed", AT(delayed), EVENTS_DELAYED, VALUE_UINT8, NULL},
+    {"kind", AT(kind), EVENTS_KIND, VALUE_UINT8, NULL},
+};
+
+struct events_writer {
+    struct h5_output *output;
+    hid_t datasets[COUNT_OF(columns)]; /* 0 for a column that the file lacks */
+    hsize_t written;
+    hsize_t waiting;
+    unsigned char chunks[COUNT_OF(columns)][CHUNK_ROWS * sizeof(double)];
+};
+
+static hid_t stored_type(const struct column *column)
+{
+    const hid_t types[] = {[VALUE_FLOAT] = H5T_NATIVE_FLOAT,
+                           [VALUE_DOUBLE] = H5T_NATIVE_DOUBLE,
+                           [VALUE_UINT32] = H5T_NATIVE_UINT32,
+                           [VALUE_UINT8] = H5T_NATIVE_UINT8};
+    return types[column->type];
+}
+
+struct events_writer *events_writer_open(struct h5_output *output, unsigned content,
+                                         struct error *error)
+{
+    struct events_writer *writer = memory_allocate(1, sizeof *writer, error);
+    if (!writer)
+        return NULL;
+    writer->output = output;
+
+    const hid_t group = h5_track(
+        output, H5Gcreate2(output->file, "/events", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    const hid_t space = H5Screate_simple(1, &(hsize_t){0}, &(hsize_t){H5S_UNLIMITED});
+    const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, 1, &(hsize_t){CHUNK_ROWS});
+    H5Pset_obj_track_times(creation, false);
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        const struct column *column = &columns[i];
+        if (!(content & column->content))
+            continue;
+        writer->datasets[i] =
+            h5_track(output, H5Dcreate2(group, column->name, stored_type(column), space,
+                                        H5P_DEFAULT, creation, H5P_DEFAULT));
+        char path[32];
+        snprintf(path, sizeof path, "/events/%s", column->name);
+        if (column->units)
+            h5_set_text(output, path, "units", column->units);
+    }
+    h5_close(creation);
+    h5_close(space);
+    h5_close(group);
+    return writer;
+}
+
+/* Whole chunks go straight to the file; the dataset's length hides the rest of the last one. */
+static void write_chunks(struct events_writer *writer)
+{
+    const hsize_t length = writer->written + writer->waiting;
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        const hid_t dataset = writer->datasets[i];
+        if (dataset <= 0 || writer->output->failure)
+            continue;
+        const size_t bytes = CHUNK_ROWS * H5Tget_size(stored_type(&columns[i]));
+        h5_track(writer->output, H5Dset_extent(dataset, &length));
+        h5_track(writer->output, H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &writer->written, bytes,
+                                                writer->chunks[i]));
+    }
+    writer->written = length;
+    writer->waiting = 0;
+}
+
+static inline void gather(unsigned char *values, const struct event_record *rows, size_t count,
+                          size_t offset, size_t size)
+{
+    for (size_t row = 0; row < count; row++)
+        memcpy(values + row * size, (const char *)&rows[row] + offset, size);
+}
+
+static void gather_column(struct events_writer *writer, size_t index,
+                          const struct event_record *rows, size_t count)
+{
+    const struct column *column = &columns[index];
+    unsigned char *chunk = writer->chunks[index];
+    /* Constant sizes turn each copy into one move. */
+    if (column->type == VALUE_DOUBLE)
+        gather(chunk + 8 * writer->waiting, rows, count, column->offset, 8);
+    else if (column->type == VALUE_UINT8)
+        gather(chunk + writer->waiting, rows, count, column->offset, 1);
+    else
+        gather(chunk + 4 * writer->waiting, rows, count, column->offset, 4);
+}
+
+bool events_writer_append(struct events_writer *writer, const struct event_record *rows,
+                          size_t count, struct error *error)
+{
+    while (count > 0) {
+        const size_t taken = MIN(count, CHUNK_ROWS - writer->waiting);
+        for (size_t i = 0; i < COUNT_OF(columns); i++)
+            if (writer->datasets[i] > 0)
+                gather_column(writer, i, rows, taken);
+        writer->waiting += taken;
+        rows += taken;
+        count -= taken;
+        if (writer->waiting == CHUNK_ROWS)
+            write_chunks(writer);
+    }
+    return h5_output_check(writer->output, error);
+}
+
+void events_writer_close(struct events_writer *writer)
+{
+    if (!writer)
+        return;
+    if (writer->waiting > 0)
+        write_chunks(writer);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        if (writer->datasets[i] > 0)
+            h5_track(writer->output, H5Dclose(writer->datasets[i]));
+    free(writer);
+}

@@ -1,0 +1,32 @@
+/* Writes /events as uncompressed columns, any number of rows in constant memory. */
+#ifndef PETREL_IO_EVENTS_WRITER_H
+#define PETREL_IO_EVENTS_WRITER_H
+
+#include "core/simulation/event_record.h"
+#include "io/h5_output.h"
+
+/* The columns of a file, to be joined with |. */
+enum events_content {
+    EVENTS_POINTS = 1,
+    EVENTS_CRYSTALS = 2,
+    EVENTS_TOF = 4,
+    EVENTS_TIME = 8,
+    EVENTS_DELAYED = 16,
+    EVENTS_KIND = 32,
+};
+
+struct events_writer;
+
+/* `output` has begun, and must outlive the writer. */
+struct events_writer *events_writer_open(struct h5_output *output, unsigned content,
+                                         struct error *error);
+
+/* Rows are gathered, so they may come one at a time. */
+bool events_writer_append(struct events_writer *writer, const struct event_record *rows,
+                          size_t count, struct error *error);
+
+/* Writes the last rows and frees the writer, which may be NULL. Call it before the output is
+ * committed, which reports any failure, or discarded. */
+void events_writer_close(struct events_writer *writer);
+
+#endif
