@@ -83,6 +83,8 @@ static hid_t text_type(void)
 
 void h5_write_text(struct h5_output *output, const char *dataset, const char *text)
 {
+    if (!text && !output->failure)
+        output->failure = ENOMEM;
     const hid_t type = text_type();
     h5_write_array(output, dataset, type, 0, NULL, &text);
     h5_close(type);

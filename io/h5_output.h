@@ -31,6 +31,8 @@ hid_t h5_track(struct h5_output *output, hid_t result);
 /* A contiguous dataset. With `values` NULL it is only created. */
 void h5_write_array(struct h5_output *output, const char *dataset, hid_t type, int rank,
                     const hsize_t *shape, const void *values);
+
+/* NULL, from an allocation that failed, fails the output. */
 void h5_write_text(struct h5_output *output, const char *dataset, const char *text);
 
 /* Attributes of an object that exists; a count of 1 makes a scalar. */

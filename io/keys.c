@@ -139,6 +139,8 @@ static bool read_value(const struct key *key, const config_setting_t *setting, v
     case KEY_RAW:
         *(const config_setting_t **)field = setting;
         return true;
+    case KEY_OTHER:
+        return true;
     case KEY_GROUP:
         return keys_read(key->members, setting, field, error);
     default:

@@ -16,6 +16,7 @@ enum key_type {
     KEY_CHOICE, /* an enum or int: the index in `choices` */
     KEY_PATH,   /* char[PATH_MAX], as seen from the working directory */
     KEY_RAW,    /* const config_setting_t *, for the caller to read while the document lives */
+    KEY_OTHER,  /* accepted and not stored: the caller looks it up in the group */
     KEY_GROUP,  /* a group with the keys in `members`, whose offsets count from this key's */
     KEY_INLINE, /* like KEY_GROUP, but nameless: the members belong to the enclosing group */
 };
@@ -49,8 +50,8 @@ bool keys_amend(const struct key *keys, const config_setting_t *group, void *tar
 bool key_read(const struct key *key, const config_setting_t *group, void *target,
               struct error *error);
 
-/* Writes text that reads back to the same values from any folder. Raw keys are left out, and so are
- * optional numbers and paths whose value and default are both zero or empty. */
+/* Writes text that reads back to the same values from any folder. Raw and other keys are left out,
+ * and so are optional numbers and paths whose value and default are both zero or empty. */
 void keys_write(const struct key *keys, const void *source, int indent, FILE *stream);
 
 /* Lists the keys with their help and defaults. */

@@ -62,6 +62,7 @@ static bool is_left_out(const struct key *key, const char *field)
     const size_t count = MAX(key->length, 1);
     switch (key->type) {
     case KEY_RAW:
+    case KEY_OTHER:
         return true;
     case KEY_PATH:
         return !*field;

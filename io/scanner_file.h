@@ -23,6 +23,12 @@ bool scanner_load_named(const char *name, struct loaded_scanner *scanner, struct
 
 void loaded_scanner_free(struct loaded_scanner *scanner);
 
+/* Writes `scanner = { ... };`, which loads to the same scanner from any folder. */
+void scanner_write(const struct loaded_scanner *scanner, FILE *stream);
+
+/* Equal for scanners that are described alike but for their timing and energy figures. */
+uint64_t scanner_geometry_hash(const struct loaded_scanner *scanner);
+
 /* Writes /scanner, and /crystals for a table. */
 void scanner_store(struct h5_output *output, const struct loaded_scanner *scanner);
 

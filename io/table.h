@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+enum { TABLE_MAX_SELECTED = 16 };
+
 enum column_use {
     COLUMN_FLOAT,
     COLUMN_DOUBLE,
@@ -15,13 +17,14 @@ enum column_use {
 
 struct table;
 
-/* `name` must outlive the table, as must the names of selected columns. */
+/* `name` must outlive the table. */
 struct table *table_open(hid_t file, const char *name, struct error *error);
 void table_close(struct table *table);
 
 bool table_has(const struct table *table, const char *column);
 
-/* Adds a column to those that table_read reads. Returns its index, counted from 0, or -1. */
+/* Adds a column to those that table_read reads, TABLE_MAX_SELECTED at most. Returns its index,
+ * counted from 0, or -1. */
 int table_select(struct table *table, const char *column, enum column_use use, struct error *error);
 
 /* Known once a column is selected. */
