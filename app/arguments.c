@@ -35,9 +35,9 @@ static struct getopt_tables make_tables(const struct command *command)
     char *letter = strchr(tables.letters, '\0');
     for (int i = 0; i < MAX_OPTIONS && command->options[i].name; i++) {
         const struct command_option *option = &command->options[i];
-        tables.names[i + 1] = (struct option){option->name,
-                                              option->value ? required_argument : no_argument, NULL,
-                                              code_of(command, option)};
+        tables.names[i + 1] =
+            (struct option){option->name, option->value ? required_argument : no_argument, NULL,
+                            code_of(command, option)};
         if (option->letter)
             *letter++ = option->letter;
         if (option->letter && option->value)

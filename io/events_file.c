@@ -43,7 +43,8 @@ static bool holds_crystals(const struct table *table)
     for (int end = 0; end < 2; end++)
         for (int axis = 0; axis < 3; axis++)
             all_points = all_points && table_has(table, point_names[end][axis]);
-    return !all_points && (table_has(table, crystal_names[0]) || table_has(table, crystal_names[1]));
+    return !all_points &&
+           (table_has(table, crystal_names[0]) || table_has(table, crystal_names[1]));
 }
 
 static bool select_if(bool wanted, struct table *table, const char *name, enum column_use use,

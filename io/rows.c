@@ -68,7 +68,8 @@ static bool read_shape(struct rows *rows, struct error *error)
     rows->rank = H5Sget_simple_extent_dims(space, shape, NULL);
     h5_close(space);
     if (rows->rank < 1 || rows->rank > 2)
-        return FAIL(error, ERROR_BAD_DATA, "it has %d dimensions; write it as a vector", rows->rank);
+        return FAIL(error, ERROR_BAD_DATA, "it has %d dimensions; write it as a vector",
+                    rows->rank);
     if (rows->rank == 2 && shape[0] != 1 && shape[1] != 1)
         return FAIL(error, ERROR_BAD_DATA,
                     "it is a %llu x %llu matrix; write each column as a vector with its own name",
@@ -213,7 +214,8 @@ static bool fetch_chunk(struct rows *rows, uint64_t first, struct error *error)
     const herr_t status = H5Dread_chunk2(rows->dataset, H5P_DEFAULT, place, &skipped_filters,
                                          target, &(size_t){size});
 #else
-    const herr_t status = H5Dread_chunk(rows->dataset, H5P_DEFAULT, place, &skipped_filters, target);
+    const herr_t status =
+        H5Dread_chunk(rows->dataset, H5P_DEFAULT, place, &skipped_filters, target);
 #endif
     if (status < 0 || skipped_filters != 0)
         return read_by_library(rows, first, first + rows->granule, error);

@@ -1,0 +1,27 @@
+# Everything that ./run.sh needs, for users without root:
+#   conda env create -f environment.yml && conda activate petrel
+# For the GPU back end, also put nvcc on the PATH.
+name: petrel
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.22
+  - ninja
+  - pkg-config
+  - hdf5
+  - jansson
+  - libconfig
+  - libdeflate
+  - libpng
+  - xxhash
+  - zlib
+  # For the tests.
+  - cmocka
+  - h5py
+  - pillow
+  - pytest
+  - python
+  - scipy

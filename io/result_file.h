@@ -1,0 +1,33 @@
+/* What recon writes: the image, and the record of how it was made. */
+#ifndef PETREL_IO_RESULT_FILE_H
+#define PETREL_IO_RESULT_FILE_H
+
+#include "io/sensitivity_file.h"
+#include "io/settings.h"
+
+struct fate_name {
+    const char *key;    /* an attribute of /event_counts */
+    const char *phrase; /* follows a count */
+};
+
+extern const struct fate_name fate_names[FATE_COUNT];
+
+struct result_file {
+    struct h5_output output;
+    struct sensitivity_purpose purpose;
+    const char *units;
+};
+
+/* Writes what is known before the work. Discard `output` unless the file gets finished. */
+bool result_file_begin(struct result_file *file, const struct settings *settings,
+                       const struct loaded_scanner *scanner,
+                       const struct sensitivity_purpose *purpose, struct error *error);
+
+/* `iteration` counts from 1. */
+bool result_file_add_iteration(struct result_file *file, int iteration, const float *image,
+                               struct error *error);
+
+bool result_file_finish(struct result_file *file, const struct reconstruction_result *result,
+                        struct error *error);
+
+#endif

@@ -1,0 +1,27 @@
+/* /sensitivity, with a record of what it was made for, so that it is never reused wrongly. */
+#ifndef PETREL_IO_SENSITIVITY_FILE_H
+#define PETREL_IO_SENSITIVITY_FILE_H
+
+#include "core/reconstruction.h"
+#include "io/image_file.h"
+#include "io/scanner_file.h"
+
+/* All that a sensitivity depends on. */
+struct sensitivity_purpose {
+    struct grid grid;
+    char scanner[32];
+    char model[192];
+};
+
+struct sensitivity_purpose sensitivity_purpose_of(const struct loaded_scanner *scanner,
+                                                  const struct grid *grid,
+                                                  const struct system_model *model);
+
+void sensitivity_write(struct h5_output *output, const struct sensitivity_purpose *purpose,
+                       const float *values);
+
+/* Fails with ERROR_BAD_SETTINGS if it was made for anything else. Free the image either way. */
+bool sensitivity_read(const char *path, const struct sensitivity_purpose *purpose,
+                      struct image *sensitivity, struct error *error);
+
+#endif

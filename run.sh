@@ -1,0 +1,86 @@
+#!/bin/sh
+# Builds petrel, shows it or tests it, installing what is missing on Debian and Ubuntu.
+set -eu
+cd "$(dirname "$0")"
+
+usage() {
+    cat <<END
+Usage: ./run.sh demo                simulate a scan, reconstruct it and draw it, into demo/
+       ./run.sh test [OPTION]...    build, and run the tests
+       ./run.sh build [OPTION]...   build build/petrel
+       ./run.sh install PACKAGE...  install those of these Debian packages that are missing
+
+Options go to CMake, as in -DPETREL_CUDA=OFF. PETREL_BUILD names another build folder.
+END
+}
+
+build_folder=${PETREL_BUILD:-build}
+build_packages="build-essential cmake ninja-build pkg-config libconfig-dev libdeflate-dev
+    libhdf5-dev libjansson-dev libpng-dev libxxhash-dev"
+test_packages="libcmocka-dev python3-h5py python3-pil python3-pytest python3-scipy"
+
+in_conda_environment() {
+    [ -n "${CONDA_PREFIX:-}" ] && [ -e "$CONDA_PREFIX/include/libconfig.h" ]
+}
+
+install_packages() {
+    if in_conda_environment || ! command -v apt-get >/dev/null; then
+        return
+    fi
+    missing=
+    for package in $1; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+
+    echo "Installing$missing"
+    sudo=
+    [ "$(id -u)" -eq 0 ] || sudo=sudo
+    # A mirror that is down need not matter, so only the installation decides.
+    $sudo apt-get update || true
+    # shellcheck disable=SC2086
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $missing ||
+        echo "Could not install them; trying without. Without root, see environment.yml." >&2
+}
+
+build() {
+    # Or CMake pairs the system's HDF5 headers with conda's library.
+    ! in_conda_environment || export CMAKE_PREFIX_PATH="$CONDA_PREFIX"
+    # A folder that is configured already keeps its generator.
+    CMAKE_GENERATOR=Ninja cmake -S . -B "$build_folder" "$@"
+    cmake --build "$build_folder" --parallel "$(nproc)"
+}
+
+build_program() {
+    install_packages "$build_packages"
+    [ -e "$build_folder/CMakeCache.txt" ] || set -- -DBUILD_TESTING=OFF "$@"
+    build "$@"
+}
+
+run_tests() {
+    install_packages "$build_packages $test_packages"
+    build -DBUILD_TESTING=ON "$@"
+    ctest --test-dir "$build_folder" --output-on-failure
+}
+
+run_demo() {
+    build_program
+    petrel=$build_folder/petrel
+    mkdir -p demo
+    "$petrel" simulate data/examples/demo.cfg -o demo/scan.h5
+    "$petrel" recon data/examples/demo.cfg --events demo/scan.h5 -o demo/image.h5
+    "$petrel" export demo/image.h5 demo/image.png
+    echo "The picture is demo/image.png"
+}
+
+action=${1:-}
+[ $# -eq 0 ] || shift
+case $action in
+build) build_program "$@" ;;
+test) run_tests "$@" ;;
+demo) run_demo ;;
+install) install_packages "$*" ;;
+-h | --help) usage ;;
+*) usage >&2 && exit 64 ;;
+esac
