@@ -52,15 +52,15 @@ static void handle_signals(void)
 
 static const struct command *find_command(const char *name, struct error *error)
 {
-    const struct command *nearest = commands[0];
+    const char *nearest = "recon";
     for (const struct command *const *command = commands; *command; command++) {
         if (strcmp(name, (*command)->name) == 0)
             return *command;
-        if (words_distance(name, (*command)->name) < words_distance(name, nearest->name))
-            nearest = *command;
+        if (words_distance(name, (*command)->name) < words_distance(name, nearest))
+            nearest = (*command)->name;
     }
     error_set(error, ERROR_USAGE, "unknown command \"%s\"; the nearest is %s; see petrel --help",
-              name, nearest->name);
+              name, nearest);
     return NULL;
 }
 

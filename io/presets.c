@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool find_folder(const char *kind, char folder[PATH_MAX])
+static bool find_folder(const char *kind, char found[PATH_MAX])
 {
     static const char *const places[] = {"petrel-data", PETREL_INSTALLED_DATA};
     char program[PATH_MAX];
@@ -19,8 +19,8 @@ static bool find_folder(const char *kind, char folder[PATH_MAX])
     path_folder(program, home);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         char data[PATH_MAX];
-        if (path_join(home, places[i], data) && path_join(data, kind, folder) &&
-            access(folder, F_OK) == 0)
+        if (path_join(home, places[i], data) && path_join(data, kind, found) &&
+            access(found, F_OK) == 0)
             return true;
     }
     return false;

@@ -1,5 +1,7 @@
 #include "io/staged_file.h"
 
+#include "core/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -91,16 +93,20 @@ void staged_file_discard(struct staged_file *file)
     }
 }
 
+static bool fill(struct staged_file *file, const void *bytes, size_t size, struct error *error)
+{
+    FILE *stream = fopen(file->temporary, "wb");
+    const bool written = stream && fwrite(bytes, 1, size, stream) == size;
+    return (stream && fclose(stream) == 0 && written) || write_failed(file, error);
+}
+
 bool staged_file_write(const char *path, const void *bytes, size_t size, struct error *error)
 {
-    struct staged_file file;
-    if (!staged_file_begin(&file, path, error))
-        return false;
-    FILE *stream = fopen(file.temporary, "wb");
-    const bool written = stream && fwrite(bytes, 1, size, stream) == size;
-    if (!stream || fclose(stream) != 0 || !written)
-        return write_failed(&file, error);
-    return staged_file_commit(&file, error);
+    struct staged_file *file = memory_allocate(1, sizeof *file, error);
+    const bool written = file && staged_file_begin(file, path, error) &&
+                         fill(file, bytes, size, error) && staged_file_commit(file, error);
+    free(file);
+    return written;
 }
 
 void staged_file_remove_all(void)

@@ -75,7 +75,7 @@ static bool normalize(const char *text, char *out, int *line, struct error *erro
         if (starts_with(text, "@include"))
             return FAIL(error, ERROR_BAD_SETTINGS,
                         "@include is not supported; use --set, or name a scanner or phantom file");
-        if (*text == '.' && end == text + 1)
+        if (*text == '.' && !isdigit((unsigned char)text[1]))
             return FAIL(error, ERROR_BAD_SETTINGS,
                         "stray \".\"; a key in a group is written group = { key = value; }");
         out = copy_token(text, (size_t)(end - text), out);
