@@ -2,21 +2,20 @@
 
 #include <string.h>
 
-/* The empty cylinder around z that the detectors leave, and their extent along it. */
-struct bore {
-    double radius_mm;
-    double length_mm;
-};
-
 static struct bore bore_of(const struct detector *detector)
 {
     const struct scanner *scanner = detector->scanner;
-    if (scanner->type == SCANNER_CYLINDER)
-        return (struct bore){scanner->cylinder.radius_mm, 2 * detector->half_length_mm};
-    if (scanner->type == SCANNER_RING)
-        return (struct bore){scanner->ring.radius_mm, 2 * detector->half_length_mm};
+    if (scanner->type == SCANNER_CYLINDER) {
+        const double half_mm = 0.5 * scanner->cylinder.length_mm;
+        return (struct bore){scanner->cylinder.radius_mm, -half_mm, half_mm};
+    }
+    if (scanner->type == SCANNER_RING) {
+        const double half_mm = ring_half_length_mm(&scanner->ring);
+        return (struct bore){scanner->ring.radius_mm, -half_mm, half_mm};
+    }
 
-    struct bore bore = {INFINITY, bounds_size_mm(&detector->panels.tree[1], 2)};
+    const struct bounds *all = &detector->panels.tree[1];
+    struct bore bore = {INFINITY, all->low_mm[2], all->high_mm[2]};
     for (int i = 0; i < detector->panels.count; i++) {
         const struct bounds bounds = panel_bounds(&detector->panels.list[i]);
         bore.radius_mm = fmin(bore.radius_mm, hypot(CLAMP(0, bounds.low_mm[0], bounds.high_mm[0]),
@@ -34,7 +33,9 @@ static struct aperture band_around_z(const struct detector *detector, const stru
     struct aperture band = APERTURE_OPEN;
     if (reach_mm < bore.radius_mm) {
         const double chord_mm = 2 * sqrt(bore.radius_mm * bore.radius_mm - reach_mm * reach_mm);
-        band.high = bore.length_mm / hypot(bore.length_mm, chord_mm);
+        const double length_mm = bore.high_mm - bore.low_mm;
+        band.high = length_mm / hypot(length_mm, chord_mm);
+        band.bore = bore;
     }
     return band;
 }
@@ -71,15 +72,31 @@ struct aperture aperture_of(const struct detector *detector, const struct bounds
         if (aperture_share(&cone) < aperture_share(&aperture))
             aperture = cone;
     }
+    if (margin_rad > 0)
+        aperture.bore.radius_mm = 0;
     aperture.low = fmax(aperture.low - margin_rad, 0);
     aperture.high = fmin(aperture.high + margin_rad, 1);
     return aperture;
 }
 
-void aperture_draw(const struct aperture *aperture, struct random *random, double direction[3])
+/* The two parts of any chord through a point multiply to R^2 - r^2, and neither may climb past its
+ * end of the bore. That limits the slope whatever the azimuth. */
+static bool is_too_steep(const struct bore *bore, const double point_mm[3], double cosine)
+{
+    const double across_mm2 =
+        bore->radius_mm * bore->radius_mm - point_mm[0] * point_mm[0] - point_mm[1] * point_mm[1];
+    const double along_mm2 = (bore->high_mm - point_mm[2]) * (point_mm[2] - bore->low_mm);
+    return cosine * cosine * across_mm2 > (1 - cosine * cosine) * along_mm2;
+}
+
+bool aperture_draw(const struct aperture *aperture, struct random *random, struct ray *ray)
 {
     const double share = aperture_share(aperture);
     const double offset = random_between(random, -share, share);
-    memcpy(direction, aperture->axis, sizeof aperture->axis);
-    random_deflect(random, offset + copysign(aperture->low, offset), direction);
+    const double cosine = offset + copysign(aperture->low, offset);
+    if (aperture->bore.radius_mm > 0 && is_too_steep(&aperture->bore, ray->origin_mm, cosine))
+        return false;
+    memcpy(ray->direction, aperture->axis, sizeof aperture->axis);
+    random_deflect(random, cosine, ray->direction);
+    return true;
 }

@@ -5,13 +5,20 @@
 
 #include "core/simulation/detector.h"
 
+/* The empty tube around z that the detectors leave, and their extent along it. */
+struct bore {
+    double radius_mm;
+    double low_mm, high_mm;
+};
+
 /* The lines whose cosine to the axis, without its sign, lies from `low` to `high`. */
 struct aperture {
     double axis[3];
     double low, high;
+    struct bore bore; /* of radius 0, unless every line is straight and starts inside it */
 };
 
-#define APERTURE_OPEN ((struct aperture){{0, 0, 1}, 0, 1})
+#define APERTURE_OPEN ((struct aperture){.axis = {0, 0, 1}, .high = 1})
 
 /* For lines through `origins`, widened by a margin in angle. */
 struct aperture aperture_of(const struct detector *detector, const struct bounds *origins,
@@ -23,6 +30,7 @@ static inline double aperture_share(const struct aperture *aperture)
     return aperture->high - aperture->low;
 }
 
-void aperture_draw(const struct aperture *aperture, struct random *random, double direction[3]);
+/* Gives the ray a direction. False if the line is sure to leave the bore by an end. */
+bool aperture_draw(const struct aperture *aperture, struct random *random, struct ray *ray);
 
 #endif

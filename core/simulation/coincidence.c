@@ -62,10 +62,9 @@ static bool try_pair(const struct experiment *experiment, struct random *random,
                      struct tally *tally, struct detection ends[2])
 {
     struct ray ray;
-    if (!draw_annihilation(experiment, random, tally, ray.origin_mm))
-        return false;
-    aperture_draw(&experiment->aperture, random, ray.direction);
-    if (!transport_photon(&experiment->transport, ray, random, &ends[0]))
+    if (!draw_annihilation(experiment, random, tally, ray.origin_mm) ||
+        !aperture_draw(&experiment->aperture, random, &ray) ||
+        !transport_photon(&experiment->transport, ray, random, &ends[0]))
         return false;
 
     for (int axis = 0; axis < 3; axis++)

@@ -8,6 +8,7 @@
 
 #include "core/simulation/panels.h"
 #include "core/simulation/random.h"
+#include "core/simulation/ring_geometry.h"
 
 struct detector {
     const struct scanner *scanner;
@@ -16,16 +17,9 @@ struct detector {
      * would lose alike are accounted for by this number, and not followed. */
     double chance_scale;
 
-    struct panels panels;     /* of heads and tables */
-    double ceiling;           /* the largest sum of the panels' efficiencies along a ray */
-    double (*side_normal)[2]; /* of a ring's sides, outward */
-    double outer_radius_mm;   /* of a cylinder or ring */
-    double half_length_mm;
-};
-
-struct hit {
-    double distance_mm;
-    int element; /* as scanner.h counts them */
+    struct ring_geometry *ring; /* of a ring scanner */
+    struct panels panels;       /* of heads and tables */
+    double ceiling;             /* the largest sum of the panels' efficiencies along a ray */
 };
 
 /* Photons start within `origins`. The scanner and the efficiencies must outlive the detector. Free

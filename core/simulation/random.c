@@ -1,28 +1,31 @@
 #include "core/simulation/random.h"
 
-#include <string.h>
+static void philox(const uint32_t key[2], const uint32_t counter[4], uint32_t words[4])
+{
+    uint32_t a = counter[0];
+    uint32_t b = counter[1];
+    uint32_t c = counter[2];
+    uint32_t d = counter[3];
+    for (uint32_t round = 0; round < 10; round++) {
+        const uint64_t first = UINT64_C(0xD2511F53) * a;
+        const uint64_t second = UINT64_C(0xCD9E8D57) * c;
+        a = (uint32_t)(second >> 32) ^ b ^ (key[0] + round * 0x9E3779B9);
+        b = (uint32_t)second;
+        c = (uint32_t)(first >> 32) ^ d ^ (key[1] + round * 0xBB67AE85);
+        d = (uint32_t)first;
+    }
+    words[0] = a;
+    words[1] = b;
+    words[2] = c;
+    words[3] = d;
+}
 
 void random_refill(struct random *random)
 {
-    uint32_t state[4][RANDOM_BLOCKS];
-    for (int word = 0; word < 4; word++)
-        for (int block = 0; block < RANDOM_BLOCKS; block++)
-            state[word][block] = random->counter[word] + (word == 0 ? block : 0);
-
-    for (uint32_t round = 0; round < 10; round++)
-        for (int block = 0; block < RANDOM_BLOCKS; block++) {
-            const uint64_t first = UINT64_C(0xD2511F53) * state[0][block];
-            const uint64_t second = UINT64_C(0xCD9E8D57) * state[2][block];
-            state[0][block] =
-                (uint32_t)(second >> 32) ^ state[1][block] ^ (random->key[0] + round * 0x9E3779B9);
-            state[1][block] = (uint32_t)second;
-            state[2][block] =
-                (uint32_t)(first >> 32) ^ state[3][block] ^ (random->key[1] + round * 0xBB67AE85);
-            state[3][block] = (uint32_t)first;
-        }
-
-    memcpy(random->words, state, sizeof state);
-    random->counter[0] += RANDOM_BLOCKS;
+    for (int word = 0; word < RANDOM_WORDS; word += 4) {
+        philox(random->key, random->counter, &random->words[word]);
+        random->counter[0]++;
+    }
     random->used = 0;
 }
 

@@ -7,13 +7,13 @@
 
 enum random_purpose { RANDOM_EVENT, RANDOM_TIME, RANDOM_PILOT, RANDOM_PROBE, RANDOM_EFFICIENCY };
 
-/* Several blocks are made at once, because their rounds can then run side by side. */
-enum { RANDOM_BLOCKS = 4, RANDOM_WORDS = 4 * RANDOM_BLOCKS };
+/* Several blocks of four are made at once, so that the processor can overlap their rounds. */
+enum { RANDOM_WORDS = 16 };
 
 struct random {
     uint32_t key[2];
-    uint32_t counter[4];          /* of the next block */
-    uint32_t words[RANDOM_WORDS]; /* [word][block] */
+    uint32_t counter[4]; /* of the next block */
+    uint32_t words[RANDOM_WORDS];
     int used;
 };
 

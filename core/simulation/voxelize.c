@@ -62,8 +62,13 @@ static void add_bar(struct row *row, const struct ray *line, struct span bar, in
     if (!(bar.from_mm < bar.to_mm))
         return;
     const struct overlap overlap = overlap_along(row->grid, 0, bar.from_mm, bar.to_mm);
-    for (int x = overlap.first; x < overlap.end; x++)
-        row->sums[x] += weight * overlap_share(&overlap, x);
+    const int last = overlap.end - 1;
+    if (overlap.first <= last)
+        row->sums[overlap.first] += weight * overlap_share(&overlap, overlap.first);
+    if (overlap.first < last)
+        row->sums[last] += weight * overlap_share(&overlap, last);
+    for (int x = overlap.first + 1; x < last; x++)
+        row->sums[x] += weight;
 }
 
 static void add_shape(struct row *row, int index, double value)

@@ -12,7 +12,7 @@ static void assert_first_block(struct random random, const uint32_t expected[4])
 {
     random_refill(&random);
     for (int word = 0; word < 4; word++)
-        assert_int_equal(random.words[word * RANDOM_BLOCKS], expected[word]);
+        assert_int_equal(random.words[word], expected[word]);
 }
 
 static void philox_gives_the_known_answers(void **state)

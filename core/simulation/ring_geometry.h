@@ -1,0 +1,22 @@
+/* Which crystal of a ring scanner a ray meets. */
+#ifndef PETREL_CORE_SIMULATION_RING_GEOMETRY_H
+#define PETREL_CORE_SIMULATION_RING_GEOMETRY_H
+
+#include "core/scanner.h"
+#include "core/simulation/bounds.h"
+
+struct hit {
+    double distance_mm;
+    int element; /* as scanner.h counts them */
+};
+
+double ring_half_length_mm(const struct ring *ring);
+
+/* To free(). The ring must outlive it. */
+struct ring_geometry *ring_geometry_create(const struct ring *ring, struct error *error);
+
+/* False if the ray leaves by an end or through a gap. */
+bool ring_geometry_hit(const struct ring_geometry *geometry, const struct ray *ray,
+                       struct hit *hit);
+
+#endif
