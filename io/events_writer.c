@@ -89,13 +89,13 @@ static void write_chunks(struct events_writer *writer)
 {
     const hsize_t length = writer->written + writer->waiting;
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        const hid_t dataset = writer->datasets[i];
-        if (dataset <= 0 || writer->output->failure)
+        const hid_t id = writer->datasets[i];
+        if (id <= 0 || writer->output->failure)
             continue;
-        const size_t bytes = CHUNK_ROWS * H5Tget_size(stored_type(&columns[i]));
-        h5_track(writer->output, H5Dset_extent(dataset, &length));
-        h5_track(writer->output, H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &writer->written, bytes,
-                                                writer->chunks[i]));
+        const size_t size = CHUNK_ROWS * H5Tget_size(stored_type(&columns[i]));
+        h5_track(writer->output, H5Dset_extent(id, &length));
+        h5_track(writer->output,
+                 H5Dwrite_chunk(id, H5P_DEFAULT, 0, &writer->written, size, writer->chunks[i]));
     }
     writer->written = length;
     writer->waiting = 0;
