@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_EM_H
 #define PETREL_CORE_EM_H
 
-#include <stdint.h>
+#include "core/subsets.h"
 
 struct em_settings {
     int iterations;
@@ -20,5 +20,32 @@ struct em_record {
     double hottest_value;   /* decays */
     int hottest_voxel[3];   /* x, y, z */
 };
+
+/* Between updates. The back end holds x unit and s / unit, which keeps both near the size of
+ * counts and of 1, whatever the efficiencies. */
+struct em {
+    const struct subsets *subsets;
+    const float *sensitivity;
+    float least_sensitivity; /* voxels at or under it are masked */
+    double unit;
+    double expected_counts;     /* the sum of s x */
+    double typical_value;       /* the mean of x, weighted by s x */
+    double typical_denominator; /* what the next update's events are expected to find */
+};
+
+/* Masks the sensitivity and starts from a uniform image. `buffer` is room for one volume. */
+bool em_start(struct em *em, const struct subsets *subsets, const struct em_settings *settings,
+              const float *sensitivity, float *buffer, struct error *error);
+
+/* One update for every subset. `fractions` is the progress to report before and after. */
+bool em_iterate(struct em *em, struct em_record *record, const struct observer *observer,
+                struct interval fractions, struct error *error);
+
+/* The image in decays per voxel, with the post-filter applied. */
+bool em_read_image(const struct em *em, float *image, struct error *error);
+
+/* The scale for a subset of `events` whose forward projections are near `typical_denominator`. */
+struct ratio_scale em_ratio_scale(const struct projector *projector, uint64_t events,
+                                  double typical_denominator);
 
 #endif

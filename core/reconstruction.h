@@ -8,13 +8,7 @@
 #include "core/grid.h"
 #include "core/observer.h"
 #include "core/scanner.h"
-
-struct system_model {
-    enum line_model projector;
-    double tube_fwhm_mm;             /* 0: one and a half times the longest voxel side */
-    double psf_fwhm_mm[3];           /* zeros: no Gaussian PSF */
-    const struct volume *psf_kernel; /* or NULL; checked and scaled to sum 1 here */
-};
+#include "core/setup.h"
 
 struct reconstruction {
     const struct event_source *events;

@@ -1,0 +1,51 @@
+/* The CPU's inner loops, in one version for each instruction set. */
+#ifndef PETREL_CORE_CPU_KERNELS_H
+#define PETREL_CORE_CPU_KERNELS_H
+
+#include "core/backend.h"
+
+/* Back projection works on slabs of this many planes. A ray's weights stay within their plane, so
+ * a thread needs a private copy of one slab only, never of the image. */
+enum { SLAB_PLANES = 16 };
+
+/* Planes across a main axis, stored as [plane][u][v] with a margin that no ray leaves. */
+struct plane_layout {
+    int margin;
+    int row_length;
+    size_t plane_length;
+};
+
+/* What the back projection needs of a ray beside the ray itself. */
+struct ray_ratio {
+    float quanta;
+    float tof_rate;
+};
+
+/* Rays of one main axis. */
+struct ray_run {
+    const struct projector *projector;
+    const struct plane_layout *layout;
+    const struct ray *rays;
+    struct ray_ratio *ratios;
+    size_t count;
+};
+
+struct cpu_kernels {
+    /* Fills the run's ratios, and adds to the tally's sums over events. */
+    void (*forward)(const struct ray_run *run, const float *planes, struct ratio_scale scale,
+                    struct tally *tally);
+    /* Adds the parts of the rays that lie in the slab which starts at `first_plane`. */
+    void (*back)(const struct ray_run *run, int first_plane, uint64_t *slab);
+    /* One row of a convolution. */
+    void (*convolve_row)(const struct stencil *stencil, const int size[3], const float *volume,
+                         int y, int z, float *row);
+};
+
+extern const struct cpu_kernels cpu_kernels_portable;
+extern const struct cpu_kernels cpu_kernels_avx2;
+extern const struct cpu_kernels cpu_kernels_avx512;
+
+/* The widest that the processor runs and the variable PETREL_VECTORS allows. */
+const struct cpu_kernels *cpu_kernels_choose(const char **name);
+
+#endif

@@ -1,0 +1,152 @@
+#include "core/em.h"
+
+struct ratio_scale em_ratio_scale(const struct projector *projector, uint64_t events,
+                                  double typical_denominator)
+{
+    /* Rounding errors average out over events, so large subsets need fewer quanta an event. That
+     * leaves a GPU's fast path more room for the events in cold regions, whose ratios are high. */
+    const double typical_quanta = fmax(0x1p28 / sqrt((double)events), 0x1p16);
+    const struct ray along_x = {0};
+    const double scale = typical_quanta * typical_denominator / ray_weight(projector, &along_x);
+    return (struct ratio_scale){
+        .quanta_per_unit = (float)exp2(CLAMP(round(log2(scale)), -120, 120)),
+        .most_quanta = (float)(0x1p63 / fmax((double)events, 0x1p10)),
+    };
+}
+
+/* What a line finds in an image of ones: TOF's density has area 1, else it is the chord. */
+static double typical_chord(const struct projector *projector)
+{
+    if (projector->tof_sigma_mm > 0)
+        return 1;
+    return 0.5 * (projector->size[0] * projector->voxel_mm[0] +
+                  projector->size[1] * projector->voxel_mm[1]);
+}
+
+bool em_start(struct em *em, const struct subsets *subsets, const struct em_settings *settings,
+              const float *sensitivity, float *buffer, struct error *error)
+{
+    struct backend *backend = subsets->backend;
+    const size_t voxels = projector_voxel_count(&backend->setup->projector);
+    float largest = 0;
+#pragma omp parallel for reduction(max : largest)
+    for (size_t j = 0; j < voxels; j++)
+        largest = MAX(largest, sensitivity[j]);
+    if (!(largest > 1e-30f))
+        return FAIL(
+            error, ERROR_BAD_SETTINGS,
+            "the scanner sees no voxel of the image; check image.center_mm and the scanner");
+
+    *em = (struct em){
+        .subsets = subsets,
+        .sensitivity = sensitivity,
+        .least_sensitivity = (float)(settings->mask_threshold * largest),
+        .unit = exp2(round(log2f(largest))), /* a power of two changes no digit */
+    };
+    const float per_unit = (float)(1 / em->unit);
+    int64_t quanta = 0;
+#pragma omp parallel for reduction(+ : quanta)
+    for (size_t j = 0; j < voxels; j++) {
+        buffer[j] = sensitivity[j] > em->least_sensitivity ? sensitivity[j] * per_unit : 0;
+        quanta += (int64_t)(buffer[j] * 0x1p26f);
+    }
+    if (quanta == 0)
+        return FAIL(error, ERROR_BAD_SETTINGS, "algorithm.mask_threshold = %g masks every voxel",
+                    settings->mask_threshold);
+    backend->ops->write(backend, VOLUME_SENSITIVITY, buffer);
+
+    const double total_sensitivity = (double)quanta * 0x1p-26;
+    const double wanted = settings->start_value > 0 ? settings->start_value * em->unit
+                                                    : (double)subsets->events / total_sensitivity;
+    const float start = (float)CLAMP(wanted, 1e-20, 1e20);
+#pragma omp parallel for
+    for (size_t j = 0; j < voxels; j++)
+        buffer[j] = buffer[j] > 0 ? start : 0;
+    backend->ops->write(backend, VOLUME_IMAGE, buffer);
+    backend->ops->write(backend, VOLUME_PREVIOUS, buffer);
+
+    em->expected_counts = start * total_sensitivity;
+    em->typical_value = start;
+    em->typical_denominator = start * typical_chord(&backend->setup->projector);
+    return true;
+}
+
+/* Forward projections follow the image as it gathers into fewer voxels. */
+static void predict_denominator(struct em *em, const struct tally *tally)
+{
+    if (tally->explained_events == 0 || tally->expected_counts == 0)
+        return;
+    const double found =
+        exp2((double)tally->log2_denominators / LOG2_QUANTA / (double)tally->explained_events);
+    const double typical_value = tally->second_moment / tally->expected_counts;
+    em->typical_denominator = found * typical_value / em->typical_value;
+    em->typical_value = typical_value;
+}
+
+/* x <- x / (s n_k / n)  H' sum_i w_ij / (sum_j w_ij (H x)_j + b_i) */
+static bool update(struct em *em, int subset, double *log_likelihood, struct error *error)
+{
+    struct backend *backend = em->subsets->backend;
+    const struct backend_ops *ops = backend->ops;
+    const uint64_t events = ray_store_count(em->subsets->store, subset);
+    if (events == 0)
+        return true;
+    const double share = (double)events / (double)em->subsets->events;
+    const struct ratio_scale scale =
+        em_ratio_scale(&backend->setup->projector, events, em->typical_denominator);
+
+    ops->look_at(backend, backend_filter(backend, FILTER_PSF, VOLUME_IMAGE));
+    if (!subsets_project(em->subsets, subset, scale, error))
+        return false;
+    ops->collect(backend, scale.quanta_per_unit, VOLUME_WORK);
+    backend_filter(backend, FILTER_PSF_ADJOINT, VOLUME_WORK);
+    ops->update(backend, (float)share);
+
+    struct tally tally;
+    if (!ops->finish(backend, &tally, error))
+        return false;
+    *log_likelihood += M_LN2 * (double)tally.log2_denominators / LOG2_QUANTA -
+                       (double)tally.explained_events * log(em->unit) - share * em->expected_counts;
+    em->expected_counts = tally.expected_counts;
+    predict_denominator(em, &tally);
+    return true;
+}
+
+bool em_iterate(struct em *em, struct em_record *record, const struct observer *observer,
+                struct interval fractions, struct error *error)
+{
+    *record = (struct em_record){0};
+    const int count = em->subsets->count;
+    for (int subset = 0; subset < count; subset++) {
+        observer_progress(observer, "iterating",
+                          fractions.low + (fractions.high - fractions.low) * subset / count);
+        if (!update(em, subset, &record->log_likelihood, error))
+            return false;
+    }
+
+    struct backend *backend = em->subsets->backend;
+    struct image_summary summary;
+    if (!backend->ops->summarize(backend, &summary, error))
+        return false;
+    const int *size = backend->setup->projector.size;
+    record->relative_change = summary.norm > 0 ? summary.change_norm / summary.norm : 0;
+    record->hottest_value = summary.hottest_value / em->unit;
+    record->hottest_voxel[0] = (int)(summary.hottest_index % size[0]);
+    record->hottest_voxel[1] = (int)(summary.hottest_index / size[0] % size[1]);
+    record->hottest_voxel[2] = (int)(summary.hottest_index / size[0] / size[1]);
+    return true;
+}
+
+bool em_read_image(const struct em *em, float *image, struct error *error)
+{
+    struct backend *backend = em->subsets->backend;
+    if (!backend->ops->read(backend, backend_filter(backend, FILTER_POST, VOLUME_IMAGE), image,
+                            error))
+        return false;
+    const size_t voxels = projector_voxel_count(&backend->setup->projector);
+    const float per_unit = (float)(1 / em->unit);
+#pragma omp parallel for
+    for (size_t j = 0; j < voxels; j++)
+        image[j] = em->sensitivity[j] > em->least_sensitivity ? image[j] * per_unit : 0;
+    return true;
+}

@@ -1,0 +1,84 @@
+#include "core/setup.h"
+
+#include "core/memory.h"
+
+#include <omp.h>
+
+/* In voxel sides. A narrower tube would pass between voxel centers; a wider one fits no brick. */
+static const double NARROWEST_TUBE = 0.6;
+static const double DEFAULT_TUBE = 1.5;
+static const double WIDEST_TUBE = 6;
+
+enum {
+    LEAST_EVENT_BYTES = 1 << 20,
+    /* While a row is read: its columns as stored and as converted, and its ray twice. */
+    BYTES_PER_ROW_READ = 160,
+    MOST_BLOCK_ROWS = 1 << 20,
+    /* The most that either back end and the result take on the host. */
+    HOST_BYTES_PER_VOXEL = 52,
+};
+
+static bool choose_tube(struct projector *projector, const struct grid *grid, double fwhm_mm,
+                        struct error *error)
+{
+    const double *side_mm = grid->voxel_mm;
+    const double longest_mm = fmax(side_mm[0], fmax(side_mm[1], side_mm[2]));
+    const double shortest_mm = fmin(side_mm[0], fmin(side_mm[1], side_mm[2]));
+    if (fwhm_mm == 0)
+        fwhm_mm = fmin(DEFAULT_TUBE * longest_mm, WIDEST_TUBE * shortest_mm);
+    if (fwhm_mm < NARROWEST_TUBE * longest_mm || fwhm_mm > WIDEST_TUBE * shortest_mm)
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "model.tube_fwhm_mm = %g must be at least %g (%g of the longest voxel side) "
+                    "and at most %g (%g times the shortest); for more blur, add model.psf_fwhm_mm",
+                    fwhm_mm, NARROWEST_TUBE * longest_mm, NARROWEST_TUBE, WIDEST_TUBE * shortest_mm,
+                    WIDEST_TUBE);
+    projector->tube_sigma_mm = (float)(fwhm_mm / FWHM_PER_SIGMA);
+    return true;
+}
+
+bool setup_model(struct backend_setup *setup, const struct grid *grid,
+                 const struct system_model *model, double tof_fwhm_ps, struct error *error)
+{
+    struct projector *projector = &setup->projector;
+    for (int axis = 0; axis < 3; axis++) {
+        projector->size[axis] = grid->size[axis];
+        projector->voxel_mm[axis] = (float)grid->voxel_mm[axis];
+        projector->origin_mm[axis] = (float)grid->origin_mm[axis];
+    }
+    projector->model = model->projector;
+    projector->tof_sigma_mm = (float)(tof_fwhm_ps * TOF_MM_PER_PS / FWHM_PER_SIGMA);
+    if (model->projector == LINE_TUBE && !choose_tube(projector, grid, model->tube_fwhm_mm, error))
+        return false;
+
+    struct filter *psf = &setup->filters[FILTER_PSF];
+    return (model->psf_kernel ? filter_from_kernel(psf, model->psf_kernel, grid, error)
+                              : filter_gaussian(psf, model->psf_fwhm_mm, grid, error)) &&
+           filter_adjoint(&setup->filters[FILTER_PSF_ADJOINT], psf, error);
+}
+
+bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
+                     struct memory_budget *budget, struct error *error)
+{
+    if (memory_limit_bytes > 0 && memory_limit_bytes < LEAST_EVENT_BYTES)
+        return FAIL(error, ERROR_NO_MEMORY, "--memory allows %s, but the events need at least %s",
+                    memory_size_text((double)memory_limit_bytes).text,
+                    memory_size_text(LEAST_EVENT_BYTES).text);
+
+    const double available = (double)memory_available_bytes();
+    const double volumes = (double)projector_voxel_count(&setup->projector) * HOST_BYTES_PER_VOXEL;
+    const double spare = fmax(0.8 * (available - volumes), 0.05 * available);
+    const uint64_t host_bytes = memory_limit_bytes > 0 ? memory_limit_bytes : (uint64_t)spare;
+
+    setup->threads = omp_get_max_threads();
+    setup->device_event_bytes = memory_limit_bytes;
+    setup->host_event_bytes = host_bytes / 2;
+    budget->block_rows = CLAMP(host_bytes / 4 / BYTES_PER_ROW_READ, 1, MOST_BLOCK_ROWS);
+    budget->store_bytes = host_bytes / 2 - budget->block_rows * BYTES_PER_ROW_READ;
+    return true;
+}
+
+void setup_free(struct backend_setup *setup)
+{
+    for (int filter = 0; filter < FILTER_COUNT; filter++)
+        filter_free(&setup->filters[filter]);
+}

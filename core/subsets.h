@@ -1,0 +1,29 @@
+/* The subsets as batches on a back end. Batches that it has room for are planned once; the others
+ * stream from the store and are planned again whenever they are projected. */
+#ifndef PETREL_CORE_SUBSETS_H
+#define PETREL_CORE_SUBSETS_H
+
+#include "core/backend.h"
+#include "core/observer.h"
+#include "core/ray_store.h"
+
+struct subsets {
+    struct backend *backend;
+    const struct ray_store *store;
+    int count;
+    uint64_t events;
+    uint64_t kept_events;
+    struct batch **kept; /* of all subsets in turn; NULL for a batch that streams */
+    size_t *first_batch; /* by subset, and one past the last */
+};
+
+/* Free the subsets either way. */
+bool subsets_plan(struct subsets *subsets, struct backend *backend, const struct ray_store *store,
+                  const struct observer *observer, struct error *error);
+void subsets_free(struct subsets *subsets);
+
+/* Forward projection, ratio and back projection of one subset. */
+bool subsets_project(const struct subsets *subsets, int subset, struct ratio_scale scale,
+                     struct error *error);
+
+#endif
