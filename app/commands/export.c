@@ -1,0 +1,78 @@
+/* petrel export: an image in a format for other programs, or for the eye. */
+#include "app/image_options.h"
+#include "app/log.h"
+#include "core/analysis/resample.h"
+#include "core/analysis/view.h"
+#include "io/picture.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool has_extension(const char *path, const char *extension)
+{
+    const size_t length = strlen(path);
+    return length >= strlen(extension) &&
+           strcasecmp(path + length - strlen(extension), extension) == 0;
+}
+
+static void blank_non_finite(struct volume *volume)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < grid_voxel_count(&volume->grid); i++)
+        if (!isfinite(volume->values[i])) {
+            volume->values[i] = 0;
+            count++;
+        }
+    if (count > 0)
+        log_warning("%zu voxels are NaN or infinite, and are drawn as 0", count);
+}
+
+static bool export_picture(const struct arguments *arguments, struct image *image,
+                           struct error *error)
+{
+    double focus_mm[3];
+    double top = 0;
+    blank_non_finite(&image->volume);
+    if (!view_find_focus(&image->volume, focus_mm, error) ||
+        !view_find_top(&image->volume, focus_mm[2], &top, error) ||
+        !image_options_point(arguments, "at", focus_mm, error) ||
+        !arguments_real(arguments, "max", 1e-30, 1e30, &top, error))
+        return false;
+    if (arguments_text(arguments, "at") && !grid_holds(&image->volume.grid, focus_mm))
+        return FAIL(error, ERROR_USAGE, "--at %s is outside the image, which has %s",
+                    arguments_text(arguments, "at"), image_grid_text(&image->volume.grid).text);
+    return picture_write(arguments->operands[1], image, focus_mm, top, error);
+}
+
+static enum outcome run(const struct arguments *arguments, struct error *error)
+{
+    const char *output = arguments->operands[1];
+    if (!has_extension(output, ".png"))
+        return FAIL(error, ERROR_USAGE, "%s: the extension picks the format, and must be .png",
+                    output);
+    struct image image = {0};
+    const bool ok = image_options_check_distinct(arguments->operands[0], output, error) &&
+                    image_options_read(arguments, &image, error) &&
+                    export_picture(arguments, &image, error);
+    image_free(&image);
+    return ok;
+}
+
+static const struct command_option options[] = {
+    {"at", "X,Y,Z", .help = "where the slices cross, in mm (default: the hottest region)"},
+    {"max", "VALUE", .help = "the top of the color scale (default: that region's level)"},
+    {OPTION_FRAME},
+    {OPTION_QUIET},
+    {0},
+};
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "draw three slices of an image and its maximum-intensity projection",
+    .operands = "IMAGE OUTPUT.png",
+    .min_operands = 2,
+    .max_operands = 2,
+    .options = options,
+    .example = "petrel export image.h5 image.png --at 0,0,0",
+    .run = run,
+};

@@ -1,0 +1,163 @@
+#include "io/picture.h"
+
+#include "core/analysis/resample.h"
+#include "core/analysis/view.h"
+#include "io/lettering.h"
+#include "io/ticks.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { PANEL_COUNT = 4 };
+
+/* In pixels. */
+enum {
+    LONGEST_PANEL_SIDE = 480,
+    NARROWEST_COLUMN = 270, /* holds a caption */
+    MARGIN = 24,
+    CAPTION_HEIGHT = 26,
+    FOOTER_HEIGHT = 76,
+    BAR_WIDTH = 300,
+    BAR_HEIGHT = 14,
+    ARROW_LENGTH = 26,
+};
+
+struct panel {
+    struct view view;
+    int width, height;
+    int left, upper;
+};
+
+struct layout {
+    double pixel_mm;
+    struct panel panels[PANEL_COUNT];
+    int width, height;
+};
+
+static const struct pen thin_pen = {.width = 1.2, .gray = 200};
+
+/* Two rows of two, or one row for an image that is much longer than it is wide. */
+static struct layout lay_out(const struct grid *grid, const double focus_mm[3])
+{
+    struct layout layout = {.panels = {{.view = {.axis = 2, .position_mm = focus_mm[2]}},
+                                       {.view = {.axis = 1, .position_mm = focus_mm[1]}},
+                                       {.view = {.axis = 0, .position_mm = focus_mm[0]}},
+                                       {.view = {.axis = 1, .is_projection = true}}}};
+    const double across_mm = MAX(grid_extent_mm(grid, 0), grid_extent_mm(grid, 1));
+    const int columns = grid_extent_mm(grid, 2) > 1.5 * across_mm ? PANEL_COUNT : 2;
+    layout.pixel_mm = MAX(across_mm, grid_extent_mm(grid, 2)) / LONGEST_PANEL_SIDE;
+
+    const int column_width = (int)MAX(ceil(across_mm / layout.pixel_mm), NARROWEST_COLUMN) + MARGIN;
+    int upper = 0;
+    for (int i = 0; i < PANEL_COUNT; i++) {
+        struct panel *panel = &layout.panels[i];
+        const double width_mm = grid_extent_mm(grid, view_right_axis(&panel->view));
+        const double height_mm = grid_extent_mm(grid, view_up_axis(&panel->view));
+        if (i % columns == 0)
+            upper = layout.height + MARGIN + CAPTION_HEIGHT;
+        panel->width = (int)MAX(round(width_mm / layout.pixel_mm), 1);
+        panel->height = (int)MAX(round(height_mm / layout.pixel_mm), 1);
+        panel->left = MARGIN + i % columns * column_width;
+        panel->upper = upper;
+        layout.height = MAX(layout.height, upper + panel->height);
+    }
+    layout.width = MARGIN + columns * column_width;
+    layout.height += MARGIN + FOOTER_HEIGHT;
+    return layout;
+}
+
+/* Names the axes in the lower left corner, if there is room. */
+static void draw_axes(struct canvas *canvas, const struct panel *panel)
+{
+    if (MIN(panel->width, panel->height) < 3 * ARROW_LENGTH)
+        return;
+    const double x = panel->left + 12.5;
+    const double y = panel->upper + panel->height - 12.5;
+    canvas_line(canvas, &thin_pen, x, y, x + ARROW_LENGTH, y);
+    canvas_line(canvas, &thin_pen, x, y, x, y - ARROW_LENGTH);
+    lettering_draw(canvas, x + ARROW_LENGTH + 6, y + 4,
+                   (char[]){"xyz"[view_right_axis(&panel->view)], '\0'});
+    lettering_draw(canvas, x - 3, y - ARROW_LENGTH - 9,
+                   (char[]){"xyz"[view_up_axis(&panel->view)], '\0'});
+}
+
+static bool draw_panel(struct canvas *canvas, const struct volume *image, const struct panel *panel,
+                       double pixel_mm, double top, struct error *error)
+{
+    struct volume plane;
+    if (!view_extract(image, &panel->view, &plane, error))
+        return false;
+    const struct grid *grid = &plane.grid;
+    struct volume pixels = {
+        .grid = grid_centered((int[]){panel->width, panel->height, 1},
+                              (double[]){pixel_mm, pixel_mm, 1},
+                              (double[]){grid_center_mm(grid, 0), grid_center_mm(grid, 1), 0})};
+    const double window_mm[3] = {MAX(grid->voxel_mm[0], pixel_mm), MAX(grid->voxel_mm[1], pixel_mm),
+                                 1};
+    const bool ok = resample_mean(&plane, window_mm, &pixels, error);
+    if (ok) {
+        canvas_paint(canvas, panel->left, panel->upper, &pixels, top);
+        lettering_draw(canvas, panel->left + 1, panel->upper - CAPTION_HEIGHT + LETTERING_HEIGHT,
+                       view_caption(&image->grid, &panel->view).text);
+        draw_axes(canvas, panel);
+    }
+    free(pixels.values);
+    free(plane.values);
+    return ok;
+}
+
+static void draw_color_bar(struct canvas *canvas, double top, const char *units)
+{
+    const int upper = canvas->height - FOOTER_HEIGHT + LETTERING_HEIGHT + 8;
+    for (int x = 0; x < BAR_WIDTH; x++)
+        for (int y = 0; y < BAR_HEIGHT; y++)
+            canvas->pixels[(upper + y) * canvas->width + MARGIN + x] =
+                color_map(x / (BAR_WIDTH - 1.0));
+    lettering_draw(canvas, MARGIN + 1, upper - 8, units);
+
+    const double step = ticks_round_step(top / 1.8);
+    const int lower = upper + BAR_HEIGHT;
+    for (int tick = 0; tick <= (int)(top / step + 1e-6); tick++) {
+        const double x = MARGIN + 0.5 + round(tick * step / top * (BAR_WIDTH - 1));
+        char label[32];
+        snprintf(label, sizeof label, "%g", tick * step);
+        canvas_line(canvas, &thin_pen, x, lower + 1, x, lower + 5);
+        lettering_draw(canvas, x + 1 - lettering_width(label) / 2, lower + 10 + LETTERING_HEIGHT,
+                       label);
+    }
+}
+
+static void draw_scale_bar(struct canvas *canvas, double pixel_mm)
+{
+    const double length_mm = ticks_round_step(160 * pixel_mm);
+    const double right = canvas->width - MARGIN - 0.5;
+    const double left = right - length_mm / pixel_mm;
+    const double y = canvas->height - FOOTER_HEIGHT + LETTERING_HEIGHT + 15.5;
+    char label[32];
+    snprintf(label, sizeof label, "%g mm", length_mm);
+    canvas_line(canvas, &thin_pen, left, y, right, y);
+    canvas_line(canvas, &thin_pen, left, y - 5, left, y + 5);
+    canvas_line(canvas, &thin_pen, right, y - 5, right, y + 5);
+    lettering_draw(canvas, (left + right - lettering_width(label)) / 2, y + 16.5 + LETTERING_HEIGHT,
+                   label);
+}
+
+bool picture_write(const char *path, const struct image *image, const double focus_mm[3],
+                   double top, struct error *error)
+{
+    const struct layout layout = lay_out(&image->volume.grid, focus_mm);
+    struct canvas canvas;
+    bool ok = canvas_create(&canvas, layout.width, layout.height, error);
+    for (int i = 0; ok && i < PANEL_COUNT; i++)
+        ok = draw_panel(&canvas, &image->volume, &layout.panels[i], layout.pixel_mm, top, error);
+    if (ok) {
+        draw_color_bar(&canvas, top, image->units);
+        draw_scale_bar(&canvas, layout.pixel_mm);
+        size_t size = 0;
+        uint8_t *png = canvas_encode(&canvas, &size, error);
+        ok = png && staged_file_write(path, png, size, error);
+        free(png);
+    }
+    free(canvas.pixels);
+    return ok;
+}

@@ -1,0 +1,11 @@
+/* An image as one PNG picture: three slices and a maximum-intensity projection at one scale. */
+#ifndef PETREL_IO_PICTURE_H
+#define PETREL_IO_PICTURE_H
+
+#include "io/image_file.h"
+
+/* The slices cross at `focus_mm`, and the color scale runs from 0 to `top`. */
+bool picture_write(const char *path, const struct image *image, const double focus_mm[3],
+                   double top, struct error *error);
+
+#endif
