@@ -1,0 +1,290 @@
+/* Contrast recovery, background variability and lung residual, following NEMA NU 2. */
+#include "core/analysis/nema_iq.h"
+
+#include "core/analysis/profile.h"
+#include "core/analysis/resample.h"
+
+#define LUNG_CIRCLE_MM 30.0
+/* What the lung residual leaves out at each end of the insert, by edition. */
+#define LUNG_END_2012_MM 10.0
+#define LUNG_END_2018_MM 30.0
+/* How far a sphere on a bent stem is followed, and in what steps. */
+#define STEM_STEP_MM 0.5
+enum { STEM_STEPS = 6 };
+
+enum { BACKGROUND_SLICES = 5, BACKGROUND_COUNT = BACKGROUND_SLICES * IQ_BACKGROUND_CIRCLES };
+
+enum { SPHERE_CONTRAST = 1, SPHERE_VARIABILITY };
+static const struct figure_kind sphere_figures[] = {
+    {"diameter_mm", "Diameter (mm)", FIGURE_ANY},
+    [SPHERE_CONTRAST] = {"contrast_percent", "Contrast (%)", FIGURE_TENTHS},
+    [SPHERE_VARIABILITY] = {"variability_percent", "Variability (%)", FIGURE_TENTHS},
+    {"cold", "Cold", FIGURE_FLAG},
+    {"mean", "Mean", FIGURE_ANY},
+    {"background_mean", "Background", FIGURE_ANY},
+    {0},
+};
+
+static const struct figure_kind lung_figures[] = {
+    {"lung_residual_percent", "Lung residual (%)", FIGURE_TENTHS},
+    {"lung_slices", "Slices in its mean", FIGURE_ANY},
+    {"ratio", "True ratio of the hot spheres", FIGURE_ANY},
+    {0},
+};
+
+struct reading {
+    struct region circle;
+    double mean;
+    double background, background_deviation; /* of the means of the circles of its size */
+    bool is_cold;
+};
+
+struct readings {
+    struct region background[BACKGROUND_COUNT];
+    struct reading spheres[FINDINGS_MAX_ROWS];
+    int count;
+};
+
+bool nema_iq_parts(const struct study *study, struct iq_parts *parts, struct error *error)
+{
+    if (!study_parts(study, "sphere", IQ_COLD_SPHERES + 1, &parts->spheres, error))
+        return false;
+    parts->lung = study_part(study, "lung", error);
+    parts->background = parts->lung ? study_part(study, "background", error) : NULL;
+    if (!parts->background)
+        return false;
+    const double background = parts->background->material.activity_bq_ml;
+    const double smallest = parts->spheres.shapes[0]->material.activity_bq_ml;
+    if (!(background > 0 && smallest > background))
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "the smallest sphere holds %g Bq/mL and the background %g; the analysis needs "
+                    "a warm background and a hotter sphere",
+                    smallest, background);
+    return true;
+}
+
+static bool place_background(const struct study *study, const struct iq_parts *parts,
+                             struct region circles[BACKGROUND_COUNT], struct error *error)
+{
+    if (!nema_iq_place_background(study, parts, circles, error))
+        return false;
+    const struct grid *grid = &study->image->grid;
+    for (int i = 0; i < IQ_BACKGROUND_CIRCLES; i++) {
+        struct region stack = circles[i];
+        stack.length_mm = 2 * IQ_BACKGROUND_REACH_MM;
+        if (!region_check(&stack, grid, "the background within 20 mm of the spheres' plane", error))
+            return false;
+    }
+    const double plane_mm = grid_position_mm(grid, 2, grid_nearest(grid, 2, circles->center_mm[2]));
+    for (int i = BACKGROUND_COUNT - 1; i >= 0; i--) {
+        const int offset = i / IQ_BACKGROUND_CIRCLES - BACKGROUND_SLICES / 2;
+        circles[i] = circles[i % IQ_BACKGROUND_CIRCLES];
+        circles[i].center_mm[2] = plane_mm + offset * 0.5 * IQ_BACKGROUND_REACH_MM;
+    }
+    return true;
+}
+
+static void read_background(const struct volume *image, const struct region *circles,
+                            struct reading *reading)
+{
+    double means[BACKGROUND_COUNT];
+    double sum = 0;
+    for (int i = 0; i < BACKGROUND_COUNT; i++) {
+        struct region circle = circles[i];
+        circle.diameter_mm = reading->circle.diameter_mm;
+        means[i] = region_measure(&circle, image).mean;
+        sum += means[i];
+    }
+    reading->background = sum / BACKGROUND_COUNT;
+    double squares = 0;
+    for (int i = 0; i < BACKGROUND_COUNT; i++)
+        squares += pow(means[i] - reading->background, 2);
+    reading->background_deviation = sqrt(squares / (BACKGROUND_COUNT - 1));
+}
+
+/* Moves the circle onto a sphere that is off its place. Following noise would raise the contrast,
+ * so it moves only for a gain that noise does not explain. */
+static void follow_stem(const struct volume *image, struct reading *reading)
+{
+    const struct reading placed = *reading;
+    const double sign = placed.is_cold ? -1 : 1;
+    double best_gain =
+        MAX(placed.background_deviation, 0.01 * fabs(placed.mean - placed.background));
+    for (int y = -STEM_STEPS; y <= STEM_STEPS; y++)
+        for (int x = -STEM_STEPS; x <= STEM_STEPS; x++) {
+            struct region circle = placed.circle;
+            circle.center_mm[0] += x * STEM_STEP_MM;
+            circle.center_mm[1] += y * STEM_STEP_MM;
+            const double mean = region_measure(&circle, image).mean;
+            if (sign * (mean - placed.mean) > best_gain) {
+                best_gain = sign * (mean - placed.mean);
+                reading->circle = circle;
+                reading->mean = mean;
+            }
+        }
+}
+
+static bool read_spheres(const struct study *study, const struct iq_parts *parts,
+                         struct readings *readings, struct error *error)
+{
+    const struct pose pose = study_insert_pose(study);
+    const int first_large = parts->spheres.count - IQ_COLD_SPHERES;
+    bool large_are_cold = true;
+    readings->count = parts->spheres.count;
+    for (int i = 0; i < readings->count; i++) {
+        const struct shape *sphere = parts->spheres.shapes[i];
+        struct reading *reading = &readings->spheres[i];
+        reading->circle = study_region(&pose, sphere, sphere->size_mm[0], 0);
+        reading->mean = region_measure(&reading->circle, study->image).mean;
+        read_background(study->image, readings->background, reading);
+        if (!study_check_warm(reading->background, "its background", error))
+            return false;
+        large_are_cold &= i < first_large || reading->mean < reading->background;
+    }
+    for (int i = 0; i < readings->count; i++) {
+        readings->spheres[i].is_cold = parts->spheres.shapes[i]->material.activity_bq_ml == 0 ||
+                                       (i >= first_large && large_are_cold);
+        if (!study->is_placed)
+            follow_stem(study->image, &readings->spheres[i]);
+    }
+    return true;
+}
+
+/* One blob in the right ring is enough for a fair correlation. Small spheres may be lost in a poor
+ * image, but the larger half must stand out. */
+static bool check_spheres_show(const struct readings *readings, struct error *error)
+{
+    for (int i = readings->count / 2; i < readings->count; i++) {
+        const struct reading *reading = &readings->spheres[i];
+        const double excess = reading->mean / reading->background - 1;
+        if ((reading->is_cold ? -excess : excess) < 0.1)
+            return FAIL(error, ERROR_BAD_DATA,
+                        "the image does not show the phantom: the %g mm sphere reads %.2f times "
+                        "the background; check --phantom, or give the pose with --shift",
+                        reading->circle.diameter_mm, excess + 1);
+    }
+    return true;
+}
+
+/* A grid may reach past the scanner's field, where its slices are empty. */
+static bool check_warm_reach(const struct warm_stretch *warm, double plane_mm, struct error *error)
+{
+    const double reach_mm = MIN(warm->low_is_seen ? plane_mm - warm->low_mm : INFINITY,
+                                warm->high_is_seen ? warm->high_mm - plane_mm : INFINITY);
+    if (reach_mm < IQ_BACKGROUND_REACH_MM)
+        return FAIL(error, ERROR_BAD_DATA,
+                    "the activity ends %.1f mm from the plane of the spheres, but the analysis "
+                    "needs %g mm on each side; scan with the spheres nearer the center",
+                    reach_mm, IQ_BACKGROUND_REACH_MM);
+    return true;
+}
+
+static void report_spheres(const struct iq_parts *parts, const struct readings *readings,
+                           struct findings *findings)
+{
+    struct figure_table *table = findings_add_list(findings, "spheres", "Spheres", sphere_figures);
+    for (int i = 0; i < readings->count; i++) {
+        const struct reading *reading = &readings->spheres[i];
+        const double true_ratio = reading->is_cold
+                                      ? 0
+                                      : parts->spheres.shapes[i]->material.activity_bq_ml /
+                                            parts->background->material.activity_bq_ml;
+        const double contrast = (reading->mean / reading->background - 1) / (true_ratio - 1);
+        figure_table_add_row(table,
+                             (double[]){reading->circle.diameter_mm, 100 * contrast,
+                                        100 * reading->background_deviation / reading->background,
+                                        reading->is_cold, reading->mean, reading->background});
+        findings_mark(findings, &reading->circle, false);
+    }
+    for (int i = 0; i < BACKGROUND_COUNT; i++)
+        findings_mark(findings, &readings->background[i], true);
+
+    struct chart *chart =
+        findings_add_chart(findings, "Contrast and noise by size", "Sphere diameter (mm)", "%");
+    chart_add_column(chart, table, SPHERE_CONTRAST);
+    chart_add_column(chart, table, SPHERE_VARIABILITY);
+}
+
+static void report_lung(const struct study *study, const struct iq_parts *parts,
+                        const struct reading *largest, const struct warm_stretch *warm,
+                        struct findings *findings)
+{
+    const struct grid *grid = &study->image->grid;
+    const struct pose pose = study_body_pose(study);
+    struct region lung = study_region(&pose, parts->lung, LUNG_CIRCLE_MM, 0);
+    const double reach_mm =
+        0.5 * parts->lung->size_mm[2] - (largest->is_cold ? LUNG_END_2012_MM : LUNG_END_2018_MM);
+    const double low_mm = MAX(lung.center_mm[2] - reach_mm, warm->low_mm);
+    const double high_mm = MIN(lung.center_mm[2] + reach_mm, warm->high_mm);
+    lung.center_mm[2] = 0.5 * (low_mm + high_mm);
+    lung.length_mm = high_mm - low_mm;
+
+    const struct slice_range slices = region_slices(&lung, grid);
+    findings_add_group(
+        findings, NULL, "Lung and fill", lung_figures,
+        (double[]){100 * region_measure(&lung, study->image).mean / largest->background,
+                   slices.last - slices.first + 1,
+                   parts->spheres.shapes[0]->material.activity_bq_ml /
+                       parts->background->material.activity_bq_ml});
+    findings_mark(findings, &lung, false);
+    if (lung.length_mm < 2 * reach_mm - grid->voxel_mm[2])
+        findings_add_note(findings, "The image holds only part of the lung insert; the residual is "
+                                    "the mean over the slices present.");
+
+    struct series *series = chart_add_series(
+        findings_add_chart(findings, "Lung residual by slice", "z (mm)", "% of background"),
+        "Residual", SERIES_LINE);
+    for (int slice = slices.first; slice <= slices.last; slice++)
+        series_add(series, grid_position_mm(grid, 2, slice),
+                   100 * region_slice_mean(&lung, study->image, slice) / largest->background);
+}
+
+static void report_profile(const struct study *study, const struct iq_parts *parts,
+                           const struct reading *largest, struct findings *findings)
+{
+    const struct pose pose = study_insert_pose(study);
+    struct chart *chart = findings_add_chart(findings, "Profile through the spheres",
+                                             "Angle around the ring (deg)", "Times background");
+    const struct profile_levels levels = {largest->background,
+                                          parts->background->material.activity_bq_ml};
+    profile_chart_ring(study, &pose, parts->spheres.shapes[0], &levels, chart);
+    if (largest->is_cold && nema_iq_largest(parts)->material.activity_bq_ml > 0) {
+        chart->series_count = 1; /* the description's curve would show them hot */
+        findings_add_note(findings, "The two largest spheres are cold, as in the 2012 edition.");
+    }
+}
+
+static bool measure(const struct study *study, struct findings *findings, struct error *error)
+{
+    struct iq_parts parts;
+    struct readings readings;
+    if (!nema_iq_parts(study, &parts, error) ||
+        !place_background(study, &parts, readings.background, error) ||
+        !read_spheres(study, &parts, &readings, error))
+        return false;
+    const struct region section = nema_iq_section(study, &parts);
+    const struct warm_stretch warm = region_warm_stretch(&section, study->image);
+    if (!check_warm_reach(&warm, section.center_mm[2], error) ||
+        !(study->is_placed || check_spheres_show(&readings, error)))
+        return false;
+
+    const struct reading *largest = &readings.spheres[readings.count - 1];
+    report_spheres(&parts, &readings, findings);
+    report_profile(study, &parts, largest, findings);
+    report_lung(study, &parts, largest, &warm, findings);
+    findings_add_slice(findings, 2, section.center_mm[2]);
+    findings_add_slice(findings, 1, section.center_mm[1]);
+    return true;
+}
+
+const struct analysis nema_iq_analysis = {
+    .title = "Image quality, following NEMA NU 2",
+    .method = "Each sphere is read in a circle of its inner diameter, in the slice nearest its "
+              "center. The background is read in twelve circles of each size, in that slice and "
+              "in those nearest 10 and 20 mm to either side; variability is the standard "
+              "deviation of these 60 means over their mean. The lung residual is the mean of a "
+              "30 mm circle over that of all the largest background circles, leaving out 30 mm at "
+              "each end of the insert, or 10 mm with cold spheres. Edge pixels count by area.",
+    .locate = nema_iq_locate,
+    .measure = measure,
+};

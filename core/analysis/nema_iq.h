@@ -1,0 +1,34 @@
+/* The pieces of the NEMA NU 2 image-quality analysis. */
+#ifndef PETREL_CORE_ANALYSIS_NEMA_IQ_H
+#define PETREL_CORE_ANALYSIS_NEMA_IQ_H
+
+#include "core/analysis/study.h"
+
+enum { IQ_BACKGROUND_CIRCLES = 12 };
+enum { IQ_COLD_SPHERES = 2 };       /* the largest ones, in the 2012 edition */
+#define IQ_BACKGROUND_REACH_MM 20.0 /* from the plane of the spheres */
+
+struct iq_parts {
+    struct parts spheres;
+    const struct shape *lung;
+    const struct shape *background; /* one of its pieces */
+};
+
+bool nema_iq_parts(const struct study *study, struct iq_parts *parts, struct error *error);
+
+static inline const struct shape *nema_iq_largest(const struct iq_parts *parts)
+{
+    return parts->spheres.shapes[parts->spheres.count - 1];
+}
+
+/* A circle on the lung's axis that is wide enough to tell where the body ends. */
+struct region nema_iq_section(const struct study *study, const struct iq_parts *parts);
+
+bool nema_iq_locate(struct study *study, struct error *error);
+
+/* Places circles as wide as the largest sphere in its plane, in the image's frame: along the wall,
+ * 15 mm from it and from every sphere, and as far from each other as they can be. */
+bool nema_iq_place_background(const struct study *study, const struct iq_parts *parts,
+                              struct region circles[IQ_BACKGROUND_CIRCLES], struct error *error);
+
+#endif

@@ -1,0 +1,108 @@
+#include "core/analysis/outline.h"
+
+#include "core/analysis/region.h"
+#include "core/analysis/resample.h"
+#include "core/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CELLS_PER_RADIUS = 8 };
+
+static int compare_descending(const void *a, const void *b)
+{
+    const float first = *(const float *)a;
+    const float second = *(const float *)b;
+    return (first < second) - (first > second);
+}
+
+/* Caps the cells at the level that the brightest `volume_mm3` of them exceed, so that hot inserts,
+ * noisy end slices and sources beside the phantom weigh no more than its body. */
+static bool cap_cells(struct volume *cells, double volume_mm3, float *cap, struct error *error)
+{
+    const size_t count = grid_voxel_count(&cells->grid);
+    float *sorted = memory_allocate(count, sizeof *sorted, error);
+    if (!sorted)
+        return false;
+    memcpy(sorted, cells->values, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_descending);
+    const double *cell_mm = cells->grid.voxel_mm;
+    *cap = sorted[(size_t)MIN(volume_mm3 / (cell_mm[0] * cell_mm[1] * cell_mm[2]), count / 2.0)];
+    free(sorted);
+    for (size_t i = 0; i < count; i++)
+        cells->values[i] = MIN(cells->values[i], *cap);
+    return true;
+}
+
+/* Of the cells above `level`; the grid's center if there are none. */
+static void find_centroid(const struct volume *cells, float level, double centroid_mm[3])
+{
+    double count = 0;
+    double sums_mm[3] = {0};
+    for (size_t i = 0; i < grid_voxel_count(&cells->grid); i++) {
+        if (cells->values[i] <= level)
+            continue;
+        double position_mm[3];
+        grid_voxel_position(&cells->grid, i, position_mm);
+        for (int axis = 0; axis < 3; axis++)
+            sums_mm[axis] += position_mm[axis];
+        count++;
+    }
+    for (int axis = 0; axis < 3; axis++)
+        centroid_mm[axis] = count > 0 ? sums_mm[axis] / count : grid_center_mm(&cells->grid, axis);
+}
+
+/* Allocates `flat->values`: the capped image, averaged along z. */
+static bool make_silhouette(const struct volume *image, const struct bounds *bounds, double cell_mm,
+                            struct volume *flat, double centroid_mm[3], struct error *error)
+{
+    const struct grid *grid = &image->grid;
+    struct volume cells = {0};
+    double box_mm3 = 1; /* of the phantom's bounds, as far as they fit the image */
+    for (int axis = 0; axis < 3; axis++) {
+        const double extent_mm = grid_extent_mm(grid, axis);
+        cells.grid.size[axis] = (int)ceil(extent_mm / MAX(cell_mm, grid->voxel_mm[axis]));
+        cells.grid.voxel_mm[axis] = extent_mm / cells.grid.size[axis];
+        cells.grid.origin_mm[axis] =
+            grid_position_mm(grid, axis, -0.5) + 0.5 * cells.grid.voxel_mm[axis];
+        box_mm3 *= MIN(bounds->high_mm[axis] - bounds->low_mm[axis], extent_mm);
+    }
+
+    const struct region whole = {{0, 0, grid_center_mm(grid, 2)}, 0, grid_extent_mm(grid, 2)};
+    float cap = 0;
+    const bool ok = resample_mean(image, cells.grid.voxel_mm, &cells, error) &&
+                    cap_cells(&cells, 0.2 * box_mm3, &cap, error) &&
+                    region_flatten(&whole, &cells, flat, error);
+    if (ok)
+        find_centroid(&cells, 0.5F * cap, centroid_mm);
+    free(cells.values);
+    return ok;
+}
+
+bool outline_find(const struct volume *image, const struct phantom *phantom, double z_mm,
+                  bool may_rotate, struct match *match, struct error *error)
+{
+    const struct bounds bounds = phantom_bounds(phantom, PHANTOM_ACTIVITY);
+    double radius_mm = 0;
+    for (int axis = 0; axis < 2; axis++)
+        radius_mm = MAX(radius_mm, MAX(-bounds.low_mm[axis], bounds.high_mm[axis]));
+    const double cell_mm = radius_mm / CELLS_PER_RADIUS;
+    const struct feature section = {.outer_radius_mm = 1.25 * radius_mm,
+                                    .z_mm = z_mm,
+                                    .length_mm = 0.1 * cell_mm,
+                                    .cell_mm = cell_mm};
+    const struct freedom freedom = {.across_mm = 0.5 * radius_mm,
+                                    .rotation_deg = may_rotate ? 180 : 0};
+
+    struct volume flat = {0};
+    *match = (struct match){0};
+    double *shift_mm = match->placement.shift_mm;
+    if (!make_silhouette(image, &bounds, 0.5 * cell_mm, &flat, shift_mm, error))
+        return false;
+    for (int axis = 0; axis < 2; axis++)
+        shift_mm[axis] -= 0.5 * (bounds.low_mm[axis] + bounds.high_mm[axis]);
+    shift_mm[2] -= z_mm;
+    const bool ok = search_feature(&flat, phantom, &section, &freedom, match, error);
+    free(flat.values);
+    return ok;
+}

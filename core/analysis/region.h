@@ -1,0 +1,49 @@
+/* Regions of interest: circles in a transaxial slice, and cylinders along z. A pixel on the edge
+ * counts by the part of its area that lies inside. */
+#ifndef PETREL_CORE_ANALYSIS_REGION_H
+#define PETREL_CORE_ANALYSIS_REGION_H
+
+#include "core/error.h"
+#include "core/grid.h"
+
+struct region {
+    double center_mm[3];
+    double diameter_mm;
+    double length_mm; /* it holds the slices whose centers are within; at least the nearest one */
+};
+
+struct region_statistics {
+    double mean, deviation;
+    double min, max;
+    double area_mm2;      /* of its circle, within the image */
+    int hottest_voxel[3]; /* x, y, z */
+};
+
+struct slice_range {
+    int first, last;
+};
+
+/* Fails, calling the region `name`, unless the image holds it. */
+bool region_check(const struct region *region, const struct grid *grid, const char *name,
+                  struct error *error);
+
+struct slice_range region_slices(const struct region *region, const struct grid *grid);
+
+/* Over the part of the region that the image holds; NAN if there is none. */
+struct region_statistics region_measure(const struct region *region, const struct volume *image);
+
+/* The mean of the region's circle in any slice. */
+double region_slice_mean(const struct region *region, const struct volume *image, int slice);
+
+/* Allocates `flat->values`: the mean of the region's slices, as one slice at its center. */
+bool region_flatten(const struct region *region, const struct volume *image, struct volume *flat,
+                    struct error *error);
+
+/* Where the circle's mean stays above half of its value at the region's center. */
+struct warm_stretch {
+    double low_mm, high_mm;
+    bool low_is_seen, high_is_seen; /* else it runs on past that end of the image */
+};
+struct warm_stretch region_warm_stretch(const struct region *region, const struct volume *image);
+
+#endif

@@ -1,0 +1,13 @@
+/* Putting foreign text and bytes into an HTML page. */
+#ifndef PETREL_IO_HTML_H
+#define PETREL_IO_HTML_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* Safe between tags and inside a quoted attribute. */
+void html_write_text(const char *text, FILE *stream);
+
+void html_write_base64(const uint8_t *bytes, size_t size, FILE *stream);
+
+#endif

@@ -1,0 +1,56 @@
+#include "io/provenance.h"
+
+#include "io/h5_input.h"
+
+#include <stdlib.h>
+
+/* Reads [iteration] or a row of [frame][iteration], thinned to what a series holds. */
+static void read_history(hid_t file, const char *name, int frame, struct series *series)
+{
+    const hid_t dataset = H5Dopen2(file, name, H5P_DEFAULT);
+    const hid_t space = H5Dget_space(dataset);
+    const int rank = H5Sget_simple_extent_ndims(space);
+    hsize_t shape[2] = {1, 0};
+    const int skip = rank == 1; /* the frame's entry, in the arrays here */
+    if (rank == 1 || rank == 2)
+        H5Sget_simple_extent_dims(space, shape + skip, NULL);
+
+    const hsize_t start[2] = {frame, 0};
+    const hsize_t stride[2] = {1, MAX(divide_up(shape[1], SERIES_MAX_POINTS), 1)};
+    const hsize_t count[2] = {1, MIN(divide_up(shape[1], stride[1]), SERIES_MAX_POINTS)};
+    const hid_t memory = H5Screate_simple(1, &count[1], NULL);
+    double values[SERIES_MAX_POINTS];
+    if (count[1] > 0 &&
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start + skip, stride + skip, count + skip,
+                            NULL) >= 0 &&
+        H5Dread(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values) >= 0)
+        for (hsize_t i = 0; i < count[1]; i++)
+            series_add(series, (double)(1 + i * stride[1]), values[i]);
+    h5_close(memory);
+    h5_close(space);
+    h5_close(dataset);
+}
+
+bool provenance_read(const char *path, int frame, struct provenance *provenance,
+                     struct error *error)
+{
+    *provenance = (struct provenance){.log_likelihood.style = SERIES_MARKERS,
+                                      .relative_change.style = SERIES_MARKERS};
+    const hid_t file = h5_open(path, error);
+    if (file < 0)
+        return false;
+    provenance->settings = h5_read_text(file, "/settings");
+    provenance->program = h5_get_text(file, "/", "program_version");
+    provenance->device = h5_get_text(file, "/", "device");
+    read_history(file, "/history/log_likelihood", frame, &provenance->log_likelihood);
+    read_history(file, "/history/relative_change", frame, &provenance->relative_change);
+    h5_close(file);
+    return true;
+}
+
+void provenance_free(struct provenance *provenance)
+{
+    free(provenance->settings);
+    free(provenance->program);
+    free(provenance->device);
+}
