@@ -11,7 +11,6 @@
 enum { MAX_BASES = 8 };
 
 struct description {
-    const config_setting_t *base;
     const config_setting_t *shapes;
     enum phantom_analysis analysis;
     char activity[PATH_MAX];
@@ -31,7 +30,7 @@ static const char *const analyses[] = {
 #define FIELD(name) #name, .offset = offsetof(struct description, name)
 
 static const struct key phantom_keys[] = {
-    {FIELD(base), .type = KEY_RAW},
+    {.name = "base", .type = KEY_OTHER},
     {FIELD(analysis), .type = KEY_CHOICE, .choices = analyses},
     {FIELD(shapes), .type = KEY_RAW},
     {FIELD(activity), .type = KEY_PATH},

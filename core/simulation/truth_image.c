@@ -2,9 +2,21 @@
 
 #include "core/memory.h"
 
-enum { MOST_VOXELS_ACROSS = 256, MARGIN_VOXELS = 2 };
+enum { MOST_VOXELS = 1 << 22, MOST_VOXELS_ACROSS = 512, MARGIN_VOXELS = 2 };
 
-/* An image keeps its own voxels unless it is turned. Otherwise they measure a power of 2 in mm. */
+static const double finest_voxel_mm = 0.25;
+
+/* The smallest power of 2 that keeps an image of these bounds to a modest size. */
+static double modest_voxel_mm(const struct bounds *bounds)
+{
+    const double volume_mm3 =
+        bounds_size_mm(bounds, 0) * bounds_size_mm(bounds, 1) * bounds_size_mm(bounds, 2);
+    const double longest_mm = bounds_size_mm(bounds, bounds_longest_axis(bounds));
+    const double least_mm = fmax(cbrt(volume_mm3 / MOST_VOXELS), longest_mm / MOST_VOXELS_ACROSS);
+    return exp2(ceil(log2(fmax(least_mm, finest_voxel_mm))));
+}
+
+/* An image keeps its own voxels unless it is turned. */
 static struct grid grid_holding(const struct phantom *phantom, enum phantom_quantity quantity)
 {
     const struct volume *image = phantom_image(phantom, quantity);
@@ -17,8 +29,7 @@ static struct grid grid_holding(const struct phantom *phantom, enum phantom_quan
     struct bounds all = phantom_bounds(phantom, PHANTOM_ACTIVITY);
     const struct bounds matter = phantom_bounds(phantom, PHANTOM_ATTENUATION);
     bounds_include(&all, &matter);
-    const double longest_mm = bounds_size_mm(&all, bounds_longest_axis(&all));
-    const double voxel_mm = exp2(ceil(log2(longest_mm / MOST_VOXELS_ACROSS)));
+    const double voxel_mm = modest_voxel_mm(&all);
     int size[3];
     double center_mm[3];
     for (int axis = 0; axis < 3; axis++) {

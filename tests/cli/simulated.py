@@ -5,6 +5,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+
 from helpers import read_image, sets
 
 MM_PER_PS = 0.149896229
@@ -14,6 +15,13 @@ TRUE, SCATTERED, RANDOM, DELAYED = range(4)
 
 def cylinder_scanner(radius_mm=400, length_mm=200, more=""):
     return f'{{ type = "cylinder"; radius_mm = {radius_mm}; length_mm = {length_mm}; {more} }}'
+
+
+def two_heads(distance_mm, side_mm, more=""):
+    """Square heads that face each other along y."""
+    panel = f"normal = [0, 1, 0]; up = [0, 0, 1]; size_mm = [{side_mm}, {side_mm}]; {more}"
+    heads = [f"{{ center_mm = (0, {side * distance_mm / 2}, 0); {panel} }}" for side in (-1, 1)]
+    return f'{{ type = "heads"; heads = ( {", ".join(heads)} ); }}'
 
 
 def sphere(diameter_mm, center_mm=(0, 0, 0), activity=1e6, mu=0):
@@ -68,6 +76,10 @@ class Scan:
 
 def unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def centroid_mm(image):
+    return [np.average(along, weights=image.values) for along in image.positions_mm()]
 
 
 def read_scan(path):

@@ -2,9 +2,18 @@
 
 import numpy as np
 import pytest
+
 from helpers import BAD_DATA, BAD_SETTINGS, NO_INPUT, write_image
-from pytest import approx
-from simulated import cylinder_scanner, point, shapes, simulate, simulation_arguments, sphere
+from simulated import (
+    centroid_mm,
+    cylinder_scanner,
+    point,
+    shapes,
+    simulate,
+    simulation_arguments,
+    sphere,
+    two_heads,
+)
 
 SCANNER = cylinder_scanner()
 
@@ -26,26 +35,22 @@ def value_at(image, *point_mm):
     return image.values[z, y, x]
 
 
-def centroid_mm(image):
-    return [np.average(along, weights=image.values) for along in image.positions_mm()]
-
-
 def test_nema_iq(petrel):
     activity, mu = truth_of(petrel, "nema-iq")
     diameters_mm = np.array([10, 13, 17, 22, 28, 37])
     walls_ml = np.pi / 6 * np.sum((diameters_mm + 2) ** 3 - diameters_mm**3) / 1000
-    assert integral_ml(activity) / 5300 == approx(9325.3 - walls_ml + 4 * 47.84, rel=1e-4)
+    assert integral_ml(activity) / 5300 == pytest.approx(9325.3 - walls_ml + 4 * 47.84, rel=1e-4)
     for x, y in [(-28.6, 49.54), (57.2, 0), (-57.2, 0)]:
-        assert value_at(activity, x, y, 0) == approx(4 * 5300, rel=1e-5)
-    assert value_at(activity, 0, 105, -105) == approx(5300, rel=1e-5)
+        assert value_at(activity, x, y, 0) == pytest.approx(4 * 5300, rel=1e-5)
+    assert value_at(activity, 0, 105, -105) == pytest.approx(5300, rel=1e-5)
     assert value_at(activity, 0, 0, 0) == value_at(activity, 140, -105, 0) == 0
-    assert [value_at(mu, 0, y, 0) for y in (0, 90)] == approx([0.029, 0.096])
+    assert [value_at(mu, 0, y, 0) for y in (0, 90)] == pytest.approx([0.029, 0.096])
 
 
 def test_the_ratio_changes_only_the_spheres(petrel):
     activity, _ = truth_of(petrel, "nema-iq", ratio=8)
-    assert value_at(activity, -57.2, 0, 0) == approx(8 * 5300, rel=1e-5)
-    assert value_at(activity, 0, 90, 0) == approx(5300, rel=1e-5)
+    assert value_at(activity, -57.2, 0, 0) == pytest.approx(8 * 5300, rel=1e-5)
+    assert value_at(activity, 0, 90, 0) == pytest.approx(5300, rel=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +59,7 @@ def test_the_ratio_changes_only_the_spheres(petrel):
 )
 def test_the_presets_hold_their_activity(petrel, name, megabecquerels):
     activity, _ = truth_of(petrel, name)
-    assert integral_ml(activity) / 1e6 == approx(megabecquerels, rel=0.002)
+    assert integral_ml(activity) / 1e6 == pytest.approx(megabecquerels, rel=0.002)
 
 
 @pytest.mark.parametrize(
@@ -70,14 +75,14 @@ def test_shapes_keep_their_volume_on_a_coarse_grid(petrel, keys, volume_ml):
     phantom = shapes(f"{{ {keys} rotation_deg = [20, 30, 40]; activity_bq_ml = 1; }}")
     activity, _ = truth_of(petrel, phantom, "image={ size = [9, 10, 11]; voxel_mm = [7, 6, 5]; }")
     assert activity.values.shape == (11, 10, 9)
-    assert integral_ml(activity) == approx(volume_ml, rel=0.002)
+    assert integral_ml(activity) == pytest.approx(volume_ml, rel=0.002)
 
 
 def test_the_pose_moves_events_and_truth_alike(petrel):
     pose = {"rotation_deg": [0, 0, 90], "shift_mm": [1, 2, 3]}
     scan = simulate(petrel, SCANNER, shapes(point((50, 0, 0))), events=1000, **pose)
     assert scan.miss_mm((1, 52, 3)).max() < 0.01
-    assert centroid_mm(scan.image("activity")) == approx([1, 52, 3], abs=1e-3)
+    assert centroid_mm(scan.image("activity")) == pytest.approx([1, 52, 3], abs=1e-3)
 
 
 def test_the_map_is_never_cut_to_the_image_grid(petrel):
@@ -86,13 +91,13 @@ def test_the_map_is_never_cut_to_the_image_grid(petrel):
         grid = f"image={{ size = [{side}, {side}, {side}]; voxel_mm = 4; }}"
         activity, mu = truth_of(petrel, phantom, grid)
         assert (mu.values.shape == activity.values.shape) == shared
-        assert integral_ml(mu) == approx(0.1 * np.pi / 6 * 1000, rel=1e-3)
+        assert integral_ml(mu) == pytest.approx(0.1 * np.pi / 6 * 1000, rel=1e-3)
 
 
 def test_shapes_can_be_added_to_a_preset(petrel):
     phantom = f'{{ base = "uniform-cylinder"; shapes = ( {sphere(40, activity=0)} ); }}'
     activity, _ = truth_of(petrel, phantom)
-    assert [value_at(activity, x, 0, 0) for x in (0, 50)] == approx([0, 5300], rel=1e-5)
+    assert [value_at(activity, x, 0, 0) for x in (0, 50)] == pytest.approx([0, 5300], rel=1e-5)
 
 
 def write_two_voxels(folder):
@@ -109,16 +114,18 @@ def test_an_activity_image_decays_where_it_is(petrel):
     half_diagonal_mm = np.linalg.norm([1, 2, 3]) / 2
     misses_mm = np.array([scan.miss_mm((10, 20, -5)), scan.miss_mm((16, 22, 1))])
     assert 0.9 * half_diagonal_mm < misses_mm.min(axis=0).max() < half_diagonal_mm + 0.01
-    assert misses_mm.argmin(axis=0).mean() == approx(0.75, abs=0.015)
-    assert scan.image("activity").values == approx(values / 4 * scan.truth["decays"], rel=1e-4)
+    assert misses_mm.argmin(axis=0).mean() == pytest.approx(0.75, abs=0.015)
+    assert scan.image("activity").values == pytest.approx(
+        values / 4 * scan.truth["decays"], rel=1e-4
+    )
 
 
 def test_a_turned_image_keeps_its_activity(petrel):
     write_two_voxels(petrel.folder)
     grid = "image={ size = [80, 80, 30]; voxel_mm = 0.7; }"
     activity, _ = truth_of(petrel, "activity.h5", grid, rotation_deg=[0, 0, 90])
-    assert integral_ml(activity) == approx(4 * 6 / 1000, rel=1e-4)
-    assert centroid_mm(activity) == approx([-21.5, 14.5, -0.5], abs=0.05)
+    assert integral_ml(activity) == pytest.approx(4 * 6 / 1000, rel=1e-4)
+    assert centroid_mm(activity) == pytest.approx([-21.5, 14.5, -0.5], abs=0.05)
 
 
 @pytest.mark.parametrize(("value", "units"), [(0.096, "1/cm"), (0.0096, "1/mm")])
@@ -126,14 +133,12 @@ def test_a_map_attenuates_on_its_own_grid(petrel, value, units):
     write_image(petrel.folder / "activity.h5", [[[1e6]]], 1)
     write_image(petrel.folder / "mu.h5", np.full((5, 1, 5), value), [400, 20, 400], units=units)
     phantom = '{ activity = "activity.h5"; attenuation = "mu.h5"; }'
-    heads = "scanner.heads=" + str(
-        tuple(f"{{ center_mm = [0, {y}, 0]; normal = [0, 1, 0]; up = [0, 0, 1]; size_mm = [20, 20]; }}"
-              for y in (-300, 300))
-    ).replace("'", "")  # fmt: skip
-    free = simulate(petrel, "adac-forte", phantom, heads, events=5e4)
-    slab = simulate(petrel, "adac-forte", phantom, heads, events=5e4, attenuation="true")
-    assert slab.detected_fraction() / free.detected_fraction() == approx(np.exp(-0.192), rel=0.018)
-    assert slab.image("mu").values == approx(0.096)
+    free = simulate(petrel, two_heads(600, 20), phantom, events=5e4)
+    slab = simulate(petrel, two_heads(600, 20), phantom, events=5e4, attenuation="true")
+    assert slab.detected_fraction() / free.detected_fraction() == pytest.approx(
+        np.exp(-0.192), rel=0.018
+    )
+    assert slab.image("mu").values == pytest.approx(0.096)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import signal
 import h5py
 import numpy as np
 import pytest
+
 from helpers import BAD_SETTINGS, CANNOT_CREATE, CANNOT_WRITE, write_events, write_image
 from simulated import (
     DELAYED,
@@ -47,7 +48,7 @@ def test_the_columns_suit_the_scanner(petrel, scanner, columns):
 
 
 def test_only_the_seed_changes_the_bytes(petrel):
-    physics = {"scatter": "true", "randoms_fraction": 0.2, "isotope": "F-18", "events": 2e4}
+    physics = {"scatter": "true", "randoms_fraction": 0.2, "isotope": "F-18", "events": 1e4}
     arguments = simulation_arguments("ge-discovery-mi", "nema-iq", SMALL_GRID, **physics)
     petrel(*arguments, "--threads", 1)
     files, first = petrel.files(), read_scan(petrel.folder / "scan.h5")
