@@ -61,17 +61,17 @@ static void trace_track(const struct study *study, const struct iq_parts *parts,
     track->count = 0;
     for (int direction = 0; direction < DIRECTIONS; direction++) {
         const double angle = 2 * M_PI * direction / DIRECTIONS;
-        const struct ray ray = {{0, 0, largest->pose.shift_mm[2]}, {cos(angle), sin(angle), 0}};
+        const struct beam beam = {{0, 0, largest->pose.shift_mm[2]}, {cos(angle), sin(angle), 0}};
         double *point_mm = track->points_mm[track->count];
         double reach_mm = 0;
         for (int i = 1; i <= BISECTIONS; i++) {
             const double trial_mm =
                 reach_mm + ldexp(distance_across_mm(bounds.low_mm, bounds.high_mm), -i);
-            ray_point(&ray, trial_mm, point_mm);
+            beam_point(&beam, trial_mm, point_mm);
             if (is_clear_of_wall(study->phantom, point_mm, clearance_mm))
                 reach_mm = trial_mm;
         }
-        ray_point(&ray, reach_mm, point_mm);
+        beam_point(&beam, reach_mm, point_mm);
         track->count += is_clear_of_inserts(study, parts, point_mm, clearance_mm);
     }
 }

@@ -89,14 +89,14 @@ static bool is_too_steep(const struct bore *bore, const double point_mm[3], doub
     return cosine * cosine * across_mm2 > (1 - cosine * cosine) * along_mm2;
 }
 
-bool aperture_draw(const struct aperture *aperture, struct random *random, struct ray *ray)
+bool aperture_draw(const struct aperture *aperture, struct random *random, struct beam *beam)
 {
     const double share = aperture_share(aperture);
     const double offset = random_between(random, -share, share);
     const double cosine = offset + copysign(aperture->low, offset);
-    if (aperture->bore.radius_mm > 0 && is_too_steep(&aperture->bore, ray->origin_mm, cosine))
+    if (aperture->bore.radius_mm > 0 && is_too_steep(&aperture->bore, beam->origin_mm, cosine))
         return false;
-    memcpy(ray->direction, aperture->axis, sizeof aperture->axis);
-    random_deflect(random, cosine, ray->direction);
+    memcpy(beam->direction, aperture->axis, sizeof aperture->axis);
+    random_deflect(random, cosine, beam->direction);
     return true;
 }

@@ -30,7 +30,7 @@ static inline double aperture_share(const struct aperture *aperture)
     return aperture->high - aperture->low;
 }
 
-/* Gives the ray a direction. False if the line is sure to leave the bore by an end. */
-bool aperture_draw(const struct aperture *aperture, struct random *random, struct ray *ray);
+/* Gives the beam a direction. False if the line is sure to leave the bore by an end. */
+bool aperture_draw(const struct aperture *aperture, struct random *random, struct beam *beam);
 
 #endif

@@ -1,4 +1,4 @@
-/* Boxes along the axes, which enclose things so that most points and rays can pass them by. */
+/* Boxes along the axes, which enclose things so that most points and beams can pass them by. */
 #ifndef PETREL_CORE_SIMULATION_BOUNDS_H
 #define PETREL_CORE_SIMULATION_BOUNDS_H
 
@@ -9,21 +9,21 @@ struct bounds {
     double high_mm[3];
 };
 
-struct ray {
+struct beam {
     double origin_mm[3];
     double direction[3]; /* unit length */
 };
 
-/* A stretch of a ray, as distances from its origin. Empty unless `from_mm` < `to_mm`. */
+/* A stretch of a beam, as distances from its origin. Empty unless `from_mm` < `to_mm`. */
 struct span {
     double from_mm;
     double to_mm;
 };
 
-static inline void ray_point(const struct ray *ray, double distance_mm, double point_mm[3])
+static inline void beam_point(const struct beam *beam, double distance_mm, double point_mm[3])
 {
     for (int axis = 0; axis < 3; axis++)
-        point_mm[axis] = ray->origin_mm[axis] + distance_mm * ray->direction[axis];
+        point_mm[axis] = beam->origin_mm[axis] + distance_mm * beam->direction[axis];
 }
 
 /* Keeps the part of `span` in which start + distance x slope lies from `low` to `high`. */
@@ -44,10 +44,10 @@ static inline void span_clip(struct span *span, double start, double slope, doub
 }
 
 /* Where the whole line is inside an endless tube around z; empty if it runs along z. */
-static inline struct span ray_span_in_tube(const struct ray *ray, double radius_mm)
+static inline struct span beam_span_in_tube(const struct beam *beam, double radius_mm)
 {
-    const double *origin = ray->origin_mm;
-    const double *direction = ray->direction;
+    const double *origin = beam->origin_mm;
+    const double *direction = beam->direction;
     const double a = direction[0] * direction[0] + direction[1] * direction[1];
     const double b = origin[0] * direction[0] + origin[1] * direction[1];
     const double c = origin[0] * origin[0] + origin[1] * origin[1] - radius_mm * radius_mm;
@@ -97,11 +97,11 @@ static inline bool bounds_overlap(const struct bounds *a, const struct bounds *b
 }
 
 /* The part of `span` inside bounds that are not empty. */
-static inline struct span bounds_clip(const struct bounds *bounds, const struct ray *ray,
+static inline struct span bounds_clip(const struct bounds *bounds, const struct beam *beam,
                                       struct span span)
 {
     for (int axis = 0; axis < 3; axis++)
-        span_clip(&span, ray->origin_mm[axis], ray->direction[axis], bounds->low_mm[axis],
+        span_clip(&span, beam->origin_mm[axis], beam->direction[axis], bounds->low_mm[axis],
                   bounds->high_mm[axis]);
     return span;
 }

@@ -40,12 +40,12 @@ void experiment_free(struct experiment *experiment)
 }
 
 static bool draw_annihilation(const struct experiment *experiment, struct random *random,
-                              struct tally *tally, double point_mm[3])
+                              struct effort *effort, double point_mm[3])
 {
-    tally->trials++;
+    effort->trials++;
     if (!emitter_draw(&experiment->emitter, random, point_mm))
         return false;
-    tally->decays++;
+    effort->decays++;
 
     const double mean_mm = experiment->settings->positron_range_mm;
     if (mean_mm > 0) {
@@ -59,21 +59,21 @@ static bool draw_annihilation(const struct experiment *experiment, struct random
 }
 
 static bool try_pair(const struct experiment *experiment, struct random *random,
-                     struct tally *tally, struct detection ends[2])
+                     struct effort *effort, struct detection ends[2])
 {
-    struct ray ray;
-    if (!draw_annihilation(experiment, random, tally, ray.origin_mm) ||
-        !aperture_draw(&experiment->aperture, random, &ray) ||
-        !transport_photon(&experiment->transport, ray, random, &ends[0]))
+    struct beam beam;
+    if (!draw_annihilation(experiment, random, effort, beam.origin_mm) ||
+        !aperture_draw(&experiment->aperture, random, &beam) ||
+        !transport_photon(&experiment->transport, beam, random, &ends[0]))
         return false;
 
     for (int axis = 0; axis < 3; axis++)
-        ray.direction[axis] = -ray.direction[axis];
+        beam.direction[axis] = -beam.direction[axis];
     if (experiment->settings->non_collinearity) {
         const double angle = non_collinearity_sigma_rad * sqrt(2 * random_exponential(random));
-        random_deflect(random, cos(angle), ray.direction);
+        random_deflect(random, cos(angle), beam.direction);
     }
-    return transport_photon(&experiment->transport, ray, random, &ends[1]) &&
+    return transport_photon(&experiment->transport, beam, random, &ends[1]) &&
            scanner_records_pair(experiment->scanner, ends[0].element, ends[1].element);
 }
 
@@ -88,12 +88,12 @@ static void record_ends(const struct detection ends[2], double tof_ps, struct ev
 }
 
 bool coincidence_draw(const struct experiment *experiment, struct random *random,
-                      uint64_t max_trials, struct tally *tally, struct event_record *event)
+                      uint64_t max_trials, struct effort *effort, struct event_record *event)
 {
     const struct scanner *scanner = experiment->scanner;
-    while (tally->trials < max_trials) {
+    while (effort->trials < max_trials) {
         struct detection ends[2];
-        if (!try_pair(experiment, random, tally, ends))
+        if (!try_pair(experiment, random, effort, ends))
             continue;
         double tof_ps = (ends[0].path_mm - ends[1].path_mm) / (2 * TOF_MM_PER_PS);
         if (scanner->tof_fwhm_ps > 0)
@@ -108,27 +108,27 @@ bool coincidence_draw(const struct experiment *experiment, struct random *random
 }
 
 static bool draw_single(const struct experiment *experiment, struct random *random,
-                        uint64_t max_trials, struct tally *tally, struct detection *detection)
+                        uint64_t max_trials, struct effort *effort, struct detection *detection)
 {
-    while (tally->trials < max_trials) {
-        struct ray ray;
-        if (!draw_annihilation(experiment, random, tally, ray.origin_mm))
+    while (effort->trials < max_trials) {
+        struct beam beam;
+        if (!draw_annihilation(experiment, random, effort, beam.origin_mm))
             continue;
-        random_direction(random, ray.direction);
-        if (transport_photon(&experiment->transport, ray, random, detection))
+        random_direction(random, beam.direction);
+        if (transport_photon(&experiment->transport, beam, random, detection))
             return true;
     }
     return false;
 }
 
 bool coincidence_draw_random(const struct experiment *experiment, struct random *random,
-                             uint64_t max_trials, struct tally *tally, struct event_record *event)
+                             uint64_t max_trials, struct effort *effort, struct event_record *event)
 {
     const struct scanner *scanner = experiment->scanner;
     struct detection ends[2];
     do {
-        if (!draw_single(experiment, random, max_trials, tally, &ends[0]) ||
-            !draw_single(experiment, random, max_trials, tally, &ends[1]))
+        if (!draw_single(experiment, random, max_trials, effort, &ends[0]) ||
+            !draw_single(experiment, random, max_trials, effort, &ends[1]))
             return false;
     } while (!scanner_records_pair(scanner, ends[0].element, ends[1].element));
     record_ends(ends, scanner->window_ps * random_between(random, -0.5, 0.5), event);

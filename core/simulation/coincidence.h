@@ -19,7 +19,7 @@ struct experiment {
 };
 
 /* What it took to make events. */
-struct tally {
+struct effort {
     uint64_t trials;
     uint64_t decays; /* the trials that did not fall where a later shape replaces the activity */
 };
@@ -31,13 +31,14 @@ bool experiment_init(struct experiment *experiment, const struct simulation_sett
 void experiment_free(struct experiment *experiment);
 
 /* Two photons of one decay. Fills all of `event` but its time, and sets its kind. False if the
- * tally reaches `max_trials` first. */
+ * effort reaches `max_trials` first. */
 bool coincidence_draw(const struct experiment *experiment, struct random *random,
-                      uint64_t max_trials, struct tally *tally, struct event_record *event);
+                      uint64_t max_trials, struct effort *effort, struct event_record *event);
 
 /* The same for photons of two decays, so that each pair of detectors is drawn in proportion to the
  * product of their singles rates. Leaves the kind alone. */
 bool coincidence_draw_random(const struct experiment *experiment, struct random *random,
-                             uint64_t max_trials, struct tally *tally, struct event_record *event);
+                             uint64_t max_trials, struct effort *effort,
+                             struct event_record *event);
 
 #endif

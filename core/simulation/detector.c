@@ -39,7 +39,7 @@ static bool spend_on_panel(void *context, const struct panel_crossing *crossing)
 }
 
 /* The squares that stand for a table's crystals overlap where the real ones are not square, so
- * efficiencies along a ray may add up to more than 1. Dividing all by the largest sum keeps each
+ * efficiencies along a beam may add up to more than 1. Dividing all by the largest sum keeps each
  * crystal's rate in proportion to its area and efficiency. */
 static double probe_ceiling(const struct detector *detector, const struct bounds *origins)
 {
@@ -50,16 +50,16 @@ static double probe_ceiling(const struct detector *detector, const struct bounds
     for (int i = 0; i < MAX(probes, detector->panels.count); i++) {
         const double across = random_uniform(&random);
         const double place[2] = {across, random_uniform(&random)};
-        struct ray ray;
-        panel_point(&detector->panels.list[i % detector->panels.count], place, ray.direction);
+        struct beam beam;
+        panel_point(&detector->panels.list[i % detector->panels.count], place, beam.direction);
         for (int axis = 0; axis < 3; axis++) {
-            ray.origin_mm[axis] =
+            beam.origin_mm[axis] =
                 random_between(&random, origins->low_mm[axis], origins->high_mm[axis]);
-            ray.direction[axis] -= ray.origin_mm[axis];
+            beam.direction[axis] -= beam.origin_mm[axis];
         }
         struct panel_search search = {.detector = detector, .budget = unlimited};
-        if (normalize3(ray.direction))
-            panels_trace(&detector->panels, &ray, spend_on_panel, &search);
+        if (normalize3(beam.direction))
+            panels_trace(&detector->panels, &beam, spend_on_panel, &search);
         ceiling = MAX(ceiling, unlimited - search.budget);
     }
     return ceiling;
@@ -90,23 +90,23 @@ void detector_free(struct detector *detector)
     *detector = (struct detector){0};
 }
 
-bool detector_hit(const struct detector *detector, const struct ray *ray, struct random *random,
+bool detector_hit(const struct detector *detector, const struct beam *beam, struct random *random,
                   struct hit *hit)
 {
     if (detector->scanner->type == SCANNER_CYLINDER) {
         const struct cylinder *cylinder = &detector->scanner->cylinder;
-        *hit = (struct hit){.distance_mm = ray_span_in_tube(ray, cylinder->radius_mm).to_mm};
-        const double z_mm = ray->origin_mm[2] + hit->distance_mm * ray->direction[2];
+        *hit = (struct hit){.distance_mm = beam_span_in_tube(beam, cylinder->radius_mm).to_mm};
+        const double z_mm = beam->origin_mm[2] + hit->distance_mm * beam->direction[2];
         return hit->distance_mm > 0 && fabs(z_mm) < 0.5 * cylinder->length_mm;
     }
     if (detector->ring)
-        return ring_geometry_hit(detector->ring, ray, hit) &&
+        return ring_geometry_hit(detector->ring, beam, hit) &&
                (!detector->efficiencies ||
                 random_uniform(random) < detector->efficiencies[hit->element]);
 
     struct panel_search search = {.detector = detector,
                                   .budget = detector->ceiling * random_uniform(random)};
-    const bool detected = panels_trace(&detector->panels, ray, spend_on_panel, &search);
+    const bool detected = panels_trace(&detector->panels, beam, spend_on_panel, &search);
     *hit = search.hit;
     return detected;
 }

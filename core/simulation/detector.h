@@ -19,7 +19,7 @@ struct detector {
 
     struct ring_geometry *ring; /* of a ring scanner */
     struct panels panels;       /* of heads and tables */
-    double ceiling;             /* the largest sum of the panels' efficiencies along a ray */
+    double ceiling;             /* the largest sum of the panels' efficiencies along a beam */
 };
 
 /* Photons start within `origins`. The scanner and the efficiencies must outlive the detector. Free
@@ -28,7 +28,7 @@ bool detector_init(struct detector *detector, const struct scanner *scanner,
                    const float *efficiencies, const struct bounds *origins, struct error *error);
 void detector_free(struct detector *detector);
 
-bool detector_hit(const struct detector *detector, const struct ray *ray, struct random *random,
+bool detector_hit(const struct detector *detector, const struct beam *beam, struct random *random,
                   struct hit *hit);
 
 #endif

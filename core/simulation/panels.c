@@ -35,7 +35,7 @@ static struct panel crystal_panel(const struct crystal *crystal)
 
 struct bounds panel_bounds(const struct panel *panel)
 {
-    /* With no thickness, bounds would leave a ray no span to be found in. */
+    /* With no thickness, bounds would leave a beam no span to be found in. */
     const double thickness_mm = 1e-3;
     return shape_bounds(
         &(struct shape){.type = SHAPE_BOX,
@@ -109,19 +109,19 @@ void panels_free(struct panels *panels)
     *panels = (struct panels){0};
 }
 
-static bool cross_panel(const struct panel *panel, const struct ray *ray,
+static bool cross_panel(const struct panel *panel, const struct beam *beam,
                         struct panel_crossing *crossing)
 {
     double origin_mm[3];
-    pose_point_inward(&panel->pose, ray->origin_mm, origin_mm);
-    const double approach = dot3(panel->pose.axes[2], ray->direction);
+    pose_point_inward(&panel->pose, beam->origin_mm, origin_mm);
+    const double approach = dot3(panel->pose.axes[2], beam->direction);
     if (origin_mm[2] * approach >= 0)
         return false;
 
     crossing->panel = panel;
     crossing->distance_mm = -origin_mm[2] / approach;
     for (int axis = 0; axis < 2; axis++) {
-        const double slope = dot3(panel->pose.axes[axis], ray->direction);
+        const double slope = dot3(panel->pose.axes[axis], beam->direction);
         const double place =
             (origin_mm[axis] + crossing->distance_mm * slope) / panel->size_mm[axis] + 0.5;
         if (!(place >= 0 && place < 1))
@@ -133,7 +133,7 @@ static bool cross_panel(const struct panel *panel, const struct ray *ray,
 
 struct trace {
     const struct bounds *tree;
-    const struct ray *ray;
+    const struct beam *beam;
     bool (*visit)(void *context, const struct panel_crossing *crossing);
     void *context;
 };
@@ -143,7 +143,7 @@ static bool trace_node(const struct trace *trace, int node, const struct panel *
 static bool trace_child(const struct trace *trace, int node, const struct panel *list, int count)
 {
     const struct span span =
-        bounds_clip(&trace->tree[node], trace->ray, (struct span){0, INFINITY});
+        bounds_clip(&trace->tree[node], trace->beam, (struct span){0, INFINITY});
     return span.from_mm < span.to_mm && trace_node(trace, node, list, count);
 }
 
@@ -154,16 +154,17 @@ static bool trace_node(const struct trace *trace, int node, const struct panel *
                trace_child(trace, 2 * node + 1, list + count / 2, count - count / 2);
     for (int i = 0; i < count; i++) {
         struct panel_crossing crossing;
-        if (cross_panel(&list[i], trace->ray, &crossing) && trace->visit(trace->context, &crossing))
+        if (cross_panel(&list[i], trace->beam, &crossing) &&
+            trace->visit(trace->context, &crossing))
             return true;
     }
     return false;
 }
 
-bool panels_trace(const struct panels *panels, const struct ray *ray,
+bool panels_trace(const struct panels *panels, const struct beam *beam,
                   bool (*visit)(void *context, const struct panel_crossing *crossing),
                   void *context)
 {
-    const struct trace trace = {panels->tree, ray, visit, context};
+    const struct trace trace = {panels->tree, beam, visit, context};
     return trace_node(&trace, 1, panels->list, panels->count);
 }

@@ -1,4 +1,4 @@
-/* Heads and the crystals of a table as flat rectangles, in a tree of bounds that rays search. */
+/* Heads and the crystals of a table as flat rectangles, in a tree of bounds that beams search. */
 #ifndef PETREL_CORE_SIMULATION_PANELS_H
 #define PETREL_CORE_SIMULATION_PANELS_H
 
@@ -33,8 +33,8 @@ struct bounds panel_bounds(const struct panel *panel);
 /* The point at a place as in panel_crossing. */
 void panel_point(const struct panel *panel, const double place[2], double point_mm[3]);
 
-/* Calls `visit` for each panel that the ray crosses, in no useful order, until it returns true. */
-bool panels_trace(const struct panels *panels, const struct ray *ray,
+/* Calls `visit` for each panel that the beam crosses, in no useful order, until it returns true. */
+bool panels_trace(const struct panels *panels, const struct beam *beam,
                   bool (*visit)(void *context, const struct panel_crossing *crossing),
                   void *context);
 

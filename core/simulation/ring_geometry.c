@@ -91,26 +91,27 @@ static int ring_at(const struct ring *ring, double along_mm)
     return index < ring->rings ? index : -1;
 }
 
-bool ring_geometry_hit(const struct ring_geometry *geometry, const struct ray *ray, struct hit *hit)
+bool ring_geometry_hit(const struct ring_geometry *geometry, const struct beam *beam,
+                       struct hit *hit)
 {
-    /* A ray that leaves the polygon by a side leaves the outer circle by that side's arc. */
+    /* A beam that leaves the polygon by a side leaves the outer circle by that side's arc. */
     const struct ring *ring = geometry->ring;
-    hit->distance_mm = ray_span_in_tube(ray, geometry->outer_radius_mm).to_mm;
+    hit->distance_mm = beam_span_in_tube(beam, geometry->outer_radius_mm).to_mm;
     if (hit->distance_mm <= 0)
         return false;
     double point_mm[3];
-    ray_point(ray, hit->distance_mm, point_mm);
+    beam_point(beam, hit->distance_mm, point_mm);
     const int side = side_toward(geometry, point_mm);
     const double *normal = geometry->sides[side].normal;
 
     if (!ring->curved) {
-        const double approach = normal[0] * ray->direction[0] + normal[1] * ray->direction[1];
+        const double approach = normal[0] * beam->direction[0] + normal[1] * beam->direction[1];
         const double gap_mm =
-            ring->radius_mm - normal[0] * ray->origin_mm[0] - normal[1] * ray->origin_mm[1];
+            ring->radius_mm - normal[0] * beam->origin_mm[0] - normal[1] * beam->origin_mm[1];
         if (approach <= 0 || gap_mm <= 0)
             return false;
         hit->distance_mm = gap_mm / approach;
-        ray_point(ray, hit->distance_mm, point_mm);
+        beam_point(beam, hit->distance_mm, point_mm);
     }
     if (fabs(point_mm[2]) >= geometry->half_length_mm)
         return false;

@@ -1,4 +1,4 @@
-/* Which crystal of a ring scanner a ray meets. */
+/* Which crystal of a ring scanner a beam meets. */
 #ifndef PETREL_CORE_SIMULATION_RING_GEOMETRY_H
 #define PETREL_CORE_SIMULATION_RING_GEOMETRY_H
 
@@ -15,8 +15,8 @@ double ring_half_length_mm(const struct ring *ring);
 /* To free(). The ring must outlive it. */
 struct ring_geometry *ring_geometry_create(const struct ring *ring, struct error *error);
 
-/* False if the ray leaves by an end or through a gap. */
-bool ring_geometry_hit(const struct ring_geometry *geometry, const struct ray *ray,
+/* False if the beam leaves by an end or through a gap. */
+bool ring_geometry_hit(const struct ring_geometry *geometry, const struct beam *beam,
                        struct hit *hit);
 
 #endif

@@ -20,11 +20,11 @@ bool shape_contains(const struct shape *shape, const double point_mm[3])
     return radius2 <= 1 && dot3(own_mm, shape->half) >= 0;
 }
 
-struct span shape_chord(const struct shape *shape, const struct ray *ray)
+struct span shape_chord(const struct shape *shape, const struct beam *beam)
 {
-    struct ray own;
-    pose_point_inward(&shape->pose, ray->origin_mm, own.origin_mm);
-    pose_direction_inward(&shape->pose, ray->direction, own.direction);
+    struct beam own;
+    pose_point_inward(&shape->pose, beam->origin_mm, own.origin_mm);
+    pose_direction_inward(&shape->pose, beam->direction, own.direction);
 
     struct span span = {-INFINITY, INFINITY};
     span_clip(&span, dot3(own.origin_mm, shape->half), dot3(own.direction, shape->half), 0,

@@ -80,8 +80,8 @@ struct scan {
     struct schedule schedule;
     uint64_t rows;
     uint64_t batches;
-    struct tally tally; /* of the coincidences so far */
-    double exposure_s;  /* so far */
+    struct effort effort; /* of the coincidences so far */
+    double exposure_s;    /* so far */
 };
 
 /* The exposure in which the phantom, at its stated activity, gives this many trials. */
@@ -99,10 +99,10 @@ static bool fail_decayed(const struct simulation_settings *settings, struct erro
                 isotope_names[settings->isotope], (double)settings->events);
 }
 
-static bool fail_unseen(const struct phantom *phantom, const struct tally *tally, int events,
+static bool fail_unseen(const struct phantom *phantom, const struct effort *effort, int events,
                         struct error *error)
 {
-    if (tally->decays < PILOT_MIN_EVENTS)
+    if (effort->decays < PILOT_MIN_EVENTS)
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "the phantom has no activity left: later shapes replace the active ones; list "
                     "the outer shapes first");
@@ -112,7 +112,7 @@ static bool fail_unseen(const struct phantom *phantom, const struct tally *tally
         "the scanner cannot see the phantom: it recorded %d of %d trial decays. The activity "
         "lies within x = %g to %g, y = %g to %g, z = %g to %g mm; check its place, the "
         "units and the scanner's windows, or move it with simulation.shift_mm",
-        events, (int)tally->decays, active.low_mm[0], active.high_mm[0], active.low_mm[1],
+        events, (int)effort->decays, active.low_mm[0], active.high_mm[0], active.low_mm[1],
         active.high_mm[1], active.low_mm[2], active.high_mm[2]);
 }
 
@@ -121,15 +121,15 @@ static bool run_pilot(const struct experiment *experiment, bool randoms, double 
                       struct error *error)
 {
     struct random random = random_stream(experiment->settings->seed, RANDOM_PILOT, randoms);
-    struct tally tally = {0};
+    struct effort effort = {0};
     struct event_record event;
     int events = 0;
     while (events < PILOT_EVENTS && (randoms ? coincidence_draw_random : coincidence_draw)(
-                                        experiment, &random, PILOT_TRIALS, &tally, &event))
+                                        experiment, &random, PILOT_TRIALS, &effort, &event))
         events++;
     if (events < PILOT_MIN_EVENTS)
-        return fail_unseen(experiment->emitter.phantom, &tally, events, error);
-    *trials_per_event = (double)tally.trials / events;
+        return fail_unseen(experiment->emitter.phantom, &effort, events, error);
+    *trials_per_event = (double)effort.trials / events;
     return true;
 }
 
@@ -161,8 +161,8 @@ static bool plan_scan(struct scan *scan, struct error *error)
 }
 
 /* Each row has a random stream of its own. Returns what the coincidences took. */
-static struct tally draw_events(const struct experiment *experiment, uint64_t first_row,
-                                struct event_record *rows, size_t count)
+static struct effort draw_events(const struct experiment *experiment, uint64_t first_row,
+                                 struct event_record *rows, size_t count)
 {
     uint64_t trials = 0;
     uint64_t decays = 0;
@@ -170,16 +170,16 @@ static struct tally draw_events(const struct experiment *experiment, uint64_t fi
     for (size_t i = 0; i < count; i++) {
         struct random random =
             random_stream(experiment->settings->seed, RANDOM_EVENT, first_row + i);
-        struct tally tally = {0};
+        struct effort effort = {0};
         if (rows[i].kind == KIND_TRUE) {
-            coincidence_draw(experiment, &random, UINT64_MAX, &tally, &rows[i]);
-            trials += tally.trials;
-            decays += tally.decays;
+            coincidence_draw(experiment, &random, UINT64_MAX, &effort, &rows[i]);
+            trials += effort.trials;
+            decays += effort.decays;
         } else {
-            coincidence_draw_random(experiment, &random, UINT64_MAX, &tally, &rows[i]);
+            coincidence_draw_random(experiment, &random, UINT64_MAX, &effort, &rows[i]);
         }
     }
-    return (struct tally){trials, decays};
+    return (struct effort){trials, decays};
 }
 
 static bool draw_batch(struct scan *scan, uint64_t first_row, struct event_record *rows,
@@ -194,15 +194,15 @@ static bool draw_batch(struct scan *scan, uint64_t first_row, struct event_recor
     }
     const double end = schedule_peek(&scan->schedule);
 
-    const struct tally tally = draw_events(&scan->experiment, first_row, rows, count);
-    scan->tally.trials += tally.trials;
-    scan->tally.decays += tally.decays;
+    const struct effort effort = draw_events(&scan->experiment, first_row, rows, count);
+    scan->effort.trials += effort.trials;
+    scan->effort.decays += effort.decays;
 
     /* Without a given duration the decays themselves are the clock, so the activity is exact. */
     const double start_s = scan->exposure_s;
     scan->exposure_s = settings->duration_s > 0
                            ? end * isotope_exposure_s(settings->isotope, settings->duration_s)
-                           : exposure_of_trials_s(scan, (double)scan->tally.trials);
+                           : exposure_of_trials_s(scan, (double)scan->effort.trials);
     if (settings->duration_s == 0 && !isfinite(isotope_time_s(settings->isotope, scan->exposure_s)))
         return fail_decayed(settings, error);
     const double pace_s = (scan->exposure_s - start_s) / (end - start);
@@ -217,9 +217,9 @@ static bool draw_batch(struct scan *scan, uint64_t first_row, struct event_recor
 static void conclude(const struct scan *scan, struct simulation_truth *truth)
 {
     const struct simulation_settings *settings = scan->settings;
-    const double stated_exposure_s = exposure_of_trials_s(scan, (double)scan->tally.trials);
+    const double stated_exposure_s = exposure_of_trials_s(scan, (double)scan->effort.trials);
     const double positron_fraction = isotope_positron_fraction(settings->isotope);
-    truth->decays = round((double)scan->tally.decays * scan->experiment.decays_per_trial);
+    truth->decays = round((double)scan->effort.decays * scan->experiment.decays_per_trial);
     truth->duration_s = settings->duration_s > 0
                             ? settings->duration_s
                             : isotope_time_s(settings->isotope, scan->exposure_s);

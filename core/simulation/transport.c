@@ -55,12 +55,12 @@ bool transport_init(struct transport *transport, const struct phantom *phantom,
 
 /* How far the photon gets before it interacts, if that is within `reach_mm`; else infinity.
  * It steps as through the densest material, and each stop is real in proportion to the local mu. */
-static double free_path_mm(const struct transport *transport, const struct ray *ray,
+static double free_path_mm(const struct transport *transport, const struct beam *beam,
                            double reach_mm, double cross_section, struct random *random)
 {
     if (transport->max_mu_per_cm == 0)
         return INFINITY;
-    const struct span span = bounds_clip(&transport->matter, ray, (struct span){0, reach_mm});
+    const struct span span = bounds_clip(&transport->matter, beam, (struct span){0, reach_mm});
     const double mean_step_mm = 10 / (transport->max_mu_per_cm * cross_section);
     double distance_mm = span.from_mm;
     while (distance_mm < span.to_mm) {
@@ -68,7 +68,7 @@ static double free_path_mm(const struct transport *transport, const struct ray *
         if (distance_mm >= span.to_mm)
             break;
         double point_mm[3];
-        ray_point(ray, distance_mm, point_mm);
+        beam_point(beam, distance_mm, point_mm);
         if (random_uniform(random) * transport->max_mu_per_cm <
             phantom_material_at(transport->phantom, point_mm).mu_per_cm)
             return distance_mm;
@@ -84,7 +84,7 @@ static bool passes_window(const struct transport *transport, double energy_kev,
            chance_in_window(transport, energy_kev);
 }
 
-bool transport_photon(const struct transport *transport, struct ray ray, struct random *random,
+bool transport_photon(const struct transport *transport, struct beam beam, struct random *random,
                       struct detection *detection)
 {
     double energy_kev = ANNIHILATION_KEV;
@@ -92,13 +92,13 @@ bool transport_photon(const struct transport *transport, struct ray ray, struct 
     *detection = (struct detection){0};
     for (;;) {
         struct hit hit;
-        const bool aimed = detector_hit(transport->detector, &ray, random, &hit);
+        const bool aimed = detector_hit(transport->detector, &beam, random, &hit);
         if (!aimed && !transport->scatter)
             return false;
-        const double free_mm = free_path_mm(transport, &ray, aimed ? hit.distance_mm : INFINITY,
+        const double free_mm = free_path_mm(transport, &beam, aimed ? hit.distance_mm : INFINITY,
                                             cross_section, random);
         if (aimed && isinf(free_mm)) {
-            ray_point(&ray, hit.distance_mm, detection->point_mm);
+            beam_point(&beam, hit.distance_mm, detection->point_mm);
             detection->path_mm += hit.distance_mm;
             detection->element = hit.element;
             return !detection->scattered || passes_window(transport, energy_kev, random);
@@ -111,8 +111,8 @@ bool transport_photon(const struct transport *transport, struct ray ray, struct 
         if (energy_kev < transport->lowest_kev)
             return false;
         cross_section = compton_relative_cross_section(energy_kev);
-        ray_point(&ray, free_mm, ray.origin_mm);
-        random_deflect(random, cosine, ray.direction);
+        beam_point(&beam, free_mm, beam.origin_mm);
+        random_deflect(random, cosine, beam.direction);
         detection->path_mm += free_mm;
         detection->scattered = true;
     }

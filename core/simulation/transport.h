@@ -31,7 +31,7 @@ bool transport_init(struct transport *transport, const struct phantom *phantom,
                     const struct detector *detector, const struct simulation_settings *settings,
                     struct error *error);
 
-bool transport_photon(const struct transport *transport, struct ray ray, struct random *random,
+bool transport_photon(const struct transport *transport, struct beam beam, struct random *random,
                       struct detection *detection);
 
 #endif

@@ -46,7 +46,7 @@ struct row {
 };
 
 /* Adds the parts of a bar that none of the row's shapes from `next` on replaces. */
-static void add_bar(struct row *row, const struct ray *line, struct span bar, int next,
+static void add_bar(struct row *row, const struct beam *line, struct span bar, int next,
                     double weight)
 {
     for (; next < row->shape_count && bar.from_mm < bar.to_mm; next++) {
@@ -90,7 +90,7 @@ static void add_shape(struct row *row, int index, double value)
     }
     for (int z = 0; z < bars[2]; z++)
         for (int y = 0; y < bars[1]; y++) {
-            const struct ray line = {
+            const struct beam line = {
                 {0, low_mm[1] + (y + 0.5) * step_mm[1], low_mm[2] + (z + 0.5) * step_mm[2]},
                 {1, 0, 0}};
             add_bar(row, &line, shape_chord(&placed->shape, &line), index + 1, weight);

@@ -91,14 +91,14 @@ static void a_chord_holds_the_points_that_are_inside(void **state)
     for (int draw = 0; draw < 100000; draw++) {
         const struct shape *shape = &phantom->shapes[draw % SHAPES];
         double own_mm[3];
-        struct ray ray;
+        struct beam beam;
         draw_triple(&random, -10, 10, own_mm);
-        pose_point_outward(&shape->pose, own_mm, ray.origin_mm);
-        random_direction(&random, ray.direction);
+        pose_point_outward(&shape->pose, own_mm, beam.origin_mm);
+        random_direction(&random, beam.direction);
         const double distance_mm = random_between(&random, -10, 10);
         double point_mm[3];
-        ray_point(&ray, distance_mm, point_mm);
-        const struct span chord = shape_chord(shape, &ray);
+        beam_point(&beam, distance_mm, point_mm);
+        const struct span chord = shape_chord(shape, &beam);
         assert_int_equal(shape_contains(shape, point_mm),
                          distance_mm > chord.from_mm && distance_mm < chord.to_mm);
     }
