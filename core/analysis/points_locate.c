@@ -55,11 +55,11 @@ static bool is_prominent(const struct volume *image, const double peak_mm[3], do
     int seen = 0;
     for (int i = 0; i < 27; i++) {
         const int steps[3] = {i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1};
-        struct ray ray = {{peak_mm[0], peak_mm[1], peak_mm[2]}, {steps[0], steps[1], steps[2]}};
-        if (!normalize3(ray.direction))
+        struct beam beam = {{peak_mm[0], peak_mm[1], peak_mm[2]}, {steps[0], steps[1], steps[2]}};
+        if (!normalize3(beam.direction))
             continue;
         double point_mm[3];
-        ray_point(&ray, reach_mm, point_mm);
+        beam_point(&beam, reach_mm, point_mm);
         const double value = resample_at(image, point_mm);
         if (LEAST_PROMINENCE * value > height)
             return false;
