@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Large enough to read at full speed, small enough that a short file stays about 1 MB. */
+/* Rows are written, and chunks made, of this many. */
 enum { CHUNK_ROWS = 1 << 15 };
 
 enum value_type { VALUE_FLOAT, VALUE_DOUBLE, VALUE_UINT32, VALUE_UINT8 };
@@ -38,6 +38,7 @@ static const struct column {
 struct events_writer {
     struct h5_output *output;
     hid_t datasets[COUNT_OF(columns)]; /* 0 for a column that the file lacks */
+    bool grows;
     hsize_t written;
     hsize_t waiting;
     unsigned char chunks[COUNT_OF(columns)][CHUNK_ROWS * sizeof(double)];
@@ -53,18 +54,21 @@ static hid_t stored_type(const struct column *column)
 }
 
 struct events_writer *events_writer_open(struct h5_output *output, unsigned content,
-                                         struct error *error)
+                                         uint64_t row_count, struct error *error)
 {
     struct events_writer *writer = memory_allocate(1, sizeof *writer, error);
     if (!writer)
         return NULL;
     writer->output = output;
+    writer->grows = row_count == 0;
 
     const hid_t group = h5_track(
         output, H5Gcreate2(output->file, "/events", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    const hid_t space = H5Screate_simple(1, &(hsize_t){0}, &(hsize_t){H5S_UNLIMITED});
+    const hid_t space = H5Screate_simple(1, &(hsize_t){row_count},
+                                         writer->grows ? &(hsize_t){H5S_UNLIMITED} : NULL);
     const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_chunk(creation, 1, &(hsize_t){CHUNK_ROWS});
+    if (writer->grows)
+        H5Pset_chunk(creation, 1, &(hsize_t){CHUNK_ROWS});
     H5Pset_obj_track_times(creation, false);
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         const struct column *column = &columns[i];
@@ -84,19 +88,24 @@ struct events_writer *events_writer_open(struct h5_output *output, unsigned cont
     return writer;
 }
 
-/* Whole chunks go straight to the file; the dataset's length hides the rest of the last one. */
 static void write_chunks(struct events_writer *writer)
 {
+    struct h5_output *output = writer->output;
     const hsize_t length = writer->written + writer->waiting;
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+    const hid_t memory = H5Screate_simple(1, &writer->waiting, NULL);
+    for (size_t i = 0; i < COUNT_OF(columns) && !output->failure; i++) {
         const hid_t id = writer->datasets[i];
-        if (id <= 0 || writer->output->failure)
+        if (id <= 0)
             continue;
-        const size_t size = CHUNK_ROWS * H5Tget_size(stored_type(&columns[i]));
-        h5_track(writer->output, H5Dset_extent(id, &length));
-        h5_track(writer->output,
-                 H5Dwrite_chunk(id, H5P_DEFAULT, 0, &writer->written, size, writer->chunks[i]));
+        if (writer->grows)
+            h5_track(output, H5Dset_extent(id, &length));
+        const hid_t space = H5Dget_space(id);
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, &writer->written, NULL, &writer->waiting, NULL);
+        h5_track(output, H5Dwrite(id, stored_type(&columns[i]), memory, space, H5P_DEFAULT,
+                                  writer->chunks[i]));
+        h5_close(space);
     }
+    h5_close(memory);
     writer->written = length;
     writer->waiting = 0;
 }

@@ -17,9 +17,10 @@ enum events_content {
 
 struct events_writer;
 
-/* `output` has begun, and must outlive the writer. */
+/* `output` has begun, and must outlive the writer. With the exact `row_count` the columns are
+ * contiguous, which is the fastest to read; with 0 they grow in chunks. */
 struct events_writer *events_writer_open(struct h5_output *output, unsigned content,
-                                         struct error *error);
+                                         uint64_t row_count, struct error *error);
 
 /* Rows are gathered, so they may come one at a time. */
 bool events_writer_append(struct events_writer *writer, const struct event_record *rows,

@@ -83,7 +83,7 @@ bool simulation_files_begin(struct simulation_files *files, const struct setting
     const unsigned content = (scanner->built.crystals ? EVENTS_CRYSTALS : EVENTS_POINTS) |
                              (scanner->built.tof_fwhm_ps > 0 ? EVENTS_TOF : 0) | EVENTS_TIME |
                              EVENTS_DELAYED | EVENTS_KIND;
-    files->events = events_writer_open(output, content, error);
+    files->events = events_writer_open(output, content, simulation_row_count(simulation), error);
     return files->events;
 }
 

@@ -18,6 +18,18 @@ enum {
     BATCH_MAX_ROWS = 1 << 16,
 };
 
+/* One prompt at least is not a random, since the others are the scan's clock. */
+static uint64_t count_randoms(const struct simulation_settings *settings)
+{
+    const uint64_t asked = llround(settings->randoms_fraction * (double)settings->events);
+    return MIN(asked, settings->events - 1);
+}
+
+uint64_t simulation_row_count(const struct simulation_settings *settings)
+{
+    return settings->events + count_randoms(settings);
+}
+
 static double scanner_reach_mm(const struct scanner *scanner)
 {
     double reach_mm = scanner->type == SCANNER_CYLINDER
@@ -136,8 +148,7 @@ static bool run_pilot(const struct experiment *experiment, bool randoms, double 
 static bool plan_scan(struct scan *scan, struct error *error)
 {
     const struct simulation_settings *settings = scan->settings;
-    const uint64_t asked_randoms = llround(settings->randoms_fraction * (double)settings->events);
-    const uint64_t randoms = MIN(asked_randoms, settings->events - 1);
+    const uint64_t randoms = count_randoms(settings);
     const uint64_t coincidences = settings->events - randoms;
     double per_coincidence = 0;
     double per_random = 0;
@@ -153,7 +164,7 @@ static bool plan_scan(struct scan *scan, struct error *error)
         return fail_decayed(settings, error);
     scan->schedule = schedule_begin(settings->seed, coincidences, randoms, fmin(fading, 1));
 
-    scan->rows = settings->events + randoms;
+    scan->rows = simulation_row_count(settings);
     const double per_row = (per_coincidence * coincidences + per_random * 2 * randoms) / scan->rows;
     scan->batches = divide_up(
         scan->rows, (uint64_t)CLAMP(BATCH_TRIALS / per_row, BATCH_MIN_ROWS, BATCH_MAX_ROWS));

@@ -32,6 +32,9 @@ struct simulation_truth {
     int efficiency_count;
 };
 
+/* Prompts and delayed events. */
+uint64_t simulation_row_count(const struct simulation_settings *settings);
+
 /* Gives a scanner the coincidence and energy windows that the settings need and that it lacks. */
 void simulation_default_windows(const struct simulation_settings *settings, struct scanner *scanner,
                                 const struct observer *observer);
