@@ -217,7 +217,10 @@ static bool fetch_chunk(struct rows *rows, uint64_t first, struct error *error)
     const herr_t status =
         H5Dread_chunk(rows->dataset, H5P_DEFAULT, place, &skipped_filters, target);
 #endif
-    if (status < 0 || skipped_filters != 0)
+    const bool skipped_gzip = skipped_filters & (rows->shuffled ? 2 : 1);
+    if (status < 0 || (skipped_gzip && size != rows->granule * rows->row_bytes))
+        return refuse_damage(rows, first, error);
+    if (skipped_filters != 0)
         return read_by_library(rows, first, first + rows->granule, error);
     rows->packed_size += size;
     return add_piece(rows, (struct piece){first, rows->granule, offset, size}, error);

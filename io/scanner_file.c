@@ -192,9 +192,6 @@ bool scanner_load(const config_setting_t *setting, const char *events,
                   struct loaded_scanner *scanner, struct error *error)
 {
     struct loader loader = begin(scanner, events);
-    if (!setting && !events)
-        return FAIL(error, ERROR_BAD_SETTINGS,
-                    "scanner is missing; give one, as in scanner = \"ge-discovery-mi\";");
     return (setting ? describe(&loader, setting, error)
                     : describe_stored(&loader, events, error)) &&
            build(scanner, "scanner", error);

@@ -14,7 +14,7 @@ struct loaded_scanner {
 };
 
 /* `setting` is a name or a group. If it is NULL, or a group without `type` and `base`, the scanner
- * stored in the file `events` is used; `events` may be NULL. Free the scanner either way. */
+ * stored in the file `events` is used. One of the two may be NULL. Free the scanner either way. */
 bool scanner_load(const config_setting_t *setting, const char *events,
                   struct loaded_scanner *scanner, struct error *error);
 

@@ -1,6 +1,7 @@
 """Fixtures of the command-line tests."""
 
 import pytest
+
 from helpers import Petrel, write_events
 from small_scan import SETTINGS, scan_columns
 

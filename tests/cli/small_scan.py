@@ -1,10 +1,15 @@
-"""A quick scan of a point in a small cylinder, for tests that are not about physics."""
+"""A quick scan of a point in a small ring, for tests that are not about physics."""
 
 import numpy as np
+
 from helpers import point_columns, read_image
 
 RADIUS_MM = 50
-SCANNER = 'scanner = { type = "cylinder"; radius_mm = 50; length_mm = 60; tof_fwhm_ps = 300; };\n'
+SCANNER_KEYS = (
+    'type = "ring"; radius_mm = 50; sides = 40; crystals_per_side = 2; '
+    "rings = 12; ring_pitch_mm = 4; tof_fwhm_ps = 300;"
+)
+SCANNER = f"scanner = {{ {SCANNER_KEYS} }};\n"
 SETTINGS = f"""events = "scan.h5";
 output = "image.h5";
 {SCANNER}image = {{ size = [12, 10, 8]; voxel_mm = 4; }};

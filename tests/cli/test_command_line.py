@@ -1,0 +1,152 @@
+"""Options, help, the summary, progress and signals."""
+
+import contextlib
+import os
+import pty
+import re
+import resource
+import signal
+import subprocess
+
+import pytest
+
+from helpers import CANNOT_CREATE, CANNOT_WRITE, NO_DEVICE, USAGE, command_line, sets
+from small_scan import reconstruct
+
+pytestmark = pytest.mark.usefixtures("scan")
+
+NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+LONG_RUN = ["recon", "scan.cfg", *sets("algorithm.iterations=1e6")]
+
+
+def test_version(petrel):
+    assert re.fullmatch(r"petrel \d+\.\d+\.\d+\n", petrel("--version").stdout)
+
+
+def test_every_command_has_help_with_an_example(petrel):
+    commands = re.findall(r"^  (\w+) ", petrel("--help").stdout, re.MULTILINE)
+    assert {"recon", "info", "compare"} <= set(commands)
+    for command in commands:
+        assert f"Example:\n  petrel {command}" in petrel(command, "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("", "no command"),
+        ("reocn", "the nearest is recon"),
+        ("recon scan.cfg --fast", "unknown option --fast"),
+        ("recon scan.cfg -x", "unknown option -x"),
+        ("recon scan.cfg -o", "--output needs its FILE"),
+        ("recon scan.cfg --quiet=yes", "--quiet takes no value"),
+        ("recon scan.cfg more.cfg", 'unexpected argument "more.cfg"'),
+        ("recon scan.cfg --threads 0", "--threads must be a whole number"),
+        ("recon scan.cfg --threads 1.5", "--threads must be a whole number"),
+        ("recon scan.cfg --memory lots", "a size like 64M"),
+        ("recon scan.cfg --memory 64X", "a size like 64M"),
+        ("recon scan.cfg --device gpu", "auto, cpu, cuda or cuda:N"),
+        ("recon scan.cfg --device cuda:-1", "auto, cpu, cuda or cuda:N"),
+        ("recon scan.cfg --set iterations", "KEY=VALUE"),
+        ("compare image.h5", "too few arguments"),
+    ],
+)
+def test_bad_usage(petrel, arguments, words):
+    assert words in petrel.refuses(USAGE, *arguments.split())
+
+
+@pytest.mark.parametrize("size", ["64M", "1.5GiB", "64mb", "100000000"])
+def test_memory_sizes(petrel, size):
+    assert reconstruct(petrel, "--memory", size) == reconstruct(petrel)
+
+
+def test_only_auto_falls_back_to_the_cpu(petrel):
+    petrel.refuses(NO_DEVICE, "recon", "scan.cfg", "--device", "cuda", env=NO_GPU)
+    petrel.refuses(NO_DEVICE, "recon", "scan.cfg", "--device", "cuda:999")
+    stderr = petrel("recon", "scan.cfg", "--device", "auto", env=NO_GPU).stderr
+    assert stderr.count("using the CPU: ") == 1
+
+
+def test_summary(petrel):
+    summary = petrel("recon", "scan.cfg").stdout
+    assert "540 projected, 60 delayed" in summary
+    assert "2 iterations x 1 subset\n" in summary
+    assert "on, 300 ps" in summary
+    assert "off: attenuation, normalization, randoms, scatter, decay" in summary
+    assert re.search(r"read [\d.]+, sensitivity [\d.]+, .* write [\d.]+", summary)
+
+
+def test_quiet_says_nothing(petrel):
+    process = petrel("recon", "scan.cfg", "--quiet")
+    assert process.stdout + process.stderr == ""
+
+
+def test_progress_in_a_log_is_a_few_plain_lines(petrel):
+    stderr = petrel("recon", "scan.cfg", *sets("algorithm.iterations=100")).stderr
+    assert 0 < len(stderr.splitlines()) < 40
+    assert "\033" not in stderr
+
+
+def test_progress_on_a_terminal_shows_the_time_left(tmp_path):
+    terminal, program_side = pty.openpty()
+    shown = b""
+    with subprocess.Popen(command_line(*LONG_RUN), cwd=tmp_path, stderr=program_side) as process:
+        os.close(program_side)
+        with contextlib.suppress(OSError):  # the program has ended
+            while not re.search(rb"\d:\d\d left", shown):
+                shown += os.read(terminal, 4096)
+        process.kill()
+    os.close(terminal)
+    assert re.search(rb"\r[^\r]+\[[# ]+\] +\d+% +\d+:\d\d left", shown)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_trace(petrel, tmp_path, number):
+    before = petrel.files()
+    with subprocess.Popen(
+        command_line(*LONG_RUN),
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        process.stderr.readline()
+        temporaries = list(tmp_path.glob(".image.h5.*"))
+        process.send_signal(number)
+        process.communicate()
+    assert len(temporaries) == 1
+    assert process.returncode == -number
+    assert petrel.files() == before
+
+
+@pytest.mark.parametrize(
+    ("output", "words"),
+    [
+        ("nowhere/image.h5", "folder does not exist"),
+        ("scan.h5/image.h5", "Not a directory"),
+        (".", "it is a folder"),
+        ("pipe", "not a regular file"),
+    ],
+)
+def test_an_unwritable_output_is_refused_before_the_work(petrel, tmp_path, output, words):
+    os.mkfifo(tmp_path / "pipe")
+    assert words in petrel.refuses(CANNOT_CREATE, *LONG_RUN, "-o", output)
+
+
+@pytest.mark.parametrize("limit_bytes", [100, 9000, 14000])
+@pytest.mark.parametrize("save_every", [0, 1])
+def test_a_full_disk_spares_the_earlier_output(petrel, limit_bytes, save_every):
+    message = petrel.refuses(
+        CANNOT_WRITE,
+        *["recon", "scan.cfg", *sets(f"algorithm.save_every={save_every}")],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limit_bytes)),
+    )
+    assert "image.h5: File too large" in message
+
+
+def test_an_output_that_is_a_link_stays_one(petrel, tmp_path):
+    (tmp_path / "link.h5").symlink_to("image.h5")
+    reconstruct(petrel, "-o", "link.h5")
+    assert (tmp_path / "link.h5").is_symlink()
+
+
+def test_messages_hold_no_control_characters(petrel):
+    assert '"a?[2Jb"' in petrel.refuses(USAGE, "a\033[2Jb")
