@@ -11,7 +11,7 @@
 
 static bool find_folder(const char *kind, char found[PATH_MAX])
 {
-    static const char *const places[] = {"petrel-data", PETREL_INSTALLED_DATA};
+    static const char *const places[] = {PETREL_INSTALLED_DATA, PETREL_SOURCE_DATA};
     char program[PATH_MAX];
     char home[PATH_MAX];
     if (!realpath("/proc/self/exe", program))

@@ -24,7 +24,7 @@ static const struct key image_keys[] = {
 static const struct key algorithm_keys[] = {
     {"iterations", KEY_INT, AT(algorithm.iterations), .min = 1, .max = 1e6, .initial = 10,
      .help = "passes over the events"},
-    {"subsets", KEY_INT, AT(algorithm.subsets), .min = 1, .max = 1024, .initial = 1,
+    {"subsets", KEY_INT, AT(algorithm.subsets), .min = 1, .max = 1e4, .initial = 1,
      .help = "updates in each pass; 1 is MLEM"},
     {"min_subset_events", KEY_COUNT, AT(algorithm.min_subset_events), .max = 1e15, .initial = 5000,
      .help = "take fewer subsets to keep this many in each"},
@@ -33,7 +33,7 @@ static const struct key algorithm_keys[] = {
     {"save_every", KEY_INT, AT(save_every), .max = 1e6,
      .help = "also keep the image of every n-th iteration"},
     {"mask_threshold", KEY_REAL, AT(algorithm.mask_threshold), .max = 0.999, .initial = 1e-3,
-     .help = "leave out voxels below this share of the top sensitivity"},
+     .help = "drop voxels under this share of top sensitivity"},
     {"start_value", KEY_REAL, AT(algorithm.start_value), .max = 1e30,
      .help = "decays per voxel to start from (default: from the event count)"},
     {0},

@@ -63,6 +63,9 @@ bool staged_file_begin(struct staged_file *file, const char *path, struct error 
                     errno == ENOENT ? "its folder does not exist" : strerror(errno));
     memcpy(file->temporary, temporary, sizeof temporary);
     unfinished = file;
+    struct stat earlier;
+    if (stat(file->path, &earlier) == 0) /* a private file stays private */
+        fchmod(descriptor, (earlier.st_mode & 0777) | S_IRUSR | S_IWUSR);
     close(descriptor);
     return true;
 }

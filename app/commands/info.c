@@ -131,9 +131,10 @@ static bool print_columns(struct table *table, struct error *error)
         if (present && indexes[column] < 0)
             return false;
     }
+    printf(LABEL "%" PRIu64 "\n", "events", table_row_count(table));
+    fflush(stdout); /* the rest may take a while */
     if (!survey_columns(table, indexes, spreads, error))
         return false;
-    printf(LABEL "%" PRIu64 "\n", "events", table_row_count(table));
     for (int column = 0; column < DELAYED_COLUMN; column++)
         if (indexes[column] >= 0)
             print_spread(event_columns[column].name, &spreads[column], event_columns[column].unit);

@@ -148,5 +148,11 @@ def test_an_output_that_is_a_link_stays_one(petrel, tmp_path):
     assert (tmp_path / "link.h5").is_symlink()
 
 
+def test_a_private_output_stays_private(petrel, tmp_path):
+    (tmp_path / "image.h5").chmod(0o600)
+    reconstruct(petrel)
+    assert (tmp_path / "image.h5").stat().st_mode & 0o777 == 0o600
+
+
 def test_messages_hold_no_control_characters(petrel):
     assert '"a?[2Jb"' in petrel.refuses(USAGE, "a\033[2Jb")
