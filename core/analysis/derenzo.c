@@ -143,9 +143,9 @@ static struct contrast read_sector(const struct sector *sector, const struct vol
     return contrast;
 }
 
-/* A profile along the outermost row of the sector, which `peak` scales. */
-static void chart_last_row(const struct study *study, const struct sector *sector,
-                           const struct region *stretch, double peak, struct findings *findings)
+/* A profile through the sector's last two rods, which `peak` scales. */
+static void chart_last_rods(const struct study *study, const struct sector *sector,
+                            const struct region *stretch, double peak, struct findings *findings)
 {
     const struct shape *last = next_rod(sector, NULL);
     const struct shape *before = last;
@@ -158,13 +158,13 @@ static void chart_last_row(const struct study *study, const struct sector *secto
     double half_mm[3] = {0};
     pose_point_inward(&pose, stretch->center_mm, middle_mm);
     for (int axis = 0; axis < 2; axis++) {
-        middle_mm[axis] = before->pose.shift_mm[axis];
-        half_mm[axis] = 2 * (last->pose.shift_mm[axis] - before->pose.shift_mm[axis]);
+        middle_mm[axis] = 0.5 * (before->pose.shift_mm[axis] + last->pose.shift_mm[axis]);
+        half_mm[axis] = last->pose.shift_mm[axis] - before->pose.shift_mm[axis];
     }
     profile_chart_line(study, &pose, middle_mm, half_mm,
                        &(struct profile_levels){peak, last->material.activity_bq_ml},
-                       findings_add_chart(findings, "Profile through the largest rods",
-                                          "Distance (mm)", "Times their mean peak"));
+                       findings_add_chart(findings, "Profile of the largest rods", "Distance (mm)",
+                                          "Times their mean peak"));
 }
 
 static bool measure(const struct study *study, struct findings *findings, struct error *error)
@@ -205,7 +205,7 @@ static bool measure(const struct study *study, struct findings *findings, struct
     struct series *limit = chart_add_series(chart, "Resolved below", SERIES_TRUTH);
     series_add(limit, table->rows[0][0].value, RAYLEIGH_RATIO);
     series_add(limit, largest_mm, RAYLEIGH_RATIO);
-    chart_last_row(study, &sector, &stretch, peak, findings);
+    chart_last_rods(study, &sector, &stretch, peak, findings);
     findings_add_slice(findings, 2, stretch.center_mm[2]);
     findings_add_slice(findings, 1, stretch.center_mm[1]);
     return true;

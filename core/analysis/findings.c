@@ -74,7 +74,6 @@ struct chart *findings_add_chart(struct findings *findings, const char *title, c
     chart->title = title;
     chart->x_label = x_label;
     chart->y_label = y_label;
-    chart->starts_at_zero = true;
     return chart;
 }
 

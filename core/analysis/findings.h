@@ -63,7 +63,6 @@ struct series {
 
 struct chart {
     const char *title, *x_label, *y_label;
-    bool starts_at_zero; /* in y */
     int series_count;
     struct series series[CHART_MAX_SERIES];
 };

@@ -199,10 +199,11 @@ static void report_spheres(const struct iq_parts *parts, const struct readings *
     for (int i = 0; i < BACKGROUND_COUNT; i++)
         findings_mark(findings, &readings->background[i], true);
 
-    struct chart *chart =
-        findings_add_chart(findings, "Contrast and noise by size", "Sphere diameter (mm)", "%");
-    chart_add_column(chart, table, SPHERE_CONTRAST);
-    chart_add_column(chart, table, SPHERE_VARIABILITY);
+    chart_add_column(findings_add_chart(findings, "Contrast recovery", "Sphere diameter (mm)", "%"),
+                     table, SPHERE_CONTRAST);
+    chart_add_column(
+        findings_add_chart(findings, "Background variability", "Circle diameter (mm)", "%"), table,
+        SPHERE_VARIABILITY);
 }
 
 static void report_lung(const struct study *study, const struct iq_parts *parts,

@@ -30,9 +30,9 @@ static const struct figure_kind rod_figures[] = {
 
 static const struct figure_kind spill_over_figures[] = {
     {"water_percent", "Water (%)", FIGURE_TENTHS},
-    {"water_deviation_percent", "Its standard deviation (% of it)", FIGURE_TENTHS},
+    {"water_deviation_percent", "Relative deviation in water (%)", FIGURE_TENTHS},
     {"air_percent", "Air (%)", FIGURE_TENTHS},
-    {"air_deviation_percent", "Its standard deviation (% of it)", FIGURE_TENTHS},
+    {"air_deviation_percent", "Relative deviation in air (%)", FIGURE_TENTHS},
     {0},
 };
 
@@ -213,7 +213,7 @@ static bool measure(const struct study *study, struct findings *findings, struct
 }
 
 const struct analysis nema_nu4_analysis = {
-    .title = "Small-animal image quality, following NEMA NU 4",
+    .title = "Image quality, following NEMA NU 4",
     .method = "Uniformity is read in a cylinder 22.5 mm wide and 10 mm long. For each rod, the "
               "slices of its middle 10 mm are averaged and the hottest pixel is found in a circle "
               "of twice its diameter; recovery is the mean along z through that pixel over the "

@@ -101,8 +101,8 @@ static bool read_point(const struct volume *image, double reach_mm, double cente
 static void chart_profiles(const struct grid *grid, const struct axis_profile profiles[3],
                            const int axes[3], struct findings *findings)
 {
-    struct chart *chart = findings_add_chart(findings, "Profiles of the first point",
-                                             "From its center (mm)", "Share of the peak");
+    struct chart *chart =
+        findings_add_chart(findings, "First point", "From its center (mm)", "Share of the peak");
     for (int direction = 0; direction < 3; direction++) {
         const struct axis_profile *profile = &profiles[axes[direction]];
         struct series *series = chart_add_series(chart, direction_names[direction], SERIES_LINE);

@@ -65,13 +65,16 @@ static bool average_image(const struct volume *image, const struct feature *feat
     double middle_mm[3];
     pose_point_outward(&pose, (double[]){0, 0, feature->z_mm}, middle_mm);
     const double across_mm = feature->outer_radius_mm + freedom->across_mm + 2 * feature->cell_mm;
-    const double along_mm = freedom->along_mm + 2 * fabs(feature->z_mm) + feature->length_mm;
-
     const struct grid *from = &image->grid;
+    /* Reversing moves the feature to the other side of the phantom's origin. */
+    const double along_mm = freedom->along_mm > 0
+                                ? freedom->along_mm + 2 * fabs(feature->z_mm) + feature->length_mm
+                                : from->voxel_mm[2];
+
     struct grid *to = &level->image.grid;
     double window_mm[3];
     for (int axis = 0; axis < 3; axis++) {
-        const double reach_mm = axis < 2 ? across_mm : (freedom->along_mm > 0) * along_mm;
+        const double reach_mm = axis < 2 ? across_mm : along_mm;
         const int first = grid_nearest(from, axis, middle_mm[axis] - reach_mm);
         const int last = grid_nearest(from, axis, middle_mm[axis] + reach_mm);
         const double extent_mm = (last - first + 1) * from->voxel_mm[axis];
