@@ -30,7 +30,7 @@ struct color color_map(double level)
 {
     level = level > 0 ? MIN(level, 1) : 0;
     /* A spiral whose chroma peaks halfway and stays within what a screen can show. */
-    const double lightness = 0.13 + 0.85 * level;
+    const double lightness = 0.15 + 0.83 * level;
     const double chroma = 0.02 + 0.05 * level + 0.54 * level * (1 - level);
     const double hue = (265 + 200 * level) * M_PI / 180;
     return from_oklab(lightness, chroma * cos(hue), chroma * sin(hue));

@@ -119,11 +119,10 @@ static void draw_color_bar(struct canvas *canvas, double top, const char *units)
     const int lower = upper + BAR_HEIGHT;
     for (int tick = 0; tick <= (int)(top / step + 1e-6); tick++) {
         const double x = MARGIN + 0.5 + round(tick * step / top * (BAR_WIDTH - 1));
-        char label[32];
-        snprintf(label, sizeof label, "%g", tick * step);
+        const struct tick_label label = ticks_label(tick * step);
         canvas_line(canvas, &thin_pen, x, lower + 1, x, lower + 5);
-        lettering_draw(canvas, x + 1 - lettering_width(label) / 2, lower + 10 + LETTERING_HEIGHT,
-                       label);
+        lettering_draw(canvas, x + 1 - lettering_width(label.text) / 2,
+                       lower + 10 + LETTERING_HEIGHT, label.text);
     }
 }
 

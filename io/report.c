@@ -127,9 +127,8 @@ static void write_charts(const struct findings *findings, const struct provenanc
         report_write_chart(&findings->charts[i], stream);
 
     /* Only differences of the log-likelihood mean anything. */
-    struct chart chart = {
-        "Convergence: log-likelihood", "Iteration",       "Gain since the first",
-        .starts_at_zero = true,        .series_count = 1, .series = {provenance->log_likelihood}};
+    struct chart chart = {"Convergence: log-likelihood", "Iteration", "Gain since the first",
+                          .series_count = 1, .series = {provenance->log_likelihood}};
     for (int i = 0; i < chart.series[0].count; i++)
         chart.series[0].points[i][1] -= provenance->log_likelihood.points[0][1];
     report_write_chart(&chart, stream);

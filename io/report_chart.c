@@ -12,17 +12,20 @@ struct scale {
     double from, to; /* where its ends are drawn */
 };
 
-/* Round ends that hold one coordinate of every point; no steps if there are none. */
+/* Round ends that hold one coordinate of every point, and 0 in y; no steps without points. */
 static struct scale fit_scale(const struct chart *chart, int coordinate, double from, double to)
 {
     double low = INFINITY;
     double high = -INFINITY;
+    bool is_count = coordinate == 0;
     for (int s = 0; s < chart->series_count; s++)
         for (int i = 0; i < chart->series[s].count; i++) {
-            low = MIN(low, chart->series[s].points[i][coordinate]);
-            high = MAX(high, chart->series[s].points[i][coordinate]);
+            const double value = chart->series[s].points[i][coordinate];
+            low = MIN(low, value);
+            high = MAX(high, value);
+            is_count &= value == round(value);
         }
-    if (coordinate == 1 && chart->starts_at_zero && low <= high) {
+    if (coordinate == 1 && low <= high) {
         low = MIN(low, 0);
         high = MAX(high, 0);
     }
@@ -31,7 +34,7 @@ static struct scale fit_scale(const struct chart *chart, int coordinate, double 
     if (!isfinite(high - low))
         return (struct scale){0};
 
-    const double step = ticks_round_step((high - low) / 3.2);
+    const double step = MAX(ticks_round_step((high - low) / 3.2), is_count ? 1 : 0);
     const double first = floor(low / step + 0.02); /* a hair's overhang is not worth a step */
     return (struct scale){first * step, step, (int)(ceil(high / step - 0.02) - first), from, to};
 }
@@ -52,15 +55,15 @@ static void write_axes(const struct chart *chart, const struct scale *x, const s
                        FILE *stream)
 {
     for (int tick = 0; tick <= x->steps; tick++)
-        fprintf(stream, "<text x='%.1f' y='%d' text-anchor='middle'>%g</text>\n",
-                place(x, tick_value(x, tick)), LOWER + 17, tick_value(x, tick));
+        fprintf(stream, "<text x='%.1f' y='%d' text-anchor='middle'>%s</text>\n",
+                place(x, tick_value(x, tick)), LOWER + 17, ticks_label(tick_value(x, tick)).text);
     for (int tick = 0; tick <= y->steps; tick++) {
         const double value = tick_value(y, tick);
         fprintf(stream,
                 "<path class='%s' d='M%d %.1fH%d'/>"
-                "<text x='%d' y='%.1f' text-anchor='end'>%g</text>\n",
+                "<text x='%d' y='%.1f' text-anchor='end'>%s</text>\n",
                 value == 0 ? "zero" : "rule", LEFT, place(y, value), RIGHT, LEFT - 7,
-                place(y, value) + 4, value);
+                place(y, value) + 4, ticks_label(value).text);
     }
     fprintf(stream,
             "<text x='%d' y='%d' text-anchor='middle'>%s</text>"

@@ -113,8 +113,13 @@ static bool write_slice(const struct findings *findings, const struct volume *im
             width_mm, frame.high_mm[up] - frame.low_mm[up], caption.text);
     if (!write_pixels(image, view, top, stream, error))
         return false;
-    for (int i = 0; i < findings->mark_count; i++)
-        write_mark(&findings->marks[i], &image->grid, view, stream);
+    /* Twice, so that a dark edge sets them off against any color. */
+    for (int layer = 0; layer < 2; layer++) {
+        fputs(layer == 0 ? "<g class='edge'>\n" : "<g>\n", stream);
+        for (int i = 0; i < findings->mark_count; i++)
+            write_mark(&findings->marks[i], &image->grid, view, stream);
+        fputs("</g>\n", stream);
+    }
     fprintf(stream, "</svg><div class='scale' style='width:%.2f%%'>%g mm</div></figure>\n",
             100 * scale_mm / width_mm, scale_mm);
     return true;
@@ -153,9 +158,8 @@ bool report_write_slices(const struct findings *findings, const struct image *im
             return false;
         top = MAX(top, slice_top);
     }
-    /* Headroom keeps the white regions visible on the brightest parts. */
     const double step = ticks_round_step(top / 10);
-    top = step * ceil(1.15 * top / step);
+    top = step * ceil(top / step);
 
     fputs("<div class='slices'>\n", stream);
     for (int i = 0; i < findings->view_count; i++)
