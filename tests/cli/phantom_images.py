@@ -1,11 +1,16 @@
-"""Phantoms under a Gaussian blur, from closed forms and their own copy of the dimensions."""
+"""Phantoms under a Gaussian blur, from closed forms and their own copy of the dimensions,
+and the reading of what validate makes of them."""
 
+import json
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from helpers import write_image
+import pytest
 from scipy.integrate import quad
 from scipy.special import chndtr, ndtr
+
+from helpers import write_image
 
 FWHM_PER_SIGMA = np.sqrt(8 * np.log(2))
 IQ_DIAMETERS = (10, 13, 17, 22, 28, 37)
@@ -27,6 +32,16 @@ class Pose:
         own_x = -across.real if self.mirrored else across.real
         return own_x, across.imag, (self.shift[2] - z if self.reversed else z - self.shift[2])
 
+    def assert_found(self, found, mm, degrees):
+        """`found` is the pose in validate's JSON."""
+        assert [found["x_mm"], found["y_mm"], found["z_mm"]] == pytest.approx(self.shift, abs=mm)
+        for angle, true in (("rotation_deg", self.rotation), ("insert_rotation_deg", self.insert)):
+            assert abs(math.remainder(found[angle] - true, 360)) <= degrees
+        assert (found["mirrored"], found["reversed"]) == (self.mirrored, self.reversed)
+
+
+AS_DESCRIBED = Pose()
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -39,7 +54,7 @@ class Grid:
 
     def positions(self):
         """x, y and z, shaped to broadcast to [z][y][x]."""
-        x, y, z = (o + v * np.arange(n) for o, v, n in zip(self.origin(), self.voxel, self.size))
+        x, y, z = (self.origin()[i] + self.voxel[i] * np.arange(self.size[i]) for i in range(3))
         return x[None, None, :], y[None, :, None], z[:, None, None]
 
     def write(self, path, values, units="decays"):
@@ -70,17 +85,21 @@ def iq_contrast_percent(diameter, fwhm):
     return 100 * quad(lambda r: 2 * r * ball(r, diameter, sigma), 0, radius)[0] / radius**2
 
 
-def nema_iq(grid, fwhm, pose=Pose(), fills=(4,) * 6, lung=0, moved=(0, 0)):
+def iq_depth(x, y):
+    """How far inside the body's wall a point is."""
+    floor_depth = 77 - np.hypot(np.maximum(abs(x) - 70, 0), y + 35)
+    return np.where(y >= -35, 147 - np.hypot(x, y + 35), floor_depth)
+
+
+def nema_iq(grid, fwhm, pose=AS_DESCRIBED, fills=(4,) * 6, lung=0, moved=(0, 0)):
     """The background is 1. `moved` displaces the smallest sphere."""
     sigma = fwhm / FWHM_PER_SIGMA
     x, y, z = pose.inward(*grid.positions())
-    floor_depth = 77 - np.hypot(np.maximum(abs(x) - 70, 0), y + 35)
-    depth = np.where(y >= -35, 147 - np.hypot(x, y + 35), floor_depth)
-    section = ndtr(depth / sigma) - (1 - lung) * disc(np.hypot(x, y), 50, sigma)
+    section = ndtr(iq_depth(x, y) / sigma) - (1 - lung) * disc(np.hypot(x, y), 50, sigma)
     values = section * slab(z, -110, 70, sigma)
 
     x, y, z = pose.inward(*grid.positions(), pose.insert)
-    for index, (diameter, fill) in enumerate(zip(IQ_DIAMETERS, fills)):
+    for index, (diameter, fill) in enumerate(zip(IQ_DIAMETERS, fills, strict=True)):
         center = 57.2 * np.exp(1j * np.radians(120 - 60 * index)) + (index == 0) * complex(*moved)
         across = abs(x + 1j * y - center)[0]
         near = across < diameter / 2 + 5 * sigma
@@ -88,7 +107,7 @@ def nema_iq(grid, fwhm, pose=Pose(), fills=(4,) * 6, lung=0, moved=(0, 0)):
     return values
 
 
-def nema_nu4(grid, fwhm, pose=Pose(), water=0, air=0):
+def nema_nu4(grid, fwhm, pose=AS_DESCRIBED, water=0, air=0):
     sigma = fwhm / FWHM_PER_SIGMA
     x, y, z = pose.inward(*grid.positions())
     rods = sum(
@@ -101,7 +120,7 @@ def nema_nu4(grid, fwhm, pose=Pose(), water=0, air=0):
     return values
 
 
-def cylinder(grid, fwhm, pose=Pose(), diameter=200, length=180):
+def cylinder(grid, fwhm, pose=AS_DESCRIBED, diameter=200, length=180):
     sigma = fwhm / FWHM_PER_SIGMA
     x, y, z = pose.inward(*grid.positions())
     return ndtr((diameter / 2 - np.hypot(x, y)) / sigma) * slab(z, -length / 2, length / 2, sigma)
@@ -117,7 +136,7 @@ def derenzo_rods():
                     yield d, center * np.exp(1j * np.radians(60 * sector))
 
 
-def derenzo(grid, fwhm, pose=Pose()):
+def derenzo(grid, fwhm, pose=AS_DESCRIBED):
     sigma = fwhm / FWHM_PER_SIGMA
     x, y, z = pose.inward(*grid.positions())
     section = sum(disc(abs(x + 1j * y - center), d, sigma) for d, center in derenzo_rods())
@@ -141,7 +160,16 @@ def gaussians(grid, centers, fwhm):
     for center in centers:
         x, y, z = (
             np.exp(-(((at - c) / sigma) ** 2) / 2)
-            for at, c, sigma in zip(grid.positions(), center, sigmas)
+            for at, c, sigma in zip(grid.positions(), center, sigmas, strict=True)
         )
         values = values + x * y * z
     return values
+
+
+def validate(petrel, *arguments, image="image.h5", code=0):
+    """The figures, from --json."""
+    return json.loads(petrel("validate", image, "--json", "-", *arguments, code=code).stdout)
+
+
+def column(rows, key):
+    return np.array([row[key] for row in rows])
