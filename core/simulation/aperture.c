@@ -28,8 +28,7 @@ static struct bore bore_of(const struct detector *detector)
 static struct aperture band_around_z(const struct detector *detector, const struct bounds *origins)
 {
     const struct bore bore = bore_of(detector);
-    const double reach_mm = hypot(MAX(-origins->low_mm[0], origins->high_mm[0]),
-                                  MAX(-origins->low_mm[1], origins->high_mm[1]));
+    const double reach_mm = hypot(bounds_reach_mm(origins, 0), bounds_reach_mm(origins, 1));
     struct aperture band = APERTURE_OPEN;
     if (reach_mm < bore.radius_mm) {
         const double chord_mm = 2 * sqrt(bore.radius_mm * bore.radius_mm - reach_mm * reach_mm);

@@ -74,6 +74,12 @@ static inline double bounds_size_mm(const struct bounds *bounds, int axis)
     return bounds->high_mm[axis] - bounds->low_mm[axis];
 }
 
+/* How far from 0 they reach along an axis. */
+static inline double bounds_reach_mm(const struct bounds *bounds, int axis)
+{
+    return MAX(-bounds->low_mm[axis], bounds->high_mm[axis]);
+}
+
 static inline int bounds_longest_axis(const struct bounds *bounds)
 {
     const int axis = bounds_size_mm(bounds, 1) > bounds_size_mm(bounds, 0) ? 1 : 0;

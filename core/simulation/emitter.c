@@ -5,6 +5,12 @@
 
 #include <stdlib.h>
 
+/* With many more entries than shapes, the first part that the guide names is nearly always it. */
+enum { MIN_GUIDE_COUNT = 1024 };
+
+/* Much less would not survive in a float. */
+static const double least_activity_bq = 1e-20;
+
 static double part_activity_bq(const struct phantom *phantom, size_t part)
 {
     if (phantom->shapes)
@@ -20,9 +26,9 @@ bool emitter_init(struct emitter *emitter, const struct phantom *phantom, struct
         phantom->shapes ? (size_t)phantom->shape_count : grid_voxel_count(&phantom->activity.grid);
     *emitter = (struct emitter){
         .phantom = phantom,
-        .part_count = count,
         .cumulative_bq = memory_allocate(count, sizeof *emitter->cumulative_bq, error),
-        .guide = memory_allocate(count, sizeof *emitter->guide, error),
+        .guide_count = MAX(count, MIN_GUIDE_COUNT),
+        .guide = memory_allocate(MAX(count, MIN_GUIDE_COUNT), sizeof *emitter->guide, error),
     };
     if (!emitter->cumulative_bq || !emitter->guide)
         return false;
@@ -31,9 +37,14 @@ bool emitter_init(struct emitter *emitter, const struct phantom *phantom, struct
         emitter->gross_bq += part_activity_bq(phantom, part);
         emitter->cumulative_bq[part] = emitter->gross_bq;
     }
+    if (emitter->gross_bq < least_activity_bq)
+        return FAIL(error, ERROR_BAD_SETTINGS, "the phantom holds only %g Bq; raise its activity",
+                    emitter->gross_bq);
+
     size_t part = 0;
-    for (size_t k = 0; k < count; k++) {
-        while (emitter->cumulative_bq[part] < emitter->gross_bq * ((double)k / count))
+    for (size_t k = 0; k < emitter->guide_count; k++) {
+        while (emitter->cumulative_bq[part] <
+               emitter->gross_bq * ((double)k / emitter->guide_count))
             part++;
         emitter->guide[k] = part;
     }
@@ -52,8 +63,8 @@ static size_t draw_part(const struct emitter *emitter, struct random *random)
     /* One number has too few steps to be fair to each of millions of voxels. */
     double share = random_uniform(random);
     share += random_between(random, -0x1p-33, 0x1p-33);
-    const size_t entry = (size_t)(share * emitter->part_count);
-    size_t part = emitter->guide[MIN(entry, emitter->part_count - 1)];
+    const size_t entry = (size_t)(share * emitter->guide_count);
+    size_t part = emitter->guide[MIN(entry, emitter->guide_count - 1)];
     while (emitter->cumulative_bq[part] < share * emitter->gross_bq)
         part++;
     return part;

@@ -8,10 +8,10 @@
 /* A part is a shape or a voxel. */
 struct emitter {
     const struct phantom *phantom;
-    size_t part_count;
     double *cumulative_bq; /* up to and including each part */
-    size_t *guide;         /* entry k: the first part that reaches k / part_count of the total */
-    double gross_bq;       /* of all parts, with what later shapes replace of them */
+    size_t guide_count;
+    size_t *guide;   /* entry k: the first part that reaches k / guide_count of the total */
+    double gross_bq; /* of all parts, with what later shapes replace of them */
 };
 
 /* The phantom must outlive the emitter. Free the emitter either way. */

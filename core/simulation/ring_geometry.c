@@ -14,6 +14,10 @@ struct ring_geometry {
     const struct ring *ring;
     double outer_radius_mm; /* of the circle through the polygon's corners */
     double half_length_mm;
+    int rings_per_block;
+    double rings_per_period; /* a block and its gap, in ring pitches */
+    double periods_per_mm;
+    double crystals_per_mm;
     int first_side[SLICES]; /* for each slice of directions, a side that is not past any of them */
     struct side sides[];
 };
@@ -51,6 +55,11 @@ struct ring_geometry *ring_geometry_create(const struct ring *ring, struct error
     geometry->ring = ring;
     geometry->outer_radius_mm = ring->radius_mm / (ring->curved ? 1 : cos(half_side_rad));
     geometry->half_length_mm = ring_half_length_mm(ring);
+    geometry->rings_per_block = ring->rings_per_block > 0 ? ring->rings_per_block : ring->rings;
+    geometry->rings_per_period =
+        geometry->rings_per_block + ring->block_gap_mm / ring->ring_pitch_mm;
+    geometry->periods_per_mm = 1 / (geometry->rings_per_period * ring->ring_pitch_mm);
+    geometry->crystals_per_mm = 1 / ring->crystal_pitch_mm;
 
     const double rotation_rad = fmod(ring->rotation_deg, 360) * M_PI / 180;
     for (int side = 0; side < ring->sides; side++) {
@@ -78,17 +87,16 @@ static int side_toward(const struct ring_geometry *geometry, const double point_
     return side;
 }
 
-/* The ring of crystals at this distance from the scanner's low end, or -1 in a gap. */
-static int ring_at(const struct ring *ring, double along_mm)
+/* The ring of crystals at a z within the scanner's length, or -1 in a gap. */
+static int ring_at(const struct ring_geometry *geometry, double z_mm)
 {
-    const int per_block = ring->rings_per_block > 0 ? ring->rings_per_block : ring->rings;
-    const double period_mm = per_block * ring->ring_pitch_mm + ring->block_gap_mm;
-    const int block = (int)(along_mm / period_mm);
-    const double place = (along_mm - block * period_mm) / ring->ring_pitch_mm;
-    if (place >= per_block)
+    const double periods = (z_mm + geometry->half_length_mm) * geometry->periods_per_mm;
+    const int block = (int)periods;
+    const double place = (periods - block) * geometry->rings_per_period;
+    if (place >= geometry->rings_per_block)
         return -1;
-    const int index = block * per_block + (int)place;
-    return index < ring->rings ? index : -1;
+    const int index = block * geometry->rings_per_block + (int)place;
+    return index < geometry->ring->rings ? index : -1;
 }
 
 bool ring_geometry_hit(const struct ring_geometry *geometry, const struct beam *beam,
@@ -119,8 +127,8 @@ bool ring_geometry_hit(const struct ring_geometry *geometry, const struct beam *
     double sideways_mm = leftward(normal, point_mm);
     if (ring->curved)
         sideways_mm = ring->radius_mm * asin(sideways_mm / ring->radius_mm);
-    const double place = sideways_mm / ring->crystal_pitch_mm + 0.5 * ring->crystals_per_side;
-    const int along = ring_at(ring, point_mm[2] + geometry->half_length_mm);
+    const double place = sideways_mm * geometry->crystals_per_mm + 0.5 * ring->crystals_per_side;
+    const int along = ring_at(geometry, point_mm[2]);
     if (!(place >= 0 && place < ring->crystals_per_side) || along < 0)
         return false;
     hit->element = (along * ring->sides + side) * ring->crystals_per_side + (int)place;

@@ -171,6 +171,28 @@ static bool plan_scan(struct scan *scan, struct error *error)
     return true;
 }
 
+static void warn_of_mismatches(const struct simulation *request,
+                               const struct experiment *experiment)
+{
+    const struct simulation_settings *settings = request->settings;
+    if ((settings->attenuation || settings->scatter) && experiment->transport.max_mu_per_cm == 0)
+        observer_remark(&request->observer, REMARK_WARNING,
+                        "the phantom has no attenuation, so no photon is lost or scattered");
+
+    const struct scanner *scanner = request->scanner;
+    if (scanner->type != SCANNER_RING && scanner->type != SCANNER_CYLINDER)
+        return;
+    const double radius_mm =
+        scanner->type == SCANNER_RING ? scanner->ring.radius_mm : scanner->cylinder.radius_mm;
+    const struct bounds active = phantom_bounds(request->phantom, PHANTOM_ACTIVITY);
+    const double reach_mm = fmax(bounds_reach_mm(&active, 0), bounds_reach_mm(&active, 1));
+    if (reach_mm > radius_mm)
+        observer_remark(&request->observer, REMARK_WARNING,
+                        "the phantom does not fit: its activity reaches %g mm from the axis, and "
+                        "the detectors are at %g mm",
+                        reach_mm, radius_mm);
+}
+
 /* Each row has a random stream of its own. Returns what the coincidences took. */
 static struct effort draw_events(const struct experiment *experiment, uint64_t first_row,
                                  struct event_record *rows, size_t count)
@@ -263,16 +285,15 @@ bool simulate(const struct simulation *request, struct simulation_truth *truth, 
     const struct simulation_settings *settings = request->settings;
     struct scan scan = {.settings = settings};
     *truth = (struct simulation_truth){0};
-    const bool ok = draw_efficiencies(request, truth, error) &&
-                    experiment_init(&scan.experiment, settings, request->scanner, request->phantom,
-                                    truth->efficiencies, error) &&
-                    plan_scan(&scan, error) && run_scan(&scan, request, truth, error);
+    bool ok = draw_efficiencies(request, truth, error) &&
+              experiment_init(&scan.experiment, settings, request->scanner, request->phantom,
+                              truth->efficiencies, error) &&
+              plan_scan(&scan, error);
+    if (ok)
+        warn_of_mismatches(request, &scan.experiment);
+    ok = ok && run_scan(&scan, request, truth, error);
     if (ok)
         conclude(&scan, truth);
-    if (ok && (settings->attenuation || settings->scatter) &&
-        scan.experiment.transport.max_mu_per_cm == 0)
-        observer_remark(&request->observer, REMARK_WARNING,
-                        "the phantom has no attenuation, so no photon was lost or scattered");
     experiment_free(&scan.experiment);
     return ok;
 }

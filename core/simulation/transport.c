@@ -5,6 +5,9 @@
 /* Below this, absorption and binding matter, and neither is modeled. */
 static const double lowest_modeled_kev = 50;
 
+/* A photon steps as through the densest material; past this many steps it would seem to hang. */
+static const double most_steps_across = 300;
+
 static double highest_mu_per_cm(const struct phantom *phantom)
 {
     double highest = 0;
@@ -42,6 +45,13 @@ bool transport_init(struct transport *transport, const struct phantom *phantom,
     if (settings->attenuation || settings->scatter) {
         transport->matter = phantom_bounds(phantom, PHANTOM_ATTENUATION);
         transport->max_mu_per_cm = highest_mu_per_cm(phantom);
+        const double longest_mm =
+            bounds_size_mm(&transport->matter, bounds_longest_axis(&transport->matter));
+        if (transport->max_mu_per_cm * longest_mm / 10 > most_steps_across)
+            return FAIL(error, ERROR_BAD_SETTINGS,
+                        "the phantom's matter spans %g mm and reaches %g per cm, which is too much "
+                        "to follow photons through; check the units, or leave out what is far away",
+                        longest_mm, transport->max_mu_per_cm);
     }
     transport->chance_at_511 = chance_in_window(transport, ANNIHILATION_KEV);
     transport->lowest_kev =

@@ -9,7 +9,7 @@ from helpers import read_image, sets
 from simulated import centroid_mm, cylinder_scanner, shapes, simulate, sphere, two_heads
 
 SOURCE_MM = (14, -8, 6)
-GRID = "image={ size = [20, 20, 16]; voxel_mm = 3; center_mm = [6, 0, 3]; }"
+GRID = "image={ size = [9, 9, 8]; voxel_mm = 5; center_mm = [12, -6, 5]; }"
 
 RING = """type = "ring"; radius_mm = 90; sides = 14; crystals_per_side = 10; crystal_pitch_mm = 3.8;
           rings = 20; ring_pitch_mm = 3; rotation_deg = 4.4;"""
@@ -50,7 +50,8 @@ def write_table(path):
 def test_recon_returns_the_true_decays(petrel, scanner):
     write_table(petrel.folder / "table.h5")
     scan = simulate(petrel, SCANNERS[scanner], shapes(sphere(20, SOURCE_MM)), GRID, events=1e5)
-    petrel("recon", "--events", "scan.h5", "-o", "image.h5", *sets(GRID, "algorithm.subsets=4"))
+    settings = sets(GRID, "algorithm.subsets=16")
+    petrel("recon", "--events", "scan.h5", "-o", "image.h5", *settings)
     image = read_image(petrel.folder / "image.h5")
     sensitivity = read_image(petrel.folder / "image.h5", "sensitivity")
 

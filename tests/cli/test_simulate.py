@@ -84,6 +84,11 @@ def test_windows_that_the_scanner_lacks_are_chosen_and_stored(petrel):
     assert "energy_window_kev = [425" in stored
 
 
+def test_warns_of_a_phantom_wider_than_the_bore(petrel):
+    arguments = simulation_arguments("small-animal", "uniform-cylinder", SMALL_GRID, events=10)
+    assert "reaches 100 mm from the axis" in petrel(*arguments).stderr
+
+
 @pytest.mark.parametrize("name", ["scan.h5", "scan.activity.h5", "scan.mu.h5"])
 @pytest.mark.parametrize(
     "write",
@@ -118,6 +123,8 @@ def test_a_full_disk_leaves_the_earlier_simulation(petrel):
         (f"phantom={shapes(sphere(10), sphere(20, activity=0))}", "list the outer shapes first"),
         (f"phantom={shapes(sphere(300, mu=3))}", "cannot see the phantom"),
         ('simulation={ events = 1e12; isotope = "O-15"; }', "O-15 decays away"),
+        (f"phantom={shapes(sphere(9e4, mu=0.1))}", "too much to follow photons through"),
+        (f"phantom={shapes(sphere(1, activity=1e-50))}", "raise its activity"),
         ("simulation.isotope=F18", "F-18"),
         ("simulation.events=0", "simulation.events"),
         ("simulation.randoms_fraction=1", "from 0 to 0.99"),
