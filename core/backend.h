@@ -49,6 +49,12 @@ struct tally {
     double second_moment;   /* and of s x^2 */
 };
 
+/* The geometric mean. */
+static inline double tally_typical_denominator(const struct tally *tally)
+{
+    return exp2((double)tally->log2_denominators / LOG2_QUANTA / (double)tally->explained_events);
+}
+
 struct image_summary {
     double norm;
     double change_norm;   /* of the difference from VOLUME_PREVIOUS */

@@ -76,10 +76,8 @@ static void predict_denominator(struct em *em, const struct tally *tally)
 {
     if (tally->explained_events == 0 || tally->expected_counts == 0)
         return;
-    const double found =
-        exp2((double)tally->log2_denominators / LOG2_QUANTA / (double)tally->explained_events);
     const double typical_value = tally->second_moment / tally->expected_counts;
-    em->typical_denominator = found * typical_value / em->typical_value;
+    em->typical_denominator = tally_typical_denominator(tally) * typical_value / em->typical_value;
     em->typical_value = typical_value;
 }
 

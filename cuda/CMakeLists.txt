@@ -1,2 +1,22 @@
-add_library(petrel_cuda STATIC absent.c)
-target_link_libraries(petrel_cuda PUBLIC petrel_core)
+if(NOT PETREL_WITH_CUDA)
+    add_library(petrel_cuda STATIC absent.c)
+    target_link_libraries(petrel_cuda PUBLIC petrel_core)
+    return()
+endif()
+
+add_library(petrel_cuda STATIC
+    backend.cu
+    blas.cu
+    planner.cu
+    projection.cu
+    raw_memory.cu
+    ray_feed.cu
+    schedule.cu
+    voxels.cu)
+target_link_libraries(petrel_cuda PUBLIC petrel_core ${CMAKE_DL_LIBS})
+
+# As on the host, nothing is fused unless it says fmaf, so both make the same rays.
+target_compile_options(petrel_cuda PRIVATE -fmad=false -lineinfo -Xcompiler=-Wall,-ffp-contract=off)
+if(PETREL_WERROR)
+    target_compile_options(petrel_cuda PRIVATE --Werror=all-warnings)
+endif()

@@ -9,3 +9,9 @@ struct backend *cuda_backend_open(int device, const struct backend_setup *setup,
     error_set(error, ERROR_NO_DEVICE, "this build has no CUDA; build again with nvcc on the PATH");
     return NULL;
 }
+
+const struct raw_memory *cuda_raw_memory(int device)
+{
+    (void)device;
+    return NULL;
+}

@@ -3,9 +3,13 @@
 #define PETREL_CUDA_BACKEND_H
 
 #include "core/backend.h"
+#include "core/raw_memory.h"
 
 /* Fails with ERROR_NO_DEVICE, saying why, if card number `device` cannot be used. */
 struct backend *cuda_backend_open(int device, const struct backend_setup *setup,
                                   struct error *error);
+
+/* NULL if the card cannot be used. */
+const struct raw_memory *cuda_raw_memory(int device);
 
 #endif

@@ -3,7 +3,8 @@
 #ifndef PETREL_CORE_CPU_VECTOR_H
 #define PETREL_CORE_CPU_VECTOR_H
 
-#include <stdint.h>
+#include "core/maths.h"
+
 #include <string.h>
 
 /* Lanes hold planes in the order that lets a transposition within each group of four lanes leave
@@ -51,6 +52,16 @@ INLINE vint vector_truncate(vfloat x)
 INLINE vfloat vector_widen(vint x)
 {
     return __builtin_convertvector(x, vfloat);
+}
+
+/* Limits x to the range from 0 to `high`. Floats that are not negative sort as their bits do. */
+INLINE vfloat vector_clamp(vfloat x, vfloat high)
+{
+    vint bits = (vint)x;
+    const vint high_bits = (vint)high;
+    for (int lane = 0; lane < LANES; lane++)
+        bits[lane] = CLAMP(bits[lane], 0, high_bits[lane]);
+    return (vfloat)bits;
 }
 
 /* 2^x to 2e-7, for |x| < 126. */

@@ -1,0 +1,151 @@
+#include "app/bench_product.h"
+
+#include "core/clock.h"
+#include "core/em.h"
+#include "core/memory.h"
+#include "core/setup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { REPEATS = 5 };
+
+struct trial {
+    const struct bench_scan *scan;
+    struct backend_setup setup;
+    struct memory_budget budget;
+    struct backend *backend;
+    struct ray_store *store;
+    struct subsets subsets;
+    struct ratio_scale scale;
+    struct tally tally;
+};
+
+bool bench_median_ms(bool (*work)(void *context, struct error *error), void *context, int repeats,
+                     double *milliseconds, struct error *error)
+{
+    double sorted[9];
+    if (!work(context, error))
+        return false;
+    for (int run = 0; run < repeats; run++) {
+        const double start = clock_seconds();
+        if (!work(context, error))
+            return false;
+        const double taken = 1e3 * (clock_seconds() - start);
+        int place = run;
+        for (; place > 0 && sorted[place - 1] > taken; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = taken;
+    }
+    *milliseconds = sorted[repeats / 2];
+    return true;
+}
+
+static bool store_rays(struct trial *trial, struct product_timing *timing, struct error *error)
+{
+    const struct bench_scan *scan = trial->scan;
+    const size_t block = trial->budget.block_rows;
+    trial->store = ray_store_create(scan->subsets, UINT64_MAX, NULL, error);
+    struct ray *rays = memory_allocate(block, sizeof *rays, error);
+    bool stored = trial->store && rays;
+    uint64_t planes = 0;
+    for (size_t first = 0; stored && first < scan->event_count; first += block) {
+        const size_t count = MIN(block, scan->event_count - first);
+#pragma omp parallel for reduction(+ : planes)
+        for (size_t i = 0; i < count; i++) {
+            const struct bench_event *event = &scan->events[first + i];
+            rays[i] = ray_between(&trial->setup.projector, event->end_mm[0], event->end_mm[1],
+                                  (float)(event->tof_steps * TOF_STEP_MM));
+            rays[i].value = scan->additive;
+            planes += rays[i].planes;
+        }
+        stored = ray_store_append(trial->store, first, rays, count, error);
+    }
+    free(rays);
+    timing->planes_per_event = (double)planes / (double)scan->event_count;
+    return stored;
+}
+
+static bool plan(struct trial *trial, struct product_timing *timing, struct error *error)
+{
+    const double start = clock_seconds();
+    if (!subsets_plan(&trial->subsets, trial->backend, trial->store, &(struct observer){0},
+                      error) ||
+        !trial->backend->ops->finish(trial->backend, &trial->tally, error))
+        return false;
+    timing->plan_ms = 1e3 * (clock_seconds() - start);
+    timing->bytes_per_event = (double)trial->backend->kept_bytes / (double)trial->subsets.events;
+    return trial->subsets.kept_events == trial->subsets.events ||
+           FAIL(error, ERROR_NO_MEMORY, "the workload does not fit in memory; lower --events");
+}
+
+static bool pass(void *context, struct error *error)
+{
+    struct trial *trial = context;
+    for (int subset = 0; subset < trial->subsets.count; subset++) {
+        trial->backend->ops->look_at(trial->backend, VOLUME_IMAGE);
+        if (!subsets_project(&trial->subsets, subset, trial->scale, error))
+            return false;
+    }
+    return trial->backend->ops->finish(trial->backend, &trial->tally, error);
+}
+
+static bool update(void *context, struct error *error)
+{
+    struct trial *trial = context;
+    struct backend *backend = trial->backend;
+    for (int subset = 0; subset < trial->subsets.count; subset++) {
+        backend->ops->collect(backend, trial->scale.quanta_per_unit, VOLUME_WORK);
+        backend->ops->update(backend, 1);
+        if (!backend->ops->finish(backend, &trial->tally, error))
+            return false;
+    }
+    return true;
+}
+
+/* As in a reconstruction, one pass tells the next how to scale its ratios. */
+static bool calibrate(struct trial *trial, struct error *error)
+{
+    const struct projector *projector = &trial->setup.projector;
+    const uint64_t events = ray_store_count(trial->store, 0);
+    trial->scale = em_ratio_scale(projector, events, trial->scan->additive);
+    if (!pass(trial, error))
+        return false;
+    trial->scale = em_ratio_scale(projector, events, tally_typical_denominator(&trial->tally));
+    trial->backend->ops->collect(trial->backend, 1, VOLUME_WORK);
+    return true;
+}
+
+static bool measure(struct trial *trial, struct product_timing *timing, float *back_projection,
+                    struct error *error)
+{
+    struct backend *backend = trial->backend;
+    memcpy(timing->device, backend->name, sizeof timing->device);
+    backend->ops->write(backend, VOLUME_IMAGE, trial->scan->image);
+    backend->ops->write(backend, VOLUME_SENSITIVITY, trial->scan->image);
+    if (!plan(trial, timing, error) || !calibrate(trial, error) ||
+        !bench_median_ms(pass, trial, REPEATS, &timing->pass_ms, error))
+        return false;
+    backend->ops->collect(backend, (1.0 + REPEATS) * trial->scale.quanta_per_unit, VOLUME_WORK);
+    return backend->ops->read(backend, VOLUME_WORK, back_projection, error) &&
+           bench_median_ms(update, trial, REPEATS, &timing->update_ms, error);
+}
+
+bool bench_time_product(const struct bench_scan *scan, bool tube, struct device *device,
+                        struct product_timing *timing, float *back_projection, struct error *error)
+{
+    struct trial trial = {.scan = scan};
+    const struct system_model model = {.projector = tube ? LINE_TUBE : LINE_JOSEPH};
+    bool done = setup_model(&trial.setup, &scan->grid, &model, scan->tof_fwhm_ps, error) &&
+                setup_resources(&trial.setup, 0, &trial.budget, error) &&
+                store_rays(&trial, timing, error);
+    trial.backend = done ? device_open(device, &trial.setup, error) : NULL;
+    done = trial.backend && measure(&trial, timing, back_projection, error);
+
+    if (trial.backend)
+        trial.backend->ops->close(trial.backend);
+    subsets_free(&trial.subsets);
+    ray_store_free(trial.store);
+    setup_free(&trial.setup);
+    return done;
+}

@@ -1,0 +1,25 @@
+/* Times petrel's own pass, through the code that a reconstruction runs. */
+#ifndef PETREL_APP_BENCH_PRODUCT_H
+#define PETREL_APP_BENCH_PRODUCT_H
+
+#include "app/bench_workload.h"
+#include "app/device.h"
+
+struct product_timing {
+    char device[BACKEND_NAME_SIZE];
+    double pass_ms;   /* forward, ratio and back over all subsets */
+    double update_ms; /* of the image, once for every subset */
+    double plan_ms;   /* transfer, sorting and cutting; once for all iterations */
+    double planes_per_event;
+    double bytes_per_event;
+};
+
+/* Also gives the back projection of the ratios, summed over the subsets. */
+bool bench_time_product(const struct bench_scan *scan, bool tube, struct device *device,
+                        struct product_timing *timing, float *back_projection, struct error *error);
+
+/* Runs `work` once to warm up, then gives the median of `repeats` runs; at most 9. */
+bool bench_median_ms(bool (*work)(void *context, struct error *error), void *context, int repeats,
+                     double *milliseconds, struct error *error);
+
+#endif

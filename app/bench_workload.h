@@ -1,0 +1,44 @@
+/* The benchmark's scans: a uniform elliptical cylinder that fills the axial field of a preset. */
+#ifndef PETREL_APP_BENCH_WORKLOAD_H
+#define PETREL_APP_BENCH_WORKLOAD_H
+
+#include "core/grid.h"
+#include "core/observer.h"
+
+/* Scanners store the time difference in steps, and the peer takes nothing else. */
+#define TOF_STEP_MM (13.02 * TOF_MM_PER_PS)
+
+struct workload {
+    const char *name;
+    const char *scanner;
+    int size[3];
+    double voxel_mm;
+    double events; /* on a GPU */
+    int subsets;
+    bool tof;
+    bool tube;
+};
+
+struct bench_event {
+    float end_mm[2][3];
+    int tof_steps;
+};
+
+struct bench_scan {
+    struct grid grid;
+    double tof_fwhm_ps; /* 0 without TOF */
+    float additive;     /* for every event, in the unit of its forward projection */
+    int subsets;
+    float *image;
+    struct bench_event *events;
+    size_t event_count;
+};
+
+/* Keeps the scan's events if they are for the same scanner as `previous`, which may be NULL. Start
+ * with a zeroed scan, and free it either way. */
+bool bench_scan_make(struct bench_scan *scan, const struct workload *workload,
+                     const struct workload *previous, size_t events,
+                     const struct observer *observer, struct error *error);
+void bench_scan_free(struct bench_scan *scan);
+
+#endif

@@ -1,0 +1,168 @@
+/* petrel bench: how fast one EM pass is, alone or beside libparallelproj. */
+#include "app/arguments.h"
+#include "app/bench_peer.h"
+#include "app/bench_product.h"
+#include "app/log.h"
+#include "core/memory.h"
+#include "cuda/backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct workload workloads[] = {
+    {"clinical", "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .subsets = 1, .tof = true},
+    {"subsets", "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .subsets = 34, .tof = true},
+    {"no-tof", "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .subsets = 1},
+    {"tube", "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .subsets = 1, .tof = true, .tube = true},
+    {"long-axial", "long-axial", {440, 440, 645}, 1.65, 1e8, .subsets = 1, .tof = true},
+};
+
+static const double CPU_SHARE_OF_EVENTS = 0.05;
+/* The peer keeps up to one more plane at each end of the TOF window, which makes about 1e-3. */
+static const double MOST_DIFFERENCE = 1e-2;
+
+struct bench {
+    struct device device;
+    const char *only; /* a workload's name, or NULL */
+    double events;    /* 0: each workload's own */
+    struct peer peer; /* if it has a version */
+    struct bench_scan scan;
+    const struct workload *previous;
+    bool agreed;
+};
+
+static bool is_chosen(const struct bench *bench, const struct workload *workload)
+{
+    return !bench->only || strcmp(bench->only, workload->name) == 0;
+}
+
+static bool check_workload_name(const struct bench *bench, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(workloads); i++)
+        if (is_chosen(bench, &workloads[i]))
+            return true;
+    return FAIL(error, ERROR_USAGE,
+                "--workload must be clinical, subsets, no-tof, tube or long-axial, not \"%s\"",
+                bench->only);
+}
+
+/* The number of events depends on the device, so `auto` is settled first: by the peer, if any. */
+static bool settle_device(struct bench *bench, struct error *error)
+{
+    struct device *device = &bench->device;
+    const bool has_peer = bench->peer.version;
+    if (device->kind == DEVICE_AUTO) {
+        const bool gpu = has_peer ? bench->peer.uses_cuda : cuda_raw_memory(0) != NULL;
+        device->kind = gpu ? DEVICE_CUDA : DEVICE_CPU;
+        if (!gpu)
+            log_note("using the CPU: %s", has_peer ? "so does the peer" : "no GPU can be used");
+    }
+    if (has_peer && bench->peer.uses_cuda != (device->kind == DEVICE_CUDA))
+        return FAIL(error, ERROR_USAGE, "the peer is built for the %s, so --device must be %s",
+                    bench->peer.uses_cuda ? "GPU" : "CPU", bench->peer.uses_cuda ? "cuda" : "cpu");
+    return device->kind == DEVICE_CPU || cuda_raw_memory(device->number) ||
+           FAIL(error, ERROR_NO_DEVICE, "GPU %d cannot be used", device->number);
+}
+
+static bool configure(struct bench *bench, const struct arguments *arguments, struct error *error)
+{
+    const char *library = arguments_text(arguments, "peer");
+    bench->only = arguments_text(arguments, "workload");
+    return device_parse(arguments_text(arguments, "device"), &bench->device, error) &&
+           arguments_real(arguments, "events", 1000, 4e9, &bench->events, error) &&
+           check_workload_name(bench, error) &&
+           (!library || peer_load(&bench->peer, library, bench->device.number, error)) &&
+           settle_device(bench, error);
+}
+
+static void print_heading(const struct bench *bench, const struct product_timing *timing)
+{
+    printf("petrel %s on %s", PETREL_VERSION, timing->device);
+    if (bench->peer.version)
+        printf("; the peer is libparallelproj %s", bench->peer.version);
+    printf("\nTimes in ms; planes and bytes for each event.\n\n");
+    printf("%-10s %9s %6s %5s %9s %8s %7s", "workload", "events", "planes", "bytes", "pass",
+           "update", "plan");
+    if (bench->peer.version)
+        printf(" %9s %6s %11s %6s %10s", "peer", "ratio", "peer sorted", "ratio", "difference");
+    printf("\n");
+}
+
+static void print_row(const struct bench *bench, const struct workload *workload,
+                      const struct product_timing *ours, const struct peer_timing *theirs)
+{
+    log_clear_progress();
+    if (!bench->previous)
+        print_heading(bench, ours);
+    printf("%-10s %9zu %6.1f %5.0f %9.2f %8.2f %7.0f", workload->name, bench->scan.event_count,
+           ours->planes_per_event, ours->bytes_per_event, ours->pass_ms, ours->update_ms,
+           ours->plan_ms);
+    if (theirs)
+        printf(" %9.1f %5.1fx %11.1f %5.1fx %10.1e", theirs->acquired_ms,
+               theirs->acquired_ms / ours->pass_ms, theirs->sorted_ms,
+               theirs->sorted_ms / ours->pass_ms, theirs->difference);
+    printf("\n");
+    fflush(stdout);
+}
+
+static bool run_workload(struct bench *bench, const struct workload *workload, struct error *error)
+{
+    const double usual =
+        workload->events * (bench->device.kind == DEVICE_CPU ? CPU_SHARE_OF_EVENTS : 1);
+    const struct observer log = log_observer();
+    if (!bench_scan_make(&bench->scan, workload, bench->previous,
+                         (size_t)(bench->events > 0 ? bench->events : usual), &log, error))
+        return false;
+
+    const bool compared = bench->peer.version && !workload->tube; /* the peer has no tube */
+    struct product_timing ours;
+    struct peer_timing theirs;
+    float *back_projection =
+        memory_allocate(grid_voxel_count(&bench->scan.grid), sizeof(float), error);
+    const bool done =
+        back_projection &&
+        bench_time_product(&bench->scan, workload->tube, &bench->device, &ours, back_projection,
+                           error) &&
+        (!compared || peer_time(&bench->peer, &bench->scan, back_projection, &theirs, error));
+    free(back_projection);
+    if (!done)
+        return false;
+    print_row(bench, workload, &ours, compared ? &theirs : NULL);
+    if (compared && !(theirs.difference <= MOST_DIFFERENCE)) {
+        log_warning("petrel and the peer differ by more than %g", MOST_DIFFERENCE);
+        bench->agreed = false;
+    }
+    bench->previous = workload;
+    return true;
+}
+
+static enum outcome run(const struct arguments *arguments, struct error *error)
+{
+    struct bench bench = {.agreed = true};
+    bool done = configure(&bench, arguments, error);
+    for (size_t i = 0; done && i < COUNT_OF(workloads); i++)
+        done = !is_chosen(&bench, &workloads[i]) || run_workload(&bench, &workloads[i], error);
+    bench_scan_free(&bench.scan);
+    if (!done)
+        return OUTCOME_FAILED;
+    return bench.agreed ? OUTCOME_DONE : OUTCOME_MISS;
+}
+
+static const struct command_option options[] = {
+    {"peer", "LIBRARY", .help = "also time this build of libparallelproj 2.x, and check agreement"},
+    {"workload", "NAME", .help = "run only clinical, subsets, no-tof, tube or long-axial"},
+    {"events", "N", .help = "events (default: 4e7 or 1e8 on a GPU, a twentieth on the CPU)"},
+    {OPTION_DEVICE},
+    {OPTION_THREADS},
+    {OPTION_QUIET},
+    {0},
+};
+
+const struct command bench_command = {
+    .name = "bench",
+    .summary = "time the projectors on standard workloads",
+    .operands = "",
+    .options = options,
+    .example = "petrel bench --peer ./libparallelproj.so --workload clinical",
+    .run = run,
+};

@@ -1,0 +1,296 @@
+#include "cuda/blas.cuh"
+#include "cuda/planner.cuh"
+#include "cuda/projection.cuh"
+#include "cuda/ray_feed.cuh"
+#include "cuda/voxels.cuh"
+
+extern "C" {
+#include "cuda/backend.h"
+}
+
+#include <algorithm>
+#include <cstdio>
+#include <future>
+#include <list>
+#include <map>
+#include <memory>
+
+namespace
+{
+
+constexpr size_t MOST_BATCH_RAYS = 1 << 24;
+constexpr size_t MOST_BATCH_LINES = 1 << 21;
+/* Keeps a batch's pieces countable in 32 bits. */
+constexpr uint64_t MOST_WORKSPACE_BYTES = 16ull << 30;
+constexpr size_t MOST_PORTION_RAYS = 1 << 18;
+/* Left to the driver, cuBLAS and the rounding of allocations. */
+constexpr double SPARE_SHARE = 0.04;
+constexpr double SPARE_BYTES = 256 << 20;
+
+struct card {
+    int number;
+    int multiprocessors;
+    int shared_bytes;
+    uint64_t event_bytes;
+};
+
+struct gpu_backend : backend {
+    gpu_backend(const backend_setup &setup, const card &card);
+
+    int device;
+    int3 size;
+    size_t voxels;
+    bricks grid;
+    uint64_t room_bytes; /* for kept batches */
+    error failure = {};  /* the first, which every later call reports */
+
+    cuda_array<float> volumes[VOLUME_COUNT];
+    cuda_array<unsigned long long> sums;
+    const float *image = nullptr;
+    std::map<const stencil *, cuda_array<float>> taps;
+
+    ray_feed feed;
+    planner plans;
+    batch passing;
+    std::list<batch> kept;
+    cuda_array<float> piece_values;
+
+    cuda_array<tally> device_tally;
+    cuda_array<tally, place::pinned_host> host_tally;
+    cuda_array<float2> partial_sums;
+    std::unique_ptr<blas> library;
+};
+
+/* Runs `work` on the back end's device, unless something has failed before. */
+template <class Work>
+bool attempt(backend *backend, error *report, Work work)
+{
+    gpu_backend &gpu = *static_cast<gpu_backend *>(backend);
+    try {
+        if (!gpu.failure.kind) {
+            check(cudaSetDevice(gpu.device));
+            work(gpu);
+            return true;
+        }
+    } catch (const error &failure) {
+        gpu.failure = failure;
+    } catch (const std::bad_alloc &) {
+        error_set(&gpu.failure, ERROR_NO_MEMORY, "out of memory");
+    }
+    if (report)
+        *report = gpu.failure;
+    return false;
+}
+
+void write_volume(backend *backend, volume_id to, const float *values)
+{
+    attempt(backend, nullptr,
+            [&](gpu_backend &gpu) { gpu.volumes[to].upload(values, gpu.voxels); });
+}
+
+bool read_volume(backend *backend, volume_id from, float *values, error *error)
+{
+    return attempt(backend, error, [&](gpu_backend &gpu) {
+        download(values, gpu.volumes[from].data(), gpu.voxels);
+    });
+}
+
+void convolve(backend *backend, const stencil *host_stencil, volume_id from, volume_id to)
+{
+    attempt(backend, nullptr, [&](gpu_backend &gpu) {
+        stencil stencil = *host_stencil;
+        cuda_array<float> &taps = gpu.taps[host_stencil];
+        stencil.taps =
+            taps.data()
+                ? taps.data()
+                : taps.upload(stencil.taps, stencil.size[0] * stencil.size[1] * stencil.size[2]);
+        voxels_convolve(gpu.size, stencil, gpu.volumes[from].data(),
+                        gpu.volumes[VOLUME_SCRATCH].data());
+        gpu.volumes[to].swap(gpu.volumes[VOLUME_SCRATCH]);
+    });
+}
+
+batch *plan(backend *backend, const ray_supply *supply, bool *kept, error *error)
+{
+    batch *planned = nullptr;
+    const bool done = attempt(backend, error, [&](gpu_backend &gpu) {
+        const size_t bytes =
+            gpu.plans.measure(gpu.setup->projector, gpu.feed.upload(*supply), supply->count, true);
+        *kept = gpu.kept_bytes + bytes <= gpu.room_bytes;
+        gpu.kept_bytes += *kept ? bytes : 0;
+        planned = *kept ? &gpu.kept.emplace_back() : &gpu.passing;
+        gpu.plans.fill(*planned, gpu.piece_values);
+        gpu.feed.release();
+    });
+    return done ? planned : nullptr;
+}
+
+void look_at(backend *backend, volume_id image)
+{
+    attempt(backend, nullptr, [&](gpu_backend &gpu) { gpu.image = gpu.volumes[image].data(); });
+}
+
+void project(backend *backend, const batch *batch, ratio_scale scale)
+{
+    attempt(backend, nullptr, [&](gpu_backend &gpu) {
+        const brick_pass pass = {gpu.setup->projector, gpu.grid, batch->view,
+                                 gpu.piece_values.data()};
+        project_forward(pass, gpu.image);
+        project_ratios(pass, scale, gpu.device_tally.data());
+        project_back(pass, gpu.sums.data());
+    });
+}
+
+bool spread_lines(backend *backend, const line_set *lines, uint64_t first, size_t count,
+                  error *error)
+{
+    return attempt(backend, error, [&](gpu_backend &gpu) {
+        gpu.plans.measure(lines->projector, gpu.feed.generate(*lines, first, count), count, false);
+        gpu.plans.fill(gpu.passing, gpu.piece_values);
+        gpu.feed.release();
+        project_back({lines->projector, gpu.grid, gpu.passing.view, gpu.piece_values.data()},
+                     gpu.sums.data());
+    });
+}
+
+void collect(backend *backend, double quanta_per_unit, volume_id to)
+{
+    attempt(backend, nullptr, [&](gpu_backend &gpu) {
+        voxels_collect(gpu.size, gpu.sums.data(), quanta_per_unit, gpu.volumes[to].data());
+    });
+}
+
+void update(backend *backend, float share)
+{
+    attempt(backend, nullptr, [&](gpu_backend &gpu) {
+        const update_volumes volumes = {gpu.volumes[VOLUME_IMAGE].data(),
+                                        gpu.volumes[VOLUME_WORK].data(),
+                                        gpu.volumes[VOLUME_SENSITIVITY].data()};
+        voxels_update(gpu.size, volumes, share, gpu.partial_sums, gpu.device_tally.data());
+    });
+}
+
+bool finish(backend *backend, tally *tally, error *error)
+{
+    return attempt(backend, error, [&](gpu_backend &gpu) {
+        download(gpu.host_tally.data(), gpu.device_tally.data(), 1);
+        gpu.device_tally.clear();
+        *tally = *gpu.host_tally.data();
+    });
+}
+
+bool summarize(backend *backend, image_summary *summary, error *error)
+{
+    return attempt(backend, error, [&](gpu_backend &gpu) {
+        *summary = gpu.library->summarize(gpu.volumes[VOLUME_IMAGE].data(),
+                                          gpu.volumes[VOLUME_PREVIOUS].data(), gpu.voxels);
+    });
+}
+
+void close_backend(backend *backend)
+{
+    gpu_backend *gpu = static_cast<gpu_backend *>(backend);
+    cudaSetDevice(gpu->device);
+    delete gpu;
+}
+
+const backend_ops gpu_ops = {write_volume, read_volume, convolve, plan,   look_at,   project,
+                             spread_lines, collect,     update,   finish, summarize, close_backend};
+
+gpu_backend::gpu_backend(const backend_setup &new_setup, const card &card)
+    : backend{&gpu_ops, &new_setup},
+      device(card.number), size{new_setup.projector.size[0], new_setup.projector.size[1],
+                                new_setup.projector.size[2]},
+      voxels(projector_voxel_count(&new_setup.projector)),
+      grid(bricks_for(&new_setup.projector, card.shared_bytes)),
+      feed(std::clamp<size_t>(new_setup.host_event_bytes / 2 / sizeof(ray), 1, MOST_PORTION_RAYS)),
+      plans(grid, card.multiprocessors)
+{
+    projector without_tof = setup->projector;
+    without_tof.tof_sigma_mm = 0;
+    const uint64_t workspace_bytes = std::min(card.event_bytes / 3, MOST_WORKSPACE_BYTES);
+    batch_capacity = std::clamp<size_t>(
+        workspace_bytes / planner::most_bytes_per_ray(setup->projector), 1, MOST_BATCH_RAYS);
+    line_capacity = std::clamp<size_t>(workspace_bytes / planner::most_bytes_per_ray(without_tof),
+                                       1, MOST_BATCH_LINES);
+    room_bytes = card.event_bytes - workspace_bytes;
+
+    for (cuda_array<float> &volume : volumes)
+        volume.reserve(voxels);
+    sums.reserve(voxels);
+    sums.clear();
+    device_tally.reserve(1);
+    device_tally.clear();
+    host_tally.reserve(1);
+}
+
+void check_device_exists(int device)
+{
+    int driver = 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
+        throw_error(ERROR_NO_DEVICE, "%s", "no NVIDIA driver is installed");
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status != cudaSuccess)
+        throw_error(ERROR_NO_DEVICE, "CUDA cannot start: %s", cudaGetErrorString(status));
+    if (device >= count)
+        throw_error(ERROR_NO_DEVICE, "there is no GPU number %d; CUDA sees %d, counted from 0",
+                    device, count);
+}
+
+uint64_t room_for_events(const backend_setup &setup)
+{
+    size_t free_bytes;
+    size_t total_bytes;
+    check(cudaMemGetInfo(&free_bytes, &total_bytes));
+    const double voxels = (double)projector_voxel_count(&setup.projector);
+    const double needed =
+        voxels * (VOLUME_COUNT * sizeof(float) + sizeof(uint64_t)) + 2 * SPARE_BYTES;
+    const double usable = (1 - SPARE_SHARE) * (double)free_bytes;
+    const int *size = setup.projector.size;
+    if (needed > usable)
+        throw_error(ERROR_NO_MEMORY,
+                    "a grid of %d x %d x %d voxels needs %s of GPU memory (%.0f bytes), and %s is "
+                    "free; use fewer voxels",
+                    size[0], size[1], size[2], memory_size_text(needed).text, needed,
+                    memory_size_text(usable).text);
+    const auto room = (uint64_t)(usable - needed + SPARE_BYTES);
+    return setup.device_event_bytes > 0 ? std::min(setup.device_event_bytes, room) : room;
+}
+
+backend *open_backend(int device, const backend_setup &setup)
+{
+    check_device_exists(device);
+    auto library = std::async(std::launch::async, [] { return std::make_unique<blas>(); });
+    check(cudaSetDevice(device));
+    cudaDeviceProp properties;
+    check(cudaGetDeviceProperties(&properties, device));
+    if (properties.major * 10 + properties.minor < 75)
+        throw_error(ERROR_NO_DEVICE, "the %s is too old: petrel needs compute capability 7.5",
+                    properties.name);
+
+    const int shared_bytes = (int)properties.sharedMemPerBlockOptin;
+    const card card = {device, properties.multiProcessorCount,
+                       setup.shared_memory_bytes > 0
+                           ? std::min(setup.shared_memory_bytes, shared_bytes)
+                           : shared_bytes,
+                       room_for_events(setup)};
+    auto gpu = std::make_unique<gpu_backend>(setup, card);
+    snprintf(gpu->name, sizeof gpu->name, "%.100s (cuda:%d)", properties.name, device);
+    gpu->library = library.get();
+    return gpu.release();
+}
+
+} // namespace
+
+backend *cuda_backend_open(int device, const backend_setup *setup, error *report)
+{
+    try {
+        return open_backend(device, *setup);
+    } catch (const error &failure) {
+        *report = failure;
+    } catch (const std::exception &failure) {
+        error_set(report, ERROR_NO_MEMORY, "the GPU cannot be started: %s", failure.what());
+    }
+    return nullptr;
+}

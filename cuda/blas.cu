@@ -1,0 +1,60 @@
+#include "cuda/blas.cuh"
+
+#include <dlfcn.h>
+#include <string>
+
+namespace
+{
+
+template <class Function>
+void find(void *library, const char *name, Function &function)
+{
+    function = library ? reinterpret_cast<Function>(dlsym(library, name)) : nullptr;
+    if (!function)
+        throw_error(ERROR_NO_DEVICE,
+                    "cuBLAS cannot be loaded (%s); add its folder to LD_LIBRARY_PATH", dlerror());
+}
+
+void check(cublasStatus_t status)
+{
+    if (status != CUBLAS_STATUS_SUCCESS)
+        throw_error(status == CUBLAS_STATUS_ALLOC_FAILED ? ERROR_NO_MEMORY : ERROR_NO_DEVICE,
+                    "cuBLAS failed with status %d", (int)status);
+}
+
+} // namespace
+
+blas::blas()
+{
+    void *library = dlopen(("libcublas.so." + std::to_string(CUBLAS_VER_MAJOR)).c_str(), RTLD_LAZY);
+    find(library, "cublasCreate_v2", create);
+    find(library, "cublasDestroy_v2", destroy);
+    find(library, "cublasSnrm2_v2_64", norm);
+    find(library, "cublasSaxpy_v2_64", add_multiple);
+    find(library, "cublasIsamax_v2_64", find_largest);
+}
+
+blas::~blas()
+{
+    if (handle)
+        destroy(handle);
+}
+
+image_summary blas::summarize(const float *image, float *previous, size_t count)
+{
+    if (!handle)
+        check(create(&handle));
+    const float minus_one = -1;
+    float image_norm;
+    float change_norm;
+    int64_t hottest; /* counted from 1 */
+    check(add_multiple(handle, count, &minus_one, image, 1, previous, 1));
+    check(norm(handle, count, previous, 1, &change_norm));
+    check(norm(handle, count, image, 1, &image_norm));
+    check(find_largest(handle, count, image, 1, &hottest));
+    ::check(cudaMemcpyAsync(previous, image, count * sizeof *image, cudaMemcpyDefault));
+
+    image_summary summary = {image_norm, change_norm, (size_t)hottest - 1, 0};
+    download(&summary.hottest_value, image + summary.hottest_index, 1);
+    return summary;
+}

@@ -1,0 +1,31 @@
+/* cuBLAS, loaded at run time: linking it would cost every CPU run 80 ms and a 600 MB dependency.
+ * Its sums may differ between cards, so they feed reports and the early stop, never the image. */
+#ifndef PETREL_CUDA_BLAS_CUH
+#define PETREL_CUDA_BLAS_CUH
+
+#include "cuda/batch.cuh"
+
+#include <cublas_v2.h>
+
+class blas
+{
+  public:
+    /* Loads the library, and does not touch the device. */
+    blas();
+    blas(const blas &) = delete;
+    blas &operator=(const blas &) = delete;
+    ~blas();
+
+    /* Also copies `image` to `previous`. */
+    image_summary summarize(const float *image, float *previous, size_t count);
+
+  private:
+    cublasHandle_t handle = nullptr;
+    decltype(&cublasCreate_v2) create;
+    decltype(&cublasDestroy_v2) destroy;
+    decltype(&cublasSnrm2_v2_64) norm;
+    decltype(&cublasSaxpy_v2_64) add_multiple;
+    decltype(&cublasIsamax_v2_64) find_largest;
+};
+
+#endif

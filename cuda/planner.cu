@@ -1,0 +1,232 @@
+#include "cuda/planner.cuh"
+
+#include "cuda/schedule.cuh"
+
+#include <algorithm>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+namespace
+{
+
+constexpr int RAY_KEY_BITS = 24;
+
+/* Rays with one key are mostly cut alike, so their pieces end up side by side. */
+__global__ void key_rays(const ray *rays, uint32_t count, uint32_t *keys, uint32_t *numbers)
+{
+    const size_t i = flat_index();
+    if (i >= count)
+        return;
+    const ray ray = rays[i];
+    const float half = 0.5f * ray.planes;
+    uint32_t key = ray.axis;
+    key = key << 7 | (ray.first / OCTET & 127);
+    key = key << 5 | ((int)(ray.u + half * ray.du) >> 4 & 31);
+    key = key << 6 | ((int)(ray.v + half * ray.dv) >> 4 & 63);
+    key = key << 3 | (int)((ray.du + 1) * 3.99f);
+    keys[i] = key << 1 | ((ray.first + ray.planes - 1) / OCTET & 1);
+    numbers[i] = i;
+}
+
+struct sorted_rays {
+    const ray *rays;
+    const uint32_t *order; /* or null */
+    uint32_t count;
+
+    __device__ ray operator[](size_t i) const
+    {
+        /* As two wide loads, which the compiler cannot know to be aligned. */
+        const uint4 *halves = (const uint4 *)(rays + (order ? order[i] : i));
+        const uint4 loaded[2] = {halves[0], halves[1]};
+        ray ray;
+        memcpy(&ray, loaded, sizeof ray);
+        return ray;
+    }
+};
+
+template <class Visit>
+__device__ void for_each_piece(const cutting &cut, const ray &ray, Visit visit)
+{
+    window windows[2];
+    ray_windows(&cut.model, &ray, windows);
+    for (int plane = ray.first; plane < ray.first + ray.planes;) {
+        piece piece;
+        const uint32_t bucket = bricks_cut(&cut.grid, &ray, windows, &plane, &piece);
+        visit(bucket, piece);
+    }
+}
+
+/* Writes one more count than there are rays, so that the scan ends in the total. */
+__global__ void count_pieces(const __grid_constant__ cutting cut, sorted_rays rays,
+                             uint32_t *counts)
+{
+    const size_t i = flat_index();
+    uint32_t count = 0;
+    if (i < rays.count)
+        for_each_piece(cut, rays[i], [&](uint32_t, const piece &) { count++; });
+    if (i <= rays.count)
+        counts[i] = count;
+}
+
+__global__ void key_pieces(const __grid_constant__ cutting cut, sorted_rays rays,
+                           const uint32_t *first_piece, uint32_t *keys, uint32_t *numbers)
+{
+    const size_t i = flat_index();
+    if (i >= rays.count)
+        return;
+    uint32_t number = first_piece[i];
+    for_each_piece(cut, rays[i], [&](uint32_t bucket, const piece &) {
+        keys[number] = bucket;
+        numbers[number] = number;
+        number++;
+    });
+}
+
+__global__ void invert(const uint32_t *order, uint32_t count, uint32_t *slots)
+{
+    const size_t slot = flat_index();
+    if (slot < count)
+        slots[order[slot]] = slot;
+}
+
+__global__ void find_buckets(const uint32_t *sorted_keys, uint32_t count, uint32_t *starts,
+                             uint32_t start_count)
+{
+    const size_t bucket = flat_index();
+    if (bucket >= start_count)
+        return;
+    uint32_t low = 0;
+    for (uint32_t high = count; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (sorted_keys[middle] < bucket)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    starts[bucket] = low;
+}
+
+__global__ void write_pieces(const __grid_constant__ cutting cut, sorted_rays rays,
+                             batch_view batch, float *values)
+{
+    const size_t i = flat_index();
+    if (i >= rays.count)
+        return;
+    const ray ray = rays[i];
+    const float tof_rate = ray_tof_rate(&cut.model, &ray);
+    batch.terms[i] = {ray_weight(&cut.model, &ray), ray.value};
+    const uint32_t *slots = batch.slots + batch.first_piece[i];
+    for_each_piece(cut, ray, [&](uint32_t, const piece &piece) {
+        const uint32_t slot = *slots++;
+        batch.lines[slot] = {piece.u, piece.du, piece.v, piece.dv};
+        batch.spans[slot] = {(uint8_t)piece.first, (uint8_t)piece.planes};
+        if (batch.tofs)
+            batch.tofs[slot] = {piece.tof_plane, tof_rate};
+        values[slot] = ray.value;
+    });
+}
+
+} // namespace
+
+planner::planner(const bricks &bricks, int concurrent_blocks)
+    : cut{{}, bricks}, concurrent_blocks(concurrent_blocks)
+{
+}
+
+size_t planner::most_bytes_per_ray(const projector &projector)
+{
+    const int *size = projector.size;
+    const float *voxel_mm = projector.voxel_mm;
+    float planes = (float)std::max({size[0], size[1], size[2]});
+    if (projector.tof_sigma_mm > 0)
+        planes = std::min(planes, 2 * CUT_SIGMAS * projector.tof_sigma_mm /
+                                          std::min({voxel_mm[0], voxel_mm[1], voxel_mm[2]}) +
+                                      2);
+
+    /* A piece takes 24 bytes to sort, 30 in the batch and 4 for its value, and has an octet. */
+    const size_t most_pieces = (size_t)planes / OCTET + 2;
+    return sizeof(ray) + 20 + most_pieces * 58;
+}
+
+void planner::sort_pairs(uint32_t count, int bits, uint32_t *sorted_numbers)
+{
+    const auto sort = [&](void *storage, size_t &bytes) {
+        check(cub::DeviceRadixSort::SortPairs(storage, bytes, keys.data(),
+                                              sorted_keys.reserve(count), numbers.data(),
+                                              sorted_numbers, count, 0, bits));
+    };
+    size_t bytes = 0;
+    sort(nullptr, bytes);
+    sort(scratch.reserve(bytes), bytes);
+}
+
+size_t planner::lay_out(batch_view &view, char *memory) const
+{
+    size_t bytes = 0;
+    const auto take = [&](auto *&array, size_t count) {
+        array = count > 0 && memory ? reinterpret_cast<decltype(+array)>(memory + bytes) : nullptr;
+        bytes += divide_up(count * sizeof *array, 256) * 256;
+    };
+    const size_t most_blocks = (size_t)concurrent_blocks * MOST_WAVES;
+    take(view.lines, piece_count);
+    take(view.tofs, cut.model.tof_sigma_mm > 0 ? piece_count : 0);
+    take(view.spans, piece_count);
+    take(view.first_piece, ray_count + 1);
+    take(view.slots, piece_count);
+    take(view.terms, ray_count);
+    take(view.first_job, most_blocks + 1);
+    take(view.jobs, most_blocks + std::min<size_t>(piece_count, cut.grid.first[3]));
+    view.ray_count = ray_count;
+    view.piece_count = piece_count;
+    return bytes;
+}
+
+size_t planner::measure(const projector &projector, const ray *new_rays, uint32_t count, bool sort)
+{
+    cut.model = projector;
+    rays = new_rays;
+    ray_count = count;
+    order = nullptr;
+    if (sort) {
+        launch_flat(key_rays, count, rays, count, keys.reserve(count), numbers.reserve(count));
+        sort_pairs(count, RAY_KEY_BITS, ray_order.reserve(count));
+        order = ray_order.data();
+    }
+
+    uint32_t *counts = first_piece.reserve(count + 1);
+    launch_flat(count_pieces, count + 1, cut, sorted_rays{rays, order, count}, counts);
+    size_t bytes = 0;
+    check(cub::DeviceScan::ExclusiveSum(nullptr, bytes, counts, count + 1));
+    check(cub::DeviceScan::ExclusiveSum(scratch.reserve(bytes), bytes, counts, count + 1));
+    download(&piece_count, counts + count, 1);
+
+    batch_view view;
+    return lay_out(view, nullptr);
+}
+
+void planner::fill(batch &batch, cuda_array<float> &values)
+{
+    batch_view &view = batch.view;
+    lay_out(view, batch.memory.reserve(lay_out(view, nullptr)));
+    check(cudaMemcpyAsync(view.first_piece, first_piece.data(), (ray_count + 1) * sizeof(uint32_t),
+                          cudaMemcpyDefault));
+    const sorted_rays sorted{rays, order, ray_count};
+    launch_flat(key_pieces, ray_count, cut, sorted, view.first_piece, keys.reserve(piece_count),
+                numbers.reserve(piece_count));
+
+    const uint32_t buckets = (uint32_t)cut.grid.first[3] * cut.grid.classes;
+    sort_pairs(piece_count, 32 - __builtin_clz(buckets), piece_order.reserve(piece_count));
+    launch_flat(find_buckets, buckets + 1, sorted_keys.data(), piece_count,
+                bucket_starts.reserve(buckets + 1), buckets + 1);
+    download(host_bucket_starts.reserve(buckets + 1), bucket_starts.data(), buckets + 1);
+
+    /* The device writes the pieces while the host shares them out. */
+    launch_flat(invert, piece_count, piece_order.data(), piece_count, view.slots);
+    launch_flat(write_pieces, ray_count, cut, sorted, view, values.reserve(piece_count));
+    const schedule schedule = schedule_jobs(cut.grid, host_bucket_starts.data(), concurrent_blocks);
+    view.blocks = (int)schedule.first_job.size() - 1;
+    check(cudaMemcpyAsync(view.first_job, schedule.first_job.data(),
+                          schedule.first_job.size() * sizeof(uint32_t), cudaMemcpyDefault));
+    check(cudaMemcpyAsync(view.jobs, schedule.jobs.data(), schedule.jobs.size() * sizeof(job),
+                          cudaMemcpyDefault));
+}

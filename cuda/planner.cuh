@@ -1,0 +1,45 @@
+/* Turns rays into a batch: sort them, count their pieces, scan, and sort the pieces by brick. */
+#ifndef PETREL_CUDA_PLANNER_CUH
+#define PETREL_CUDA_PLANNER_CUH
+
+#include "cuda/batch.cuh"
+
+/* What the cutting of a ray depends on. */
+struct cutting {
+    projector model;
+    bricks grid;
+};
+
+class planner
+{
+  public:
+    planner(const bricks &bricks, int concurrent_blocks);
+
+    /* The most device memory that planning and projecting take for one ray. */
+    static size_t most_bytes_per_ray(const projector &projector);
+
+    /* Returns the bytes that the batch will take. `rays` must stay as they are until `fill` has
+     * run. Sorting them pays if the batch has a ratio step, which gathers its pieces by ray. */
+    size_t measure(const projector &projector, const ray *rays, uint32_t count, bool sort);
+
+    /* Also sets each piece's entry in `values` to its ray's value. */
+    void fill(batch &batch, cuda_array<float> &values);
+
+  private:
+    void sort_pairs(uint32_t count, int bits, uint32_t *sorted_numbers);
+    size_t lay_out(batch_view &view, char *memory) const;
+
+    cutting cut;
+    int concurrent_blocks;
+    const ray *rays = nullptr;
+    const uint32_t *order = nullptr;
+    uint32_t ray_count = 0;
+    uint32_t piece_count = 0;
+
+    cuda_array<uint32_t> keys, numbers, sorted_keys;
+    cuda_array<uint32_t> ray_order, piece_order, first_piece, bucket_starts;
+    cuda_array<uint32_t, place::pinned_host> host_bucket_starts;
+    cuda_array<char> scratch;
+};
+
+#endif

@@ -1,0 +1,68 @@
+#include "cuda/ray_feed.cuh"
+
+namespace
+{
+
+__global__ void make_rays(const __grid_constant__ line_set lines, uint64_t first, size_t count,
+                          ray *rays)
+{
+    const size_t i = flat_index();
+    if (i < count)
+        rays[i] = line_set_ray(&lines, first + i);
+}
+
+} // namespace
+
+ray_feed::ray_feed(size_t portion_rays) : portion_rays(portion_rays)
+{
+    portions.reserve(2 * portion_rays);
+    check(cudaStreamCreateWithFlags(&copies, cudaStreamNonBlocking));
+    for (cudaEvent_t *event : {&sent[0], &sent[1], &released})
+        check(cudaEventCreateWithFlags(event, cudaEventDisableTiming));
+}
+
+ray_feed::~ray_feed()
+{
+    for (cudaEvent_t event : {sent[0], sent[1], released})
+        cudaEventDestroy(event);
+    cudaStreamDestroy(copies);
+}
+
+const ray *ray_feed::upload(const ray_supply &supply)
+{
+    rays.reserve(supply.count);
+    check(cudaStreamWaitEvent(copies, released));
+    int turn = 0;
+    for (size_t first = 0; first < supply.count; first += portion_rays, turn ^= 1) {
+        const size_t count = MIN(portion_rays, supply.count - first);
+        ray *portion = portions.data() + turn * portion_rays;
+        check(cudaEventSynchronize(sent[turn]));
+        error failure;
+        if (!supply.copy(supply.context, first, count, portion, &failure))
+            throw failure;
+        check(cudaMemcpyAsync(rays.data() + first, portion, count * sizeof(ray),
+                              cudaMemcpyHostToDevice, copies));
+        check(cudaEventRecord(sent[turn], copies));
+    }
+    check(cudaStreamWaitEvent(nullptr, sent[turn ^ 1]));
+    return rays.data();
+}
+
+const ray *ray_feed::generate(const line_set &lines, uint64_t first, size_t count)
+{
+    if (uploaded_lines != &lines) {
+        uploaded_lines = &lines;
+        device_lines = lines;
+        device_lines.table.crystals = crystals.upload(lines.table.crystals, lines.crystal_count);
+        device_lines.orbits = orbits.upload(lines.orbits, lines.orbit_count);
+        device_lines.bundles = bundles.upload(lines.bundles, lines.bundle_count);
+        device_lines.heads = heads.upload(lines.heads, lines.head_count);
+    }
+    launch_flat(make_rays, count, device_lines, first, count, rays.reserve(count));
+    return rays.data();
+}
+
+void ray_feed::release()
+{
+    check(cudaEventRecord(released));
+}

@@ -1,0 +1,44 @@
+/* Brings the rays of a batch onto the device: events from the host, or the sensitivity's lines. */
+#ifndef PETREL_CUDA_RAY_FEED_CUH
+#define PETREL_CUDA_RAY_FEED_CUH
+
+#include "cuda/batch.cuh"
+
+extern "C" {
+#include "core/line_set.h"
+}
+
+class ray_feed
+{
+  public:
+    explicit ray_feed(size_t portion_rays);
+    ray_feed(const ray_feed &) = delete;
+    ray_feed &operator=(const ray_feed &) = delete;
+    ~ray_feed();
+
+    /* The host fills one pinned portion while the other travels, on a stream of its own, beside
+     * the kernels of the batch before. */
+    const ray *upload(const ray_supply &supply);
+
+    const ray *generate(const line_set &lines, uint64_t first, size_t count);
+
+    /* Call once the work that reads the rays is queued. */
+    void release();
+
+  private:
+    size_t portion_rays;
+    cuda_array<ray, place::pinned_host> portions;
+    cuda_array<ray> rays;
+    cudaStream_t copies = nullptr;
+    cudaEvent_t sent[2] = {};
+    cudaEvent_t released = nullptr;
+
+    const line_set *uploaded_lines = nullptr;
+    line_set device_lines;
+    cuda_array<crystal> crystals;
+    cuda_array<orbit> orbits;
+    cuda_array<bundle> bundles;
+    cuda_array<head> heads;
+};
+
+#endif

@@ -1,0 +1,108 @@
+#include "cuda/schedule.cuh"
+
+#include <algorithm>
+
+namespace
+{
+
+/* Costs are in octets of Joseph's method. Loading or flushing this many voxels takes as long. */
+constexpr double VOXELS_PER_OCTET = 8;
+/* A further wave evens out what the costs miss, if its extra brick loads hardly count. */
+constexpr double LOADS_PER_WAVE = 40;
+
+class scheduler
+{
+  public:
+    scheduler(const bricks &bricks, const uint32_t *starts)
+        : grid(bricks), starts(starts),
+          load_cost(bricks.planes * bricks.size[0] * bricks.size[1] / VOXELS_PER_OCTET)
+    {
+        for (int piece_class = 0; piece_class < grid.classes; piece_class++)
+            class_costs.push_back(bricks_class_cost(&grid, piece_class));
+        for (int number = 0; number < grid.first[3]; number++)
+            if (is_used(number))
+                remaining += load_cost + pieces_cost(number);
+    }
+
+    schedule run(int concurrent_blocks)
+    {
+        const int waves = (int)(remaining / (concurrent_blocks * load_cost * LOADS_PER_WAVE));
+        blocks_left = concurrent_blocks * std::clamp<int>(waves, 1, MOST_WAVES);
+        for (int number = 0; number < grid.first[3]; number++)
+            if (is_used(number))
+                add_brick(number);
+        result.first_job.push_back(result.jobs.size());
+        return std::move(result);
+    }
+
+  private:
+    const uint32_t *buckets(int number) const
+    {
+        return starts + (size_t)number * grid.classes;
+    }
+
+    bool is_used(int number) const
+    {
+        return *buckets(number) < *buckets(number + 1);
+    }
+
+    double pieces_cost(int number) const
+    {
+        double cost = 0;
+        for (int i = 0; i < grid.classes; i++)
+            cost += class_costs[i] * (buckets(number)[i + 1] - buckets(number)[i]);
+        return cost;
+    }
+
+    /* Each block but this one may have to load a brick that another has begun. */
+    void start_block()
+    {
+        const double share = (remaining + (blocks_left - 1) * load_cost) / blocks_left;
+        room = --blocks_left > 0 ? std::max(share, 1.25 * load_cost) : INFINITY;
+        result.first_job.push_back(result.jobs.size());
+    }
+
+    void start_job(int number, uint32_t begin)
+    {
+        result.jobs.push_back({bricks_locate(&grid, number), begin, begin});
+        room -= load_cost;
+        remaining -= load_cost;
+    }
+
+    void add_brick(int number)
+    {
+        if (room < load_cost)
+            start_block();
+        uint32_t next = *buckets(number);
+        start_job(number, next);
+        for (int i = 0; i < grid.classes; i++)
+            while (next < buckets(number)[i + 1]) {
+                if (room <= 0) {
+                    remaining += load_cost;
+                    start_block();
+                    start_job(number, next);
+                }
+                const double taken = std::min<double>(buckets(number)[i + 1] - next,
+                                                      std::ceil(room / class_costs[i]));
+                result.jobs.back().end = next += (uint32_t)taken;
+                room -= taken * class_costs[i];
+                remaining -= taken * class_costs[i];
+            }
+    }
+
+    const bricks &grid;
+    const uint32_t *starts;
+    const double load_cost;
+    std::vector<double> class_costs;
+    double remaining = 0;
+    double room = 0; /* in the current block */
+    int blocks_left = 0;
+    schedule result;
+};
+
+} // namespace
+
+schedule schedule_jobs(const bricks &bricks, const uint32_t *bucket_starts, int concurrent_blocks)
+{
+    return scheduler(bricks, bucket_starts).run(concurrent_blocks);
+}

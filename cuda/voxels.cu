@@ -1,0 +1,157 @@
+#include "cuda/voxels.cuh"
+
+#include <cub/block/block_reduce.cuh>
+
+namespace
+{
+
+constexpr int BLOCK_X = 32;
+constexpr int BLOCK_Y = 4;
+constexpr int BLOCK_Z = 2;
+constexpr int SUMMING_THREADS = 1024;
+
+dim3 blocks_for(int3 size)
+{
+    return dim3(divide_up(size.x, BLOCK_X), divide_up(size.y, BLOCK_Y), divide_up(size.z, BLOCK_Z));
+}
+
+template <class... Parameters, class... Arguments>
+void launch_voxels(void (*kernel)(int3, Parameters...), int3 size, Arguments... arguments)
+{
+    kernel<<<blocks_for(size), dim3(BLOCK_X, BLOCK_Y, BLOCK_Z)>>>(size, arguments...);
+    check(cudaGetLastError());
+}
+
+/* This thread's voxel. */
+struct voxel {
+    __device__ explicit voxel(int3 size)
+        : x(blockIdx.x * BLOCK_X + threadIdx.x), y(blockIdx.y * BLOCK_Y + threadIdx.y),
+          z(blockIdx.z * BLOCK_Z + threadIdx.z), inside(x < size.x && y < size.y && z < size.z),
+          index((size_t)(z * size.y + y) * size.x + x)
+    {
+    }
+
+    int x, y, z;
+    bool inside;
+    size_t index;
+};
+
+/* The sum along one axis, for a voxel at `position` of `size`. Both pointers are centered. */
+__device__ float convolve_line(const float *taps, int radius, const float *values, int step,
+                               int position, int size)
+{
+    float sum = 0;
+#pragma unroll 4
+    for (int i = -radius; i <= radius; i++)
+        if ((unsigned)(position + i) < (unsigned)size)
+            sum = fmaf(__ldg(taps + i), __ldg(values + (long long)i * step), sum);
+    return sum;
+}
+
+__global__ void convolve_axis(int3 size, int axis, const float *taps, int radius, const float *from,
+                              float *to)
+{
+    const voxel at(size);
+    if (!at.inside)
+        return;
+    const int steps[3] = {1, size.x, size.x * size.y};
+    const int positions[3] = {at.x, at.y, at.z};
+    const int sizes[3] = {size.x, size.y, size.z};
+    to[at.index] = convolve_line(taps + radius, radius, from + at.index, ALONG(steps, axis),
+                                 ALONG(positions, axis), ALONG(sizes, axis));
+}
+
+__global__ void convolve_box(int3 size, stencil stencil, const float *from, float *to)
+{
+    const voxel at(size);
+    if (!at.inside)
+        return;
+    const int3 radius = {stencil.size[0] / 2, stencil.size[1] / 2, stencil.size[2] / 2};
+    float sum = 0;
+    for (int dz = max(-radius.z, -at.z); dz <= min(radius.z, size.z - 1 - at.z); dz++)
+        for (int dy = max(-radius.y, -at.y); dy <= min(radius.y, size.y - 1 - at.y); dy++) {
+            const int row = (dz + radius.z) * stencil.size[1] + dy + radius.y;
+            sum += convolve_line(stencil.taps + row * stencil.size[0] + radius.x, radius.x,
+                                 from + at.index + (long long)(dz * size.y + dy) * size.x, 1, at.x,
+                                 size.x);
+        }
+    to[at.index] = sum;
+}
+
+__global__ void collect(int3 size, unsigned long long *sums, double per_quantum, float *to)
+{
+    const voxel at(size);
+    if (!at.inside)
+        return;
+    const unsigned long long sum = sums[at.index];
+    to[at.index] = (float)((double)sum * per_quantum);
+    if (sum != 0)
+        sums[at.index] = 0;
+}
+
+struct add_pairs {
+    template <class Pair>
+    __device__ Pair operator()(Pair a, Pair b) const
+    {
+        return {a.x + b.x, a.y + b.y};
+    }
+};
+
+__global__ void update(int3 size, update_volumes volumes, float share, float2 *partial_sums)
+{
+    const voxel at(size);
+    float2 moments = {};
+    if (at.inside) {
+        const float sensitivity = volumes.sensitivity[at.index];
+        const float value = updated_voxel(volumes.image[at.index], volumes.correction[at.index],
+                                          sensitivity, share);
+        volumes.image[at.index] = value;
+        moments = {sensitivity * value, sensitivity * value * value};
+    }
+    moments =
+        cub::BlockReduce<float2, BLOCK_X, cub::BLOCK_REDUCE_WARP_REDUCTIONS, BLOCK_Y, BLOCK_Z>()
+            .Reduce(moments, add_pairs());
+    if (threadIdx.x + threadIdx.y + threadIdx.z == 0)
+        partial_sums[((size_t)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x] =
+            moments;
+}
+
+__global__ void __launch_bounds__(SUMMING_THREADS)
+    add_moments(const float2 *partial_sums, size_t count, tally *tally)
+{
+    double2 moments = {};
+#pragma unroll 4
+    for (size_t i = threadIdx.x; i < count; i += SUMMING_THREADS)
+        moments = add_pairs()(moments, double2{partial_sums[i].x, partial_sums[i].y});
+    moments = cub::BlockReduce<double2, SUMMING_THREADS>().Reduce(moments, add_pairs());
+    if (threadIdx.x == 0) {
+        tally->expected_counts += moments.x;
+        tally->second_moment += moments.y;
+    }
+}
+
+} // namespace
+
+void voxels_convolve(int3 size, const stencil &stencil, const float *from, float *to)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (stencil.size[u_axis(axis)] == 1 && stencil.size[v_axis(axis)] == 1)
+            return launch_voxels(convolve_axis, size, axis, stencil.taps, stencil.size[axis] / 2,
+                                 from, to);
+    launch_voxels(convolve_box, size, stencil, from, to);
+}
+
+void voxels_collect(int3 size, unsigned long long *sums, double quanta_per_unit, float *to)
+{
+    launch_voxels(collect, size, sums, 1 / quanta_per_unit, to);
+}
+
+void voxels_update(int3 size, update_volumes volumes, float share, cuda_array<float2> &partial_sums,
+                   tally *tally)
+{
+    const dim3 blocks = blocks_for(size);
+    const size_t count = (size_t)blocks.x * blocks.y * blocks.z;
+    launch_voxels(update, size, volumes, share, partial_sums.reserve(count));
+    add_moments<<<1, SUMMING_THREADS>>>(partial_sums.data(), count, tally);
+    check(cudaGetLastError());
+}

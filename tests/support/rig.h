@@ -1,0 +1,41 @@
+/* A back end under test, on the device that the test program's argument names. */
+#ifndef PETREL_TESTS_SUPPORT_RIG_H
+#define PETREL_TESTS_SUPPORT_RIG_H
+
+#include "core/setup.h"
+#include "tests/support/check.h"
+#include "tests/support/reference.h"
+
+enum { EXIT_SKIPPED = 77 };
+
+/* "cpu", "cuda", or "cuda-N" for the bricks of a card with N KiB. False if it is not there. */
+bool rig_choose_device(int argc, char **argv);
+bool rig_uses_cpu(void);
+
+struct rig {
+    struct backend_setup setup;
+    struct backend *backend;
+    size_t voxels;
+    float *image;  /* the caller's to fill; zeros at first */
+    float *result; /* of the last pass */
+    struct tally tally;
+};
+
+/* Filters that are already in the setup stay. */
+void rig_open(struct rig *rig, const struct reference_model *model);
+void rig_close(struct rig *rig);
+
+/* Projects the lines through `image` in batches of the given size, `repeats` times over. */
+struct rig_pass {
+    const struct line *lines;
+    size_t count;
+    size_t batch;       /* 0: all at once */
+    int repeats;        /* 0: once */
+    double denominator; /* a typical one, for the scale */
+};
+void rig_project(struct rig *rig, struct rig_pass pass);
+
+/* One line's forward projection of `image`, to about 1e-6. */
+double rig_forward(struct rig *rig, struct line line);
+
+#endif

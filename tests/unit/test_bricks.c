@@ -1,0 +1,94 @@
+/* The cutting of rays that the GPU runs, here on the CPU. Its kernels check no bounds. */
+#include "cuda/bricks.h"
+#include "tests/support/check.h"
+
+static struct ray random_ray(const struct projector *projector)
+{
+    float ends[2][3];
+    for (int i = 0; i < 6; i++)
+        ends[i / 3][i % 3] =
+            (float)(uniform(-0.3, 1.3) * projector->size[i % 3] * projector->voxel_mm[i % 3]);
+    /* Lines along an axis or a diagonal, through voxel centers, are the limits. */
+    const int special = (int)uniform(0, 8);
+    for (int axis = 0; special < 2 && axis < 3; axis++) {
+        ends[0][axis] =
+            roundf(ends[0][axis] / projector->voxel_mm[axis]) * projector->voxel_mm[axis];
+        ends[1][axis] = ends[0][axis] + (special == 0 || axis == 1 ? 400 : 0) *
+                                            projector->voxel_mm[axis] * (drand48() < 0.5 ? -1 : 1);
+    }
+    return ray_between(projector, ends[0], ends[1], (float)uniform(-50, 50));
+}
+
+static void check_piece(const struct bricks *bricks, const struct ray *ray,
+                        const struct window windows[2], uint32_t bucket, const struct piece *piece)
+{
+    assert_in_range(bucket / bricks->classes, bricks->first[ray->axis],
+                    bricks->first[ray->axis + 1] - 1);
+    assert_in_range(piece->planes, 1, bricks->planes - piece->first);
+    const struct brick brick = bricks_locate(bricks, (int)bucket / bricks->classes);
+    const int start = piece->first / OCTET * OCTET;
+    for (int step = 0; start + step < (piece->first + piece->planes + OCTET - 1) / OCTET * OCTET;
+         step++) {
+        const double local[2] = {piece->u + (double)step * piece->du,
+                                 piece->v + (double)step * piece->dv};
+        const int along_ray = brick.plane + start + step - ray->first;
+        assert_near(brick.u + local[0], ray->u + (double)along_ray * ray->du, 2e-5);
+        assert_near(brick.v + local[1], ray->v + (double)along_ray * ray->dv, 2e-5);
+        assert_near(step - piece->tof_plane, along_ray - ray->tof_plane, 1e-4);
+        for (int side = 0; side < 2; side++) {
+            const double first_voxel = local[side] - windows[side].lead;
+            assert_true(first_voxel > 1e-3 &&
+                        first_voxel + windows[side].count - 1 < bricks->size[side] - 1e-3);
+        }
+    }
+}
+
+static void check_rays(const struct projector *projector, int shared_bytes)
+{
+    const struct bricks bricks = bricks_for(projector, shared_bytes);
+    assert_true(bricks.planes * bricks.size[0] * bricks.size[1] * 4 <= shared_bytes);
+    assert_true(bricks.pitch[0] > 0 && bricks.pitch[1] > 0);
+    int planes = 0;
+    for (int i = 0; i < 1500; i++) {
+        const struct ray ray = random_ray(projector);
+        struct window windows[2];
+        ray_windows(projector, &ray, windows);
+        int plane = ray.first;
+        while (plane < ray.first + ray.planes) {
+            const int before = plane;
+            struct piece piece;
+            const uint32_t bucket = bricks_cut(&bricks, &ray, windows, &plane, &piece);
+            assert_int_equal(
+                bricks_locate(&bricks, (int)bucket / bricks.classes).plane + piece.first, before);
+            check_piece(&bricks, &ray, windows, bucket, &piece);
+            planes += piece.planes;
+        }
+        assert_int_equal(plane, ray.first + ray.planes);
+    }
+    assert_true(planes > 10000);
+}
+
+static void pieces_cover_their_ray_and_stay_in_their_bricks(void **state)
+{
+    (void)state;
+    srand48(1);
+    const int cards[] = {64 << 10, 99 << 10, 163 << 10, 227 << 10};
+    const float tube_fwhm_mm[] = {0, 1.8f, 4, 8, 12};
+    for (size_t card = 0; card < COUNT_OF(cards); card++)
+        for (size_t tube = 0; tube < COUNT_OF(tube_fwhm_mm); tube++)
+            for (int tof = 0; tof < 2; tof++)
+                check_rays(
+                    &(struct projector){.size = {131, 97, 70},
+                                        .voxel_mm = {2, 2, 3},
+                                        .model = tube > 0 ? LINE_TUBE : LINE_JOSEPH,
+                                        .tube_sigma_mm = tube_fwhm_mm[tube] / (float)FWHM_PER_SIGMA,
+                                        .tof_sigma_mm = 25.0f * tof},
+                    cards[card]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pieces_cover_their_ray_and_stay_in_their_bricks)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
