@@ -58,4 +58,4 @@ def test_recon_returns_the_true_decays(petrel, scanner):
     expected_prompts = np.sum(sensitivity.values * scan.image("activity").values, dtype=float)
     assert expected_prompts == pytest.approx(1e5, rel=0.015)
     assert image.values.sum(dtype=float) == pytest.approx(scan.truth["decays"], rel=0.015)
-    assert centroid_mm(image) == pytest.approx(SOURCE_MM, abs=0.2)
+    assert centroid_mm(image) == pytest.approx(SOURCE_MM, abs=0.1 * image.voxel_mm[0])
