@@ -92,7 +92,7 @@ static bool locate(struct study *study, struct error *error)
     const struct feature rods = {.outer_radius_mm = 0.5 * all.size_mm[0],
                                  .z_mm = all.pose.shift_mm[2],
                                  .length_mm = 0.5 * all.size_mm[2],
-                                 .cell_mm = MAX(0.5 * largest_mm, all.size_mm[0] / 100)};
+                                 .cell_mm = 0.5 * largest_mm};
     const struct freedom freedom = {
         .across_mm = rods.cell_mm, .rotation_deg = 180, .may_mirror = true};
     if (!search_feature(study->image, study->phantom, &rods, &freedom, &match, error) ||

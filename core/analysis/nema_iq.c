@@ -109,7 +109,7 @@ static void follow_stem(const struct volume *image, struct reading *reading)
     const struct reading placed = *reading;
     const double sign = placed.is_cold ? -1 : 1;
     double best_gain =
-        MAX(placed.background_deviation, 0.01 * fabs(placed.mean - placed.background));
+        MAX(2 * placed.background_deviation, 0.01 * fabs(placed.mean - placed.background));
     for (int y = -STEM_STEPS; y <= STEM_STEPS; y++)
         for (int x = -STEM_STEPS; x <= STEM_STEPS; x++) {
             struct region circle = placed.circle;
@@ -167,15 +167,20 @@ static bool check_spheres_show(const struct readings *readings, struct error *er
 }
 
 /* A grid may reach past the scanner's field, where its slices are empty. */
-static bool check_warm_reach(const struct warm_stretch *warm, double plane_mm, struct error *error)
+static bool check_slices_filled(const struct volume *image, const struct readings *readings,
+                                struct error *error)
 {
-    const double reach_mm = MIN(warm->low_is_seen ? plane_mm - warm->low_mm : INFINITY,
-                                warm->high_is_seen ? warm->high_mm - plane_mm : INFINITY);
-    if (reach_mm < IQ_BACKGROUND_REACH_MM)
-        return FAIL(error, ERROR_BAD_DATA,
-                    "the activity ends %.1f mm from the plane of the spheres, but the analysis "
-                    "needs %g mm on each side; scan with the spheres nearer the center",
-                    reach_mm, IQ_BACKGROUND_REACH_MM);
+    for (int first = 0; first < BACKGROUND_COUNT; first += IQ_BACKGROUND_CIRCLES) {
+        const struct region *circles = &readings->background[first];
+        double mean = 0;
+        for (int i = 0; i < IQ_BACKGROUND_CIRCLES; i++)
+            mean += region_measure(&circles[i], image).mean / IQ_BACKGROUND_CIRCLES;
+        if (mean < 0.1 * readings->spheres[readings->count - 1].background)
+            return FAIL(error, ERROR_BAD_DATA,
+                        "the slice at z = %.1f mm is empty, but the analysis needs %g mm on each "
+                        "side of the spheres' plane; scan with the spheres nearer the center",
+                        circles->center_mm[2], IQ_BACKGROUND_REACH_MM);
+    }
     return true;
 }
 
@@ -261,14 +266,13 @@ static bool measure(const struct study *study, struct findings *findings, struct
     struct readings readings;
     if (!nema_iq_parts(study, &parts, error) ||
         !place_background(study, &parts, readings.background, error) ||
-        !read_spheres(study, &parts, &readings, error))
-        return false;
-    const struct region section = nema_iq_section(study, &parts);
-    const struct warm_stretch warm = region_warm_stretch(&section, study->image);
-    if (!check_warm_reach(&warm, section.center_mm[2], error) ||
+        !read_spheres(study, &parts, &readings, error) ||
+        !check_slices_filled(study->image, &readings, error) ||
         !(study->is_placed || check_spheres_show(&readings, error)))
         return false;
 
+    const struct region section = nema_iq_section(study, &parts);
+    const struct warm_stretch warm = region_warm_stretch(&section, study->image);
     const struct reading *largest = &readings.spheres[readings.count - 1];
     report_spheres(&parts, &readings, findings);
     report_profile(study, &parts, largest, findings);

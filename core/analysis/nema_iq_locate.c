@@ -5,7 +5,8 @@
 #include "core/analysis/outline.h"
 #include "core/analysis/resample.h"
 
-#define LEAST_OUTLINE_CORRELATION 0.7
+/* Low enough for an image with no corrections at all. */
+#define LEAST_OUTLINE_CORRELATION 0.5
 #define LEAST_SPHERES_CORRELATION 0.45
 /* Real phantoms differ in length by about this much. */
 #define END_TOLERANCE_MM 8.0

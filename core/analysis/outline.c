@@ -58,19 +58,19 @@ static bool make_silhouette(const struct volume *image, const struct bounds *bou
 {
     const struct grid *grid = &image->grid;
     struct volume cells = {0};
+    double sides_mm[3];
     double box_mm3 = 1; /* of the phantom's bounds, as far as they fit the image */
     for (int axis = 0; axis < 3; axis++) {
         const double extent_mm = grid_extent_mm(grid, axis);
         cells.grid.size[axis] = (int)ceil(extent_mm / MAX(cell_mm, grid->voxel_mm[axis]));
-        cells.grid.voxel_mm[axis] = extent_mm / cells.grid.size[axis];
-        cells.grid.origin_mm[axis] =
-            grid_position_mm(grid, axis, -0.5) + 0.5 * cells.grid.voxel_mm[axis];
+        cells.grid.voxel_mm[axis] = sides_mm[axis] = extent_mm / cells.grid.size[axis];
+        cells.grid.origin_mm[axis] = grid_position_mm(grid, axis, -0.5) + 0.5 * sides_mm[axis];
         box_mm3 *= MIN(bounds->high_mm[axis] - bounds->low_mm[axis], extent_mm);
     }
 
     const struct region whole = {{0, 0, grid_center_mm(grid, 2)}, 0, grid_extent_mm(grid, 2)};
     float cap = 0;
-    const bool ok = resample_mean(image, cells.grid.voxel_mm, &cells, error) &&
+    const bool ok = resample_mean(image, sides_mm, &cells, error) &&
                     cap_cells(&cells, 0.2 * box_mm3, &cap, error) &&
                     region_flatten(&whole, &cells, flat, error);
     if (ok)

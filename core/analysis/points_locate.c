@@ -90,6 +90,23 @@ static double find_next_hottest(const struct volume *image, const struct peaks *
     return height;
 }
 
+/* Moves to the top of a parabola along each axis. */
+static void refine_peak(const struct volume *image, double height, double peak_mm[3])
+{
+    const double start_mm[3] = {peak_mm[0], peak_mm[1], peak_mm[2]};
+    for (int axis = 0; axis < 3; axis++) {
+        double drops[2];
+        for (int side = 0; side < 2; side++) {
+            double point_mm[3] = {start_mm[0], start_mm[1], start_mm[2]};
+            point_mm[axis] += (2 * side - 1) * image->grid.voxel_mm[axis];
+            drops[side] = height - resample_at(image, point_mm);
+        }
+        if (drops[0] >= 0 && drops[1] >= 0 && drops[0] + drops[1] > 0)
+            peak_mm[axis] +=
+                0.5 * image->grid.voxel_mm[axis] * (drops[0] - drops[1]) / (drops[0] + drops[1]);
+    }
+}
+
 static bool find_peaks(const struct volume *image, int most, double reach_mm, struct peaks *peaks,
                        struct error *error)
 {
@@ -105,6 +122,7 @@ static bool find_peaks(const struct volume *image, int most, double reach_mm, st
             !is_prominent(&smooth, position_mm, height, reach_mm))
             break;
         peaks->heights[peaks->count] = height;
+        refine_peak(&smooth, height, position_mm);
     }
     free(smooth.values);
     return true;

@@ -12,6 +12,7 @@
 #define HANDEDNESS_MARGIN 0.005
 
 enum { MOVE_ROTATION = 3, MOVE_COUNT }; /* after the three shifts */
+enum { MOST_CELLS = 64 }; /* across a feature, which bounds the work for any phantom */
 enum { CLIMB_HALVINGS = 6, CLIMB_MAX_ROUNDS = 200 };
 
 struct probe {
@@ -64,7 +65,7 @@ static bool average_image(const struct volume *image, const struct feature *feat
     const struct pose pose = placement_pose(start);
     double middle_mm[3];
     pose_point_outward(&pose, (double[]){0, 0, feature->z_mm}, middle_mm);
-    const double across_mm = feature->outer_radius_mm + freedom->across_mm + 2 * feature->cell_mm;
+    const double across_mm = feature->outer_radius_mm + freedom->across_mm + 4 * cell_mm[0];
     const struct grid *from = &image->grid;
     /* Reversing moves the feature to the other side of the phantom's origin. */
     const double along_mm = freedom->along_mm > 0
@@ -188,17 +189,19 @@ bool search_feature(const struct volume *image, const struct phantom *phantom,
                     const struct feature *feature, const struct freedom *freedom,
                     struct match *match, struct error *error)
 {
+    const double cell_mm =
+        MAX(feature->cell_mm, MAX(2 * feature->outer_radius_mm, feature->length_mm) / MOST_CELLS);
     struct level coarse = {0};
     struct level fine = {0};
-    bool ok = level_build(image, phantom, feature, freedom, &match->placement, feature->cell_mm,
-                          &coarse, error);
+    bool ok =
+        level_build(image, phantom, feature, freedom, &match->placement, cell_mm, &coarse, error);
     if (ok) {
         *match = search_level(&coarse, freedom, &match->placement);
-        const struct freedom nearby = {.across_mm = MIN(freedom->across_mm, feature->cell_mm),
-                                       .along_mm = MIN(freedom->along_mm, feature->cell_mm),
+        const struct freedom nearby = {.across_mm = MIN(freedom->across_mm, cell_mm),
+                                       .along_mm = MIN(freedom->along_mm, cell_mm),
                                        .rotation_deg = freedom->rotation_deg};
-        ok = level_build(image, phantom, feature, &nearby, &match->placement,
-                         0.5 * feature->cell_mm, &fine, error);
+        ok = level_build(image, phantom, feature, &nearby, &match->placement, 0.5 * cell_mm, &fine,
+                         error);
     }
     if (ok) {
         climb(&fine, match);

@@ -1,0 +1,37 @@
+"""From decays to figures: simulate, recon and validate together."""
+
+import numpy as np
+
+from helpers import sets
+from phantom_images import Pose, column, validate
+from trade_off import TradeOff
+
+# A short scanner spends its events on the slices that are measured.
+SETTINGS = """
+events = "scan.h5";
+scanner = { type = "cylinder"; radius_mm = 250; length_mm = 80; tof_fwhm_ps = 300; };
+phantom = "nema-iq";
+simulation = { events = 3e5; };
+image = { size = [64, 64, 16]; voxel_mm = 5; };
+algorithm = { iterations = 4; subsets = 3; };
+"""
+
+
+def test_pose_and_contrast_survive_a_noisy_reconstruction(petrel, tmp_path):
+    (tmp_path / "scan.cfg").write_text(SETTINGS)
+    placed = sets("simulation.rotation_deg=[0, 180, 40]", "simulation.shift_mm=[6, 4, -3]")
+    petrel("simulate", "scan.cfg", *placed)
+    petrel("recon", "scan.cfg", "-o", "image.h5")
+    figures = validate(petrel, "--phantom", "nema-iq", "--truth", "scan.activity.h5")
+    # Half a turn about y mirrors x and z, and so short an image cannot show the latter.
+    Pose((6, 4, -3), 40, mirrored=True).assert_found(figures["pose"], mm=1, degrees=1.5)
+    assert np.all(abs(column(figures["spheres"], "contrast_percent")[-2:] - 85) < 12)
+    assert abs(figures["truth"]["bias_percent"]) < 3
+
+
+def test_tof_gives_more_contrast_at_equal_noise(petrel, tmp_path):
+    (tmp_path / "scan.cfg").write_text(SETTINGS)
+    petrel("simulate", "scan.cfg")
+    tof, plain = TradeOff(petrel), TradeOff(petrel, "scanner.tof_fwhm_ps=0")
+    noise = tof.variability[0]
+    assert np.mean(tof.contrast_at(noise) - plain.contrast_at(noise)) > 5

@@ -1,0 +1,106 @@
+"""Prints the tables of docs/validation.md. Arguments: any of oracles, simulated, tof and stir."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+import phantom_images as images
+from helpers import ROOT, Petrel, read_image, sets
+from phantom_images import Grid, Pose, column, validate
+from trade_off import TradeOff
+
+
+def row(name, values, decimals=1):
+    print(f"| {name} | " + " | ".join(f"{value:.{decimals}f}" for value in values) + " |")
+
+
+def oracles(petrel):
+    def measure(grid, values, phantom):
+        grid.write(petrel.folder / "image.h5", values)
+        return validate(petrel, "--phantom", phantom)
+
+    pose = Pose((12.3, -7.7, 0), 143, mirrored=True)
+    for fwhm in (4, 5, 6, 8):
+        exact = [images.iq_contrast_percent(diameter, fwhm) for diameter in images.IQ_DIAMETERS]
+        row(f"{fwhm} mm, exact", exact)
+        for side in (1, 2):
+            grid = Grid((360 // side, 360 // side, 25), (side, side, 2))
+            spheres = measure(grid, images.nema_iq(grid, fwhm, pose), "nema-iq")["spheres"]
+            row(f"{fwhm} mm, {side} mm pixels", column(spheres, "contrast_percent"))
+
+    grid, pose = Grid((200, 200, 56), (0.2, 0.2, 1)), Pose((1.3, -2.1, -25), 143, mirrored=True)
+    rods = measure(grid, images.nema_nu4(grid, 1.5, pose), "nema-nu4")["rods"]
+    row("NU 4, exact", 1 - 2 ** -((np.arange(1, 6) / 1.5) ** 2), 3)
+    row("NU 4, measured", column(rods, "recovery"), 3)
+
+    grid, pose = Grid((400, 400, 14), (0.5, 0.5, 5)), Pose((4.2, -3, 0), 143, mirrored=True)
+    sectors = measure(grid, images.derenzo(grid, 5, pose), "derenzo")["sectors"]
+    row("Derenzo, exact", [images.derenzo_valley_to_peak(d, 5) for d in images.DERENZO_DIAMETERS], 3)
+    row("Derenzo, measured", column(sectors, "valley_to_peak"), 3)
+
+
+SCANS = {
+    "nema-iq": (),
+    "uniform-cylinder": ("simulation.events=1e7", "image.size=[80, 80, 71]"),
+    "derenzo": ("simulation.events=5e6", "image.size=[140, 140, 50]", "image.voxel_mm=1.5"),
+    "nema-nu4": (
+        *("scanner=small-animal", "simulation.events=1e7", "simulation.shift_mm=[0, 0, -25]"),
+        *("image.size=[80, 80, 110]", "image.voxel_mm=0.5", "image.post_filter_fwhm_mm=1"),
+    ),
+}
+
+
+def simulated(petrel):
+    demo = ROOT / "data" / "examples" / "demo.cfg"
+    for phantom, assignments in SCANS.items():
+        settings = sets(f"phantom={phantom}", "events=scan.h5", *assignments)
+        petrel("simulate", demo, *settings)
+        petrel("recon", demo, "-o", "image.h5", *settings)
+        truth = ("--truth", "scan.activity.h5")
+        print(petrel("validate", "image.h5", "--phantom", phantom, *truth).stdout)
+
+
+def tof(petrel):
+    (petrel.folder / "scan.cfg").write_text(
+        """events = "scan.h5"; scanner = "ge-discovery-mi"; phantom = "nema-iq";
+        simulation = { events = 1e7; };
+        image = { size = [120, 96, 71]; voxel_mm = 2.78; };
+        algorithm = { iterations = 6; subsets = 4; };"""
+    )
+    petrel("simulate", "scan.cfg")
+    curves = {
+        "TOF": TradeOff(petrel),
+        "no TOF": TradeOff(petrel, "scanner.tof_fwhm_ps=0", "algorithm.subsets=8"),
+    }
+    for variability in (5, 7, 9):
+        for name, curve in curves.items():
+            row(f"{variability}% | {name}", curve.contrast_at(variability))
+
+
+def stir(petrel):
+    case = Path(os.environ["PETREL_CASES"]).resolve() / "mmr_small"
+    grid = ("image.size=[81, 81, 127]", "image.voxel_mm=(5, 5, 2.03125)")
+    settings = sets("scanner=siemens-mmr", "algorithm.iterations=6", *grid)
+    petrel("recon", "--events", case / "events.h5", "-o", "image.h5", *settings)
+    smoothed = {}
+    for name, path in (("petrel", petrel.folder / "image.h5"), ("STIR", case / "stir_mlem6.h5")):
+        image = read_image(path)
+        x, y, z = image.positions_mm()
+        inside = (np.hypot(x, y) < 150) & (abs(z) <= 100)
+        values = ndimage.gaussian_filter(image.values.astype(float), 5 / image.voxel_mm[::-1])
+        smoothed[name] = values[inside] / values[inside].sum()
+        row(f"Center of mass, {name}", [at[inside] @ smoothed[name] for at in (x, y, z)], 2)
+    ours, theirs = smoothed.values()
+    row("Correlation", [np.corrcoef(ours, theirs)[0, 1]], 4)
+    row("Relative L2", [np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)], 4)
+
+
+if __name__ == "__main__":
+    for part in (oracles, simulated, tof, stir):
+        if part.__name__ in sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as folder:
+                part(Petrel(Path(folder)))
