@@ -7,13 +7,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { PANEL_COUNT = 4 };
 
 /* In pixels. */
 enum {
     LONGEST_PANEL_SIDE = 480,
-    NARROWEST_COLUMN = 270, /* holds a caption */
+    NARROWEST_COLUMN = 290, /* holds a caption */
     MARGIN = 24,
     CAPTION_HEIGHT = 26,
     FOOTER_HEIGHT = 76,
@@ -81,6 +82,34 @@ static void draw_axes(struct canvas *canvas, const struct panel *panel)
                    (char[]){"xyz"[view_up_axis(&panel->view)], '\0'});
 }
 
+/* The maxima of a noisy image lie far above its slices, so they are dimmed by a power of two until
+ * at most a tenth of them is off the scale. */
+static int choose_divisor(const struct volume *projection, double top)
+{
+    enum { LARGEST_DIVISOR = 64 };
+    const size_t count = grid_voxel_count(&projection->grid);
+    int divisor = 1;
+    for (; divisor < LARGEST_DIVISOR; divisor *= 2) {
+        size_t above = 0;
+        for (size_t i = 0; i < count; i++)
+            above += projection->values[i] > 1.05 * divisor * top;
+        if (10 * above <= count)
+            break;
+    }
+    return divisor;
+}
+
+static void draw_caption(struct canvas *canvas, const struct panel *panel, const struct grid *grid,
+                         int divisor)
+{
+    struct view_caption caption = view_caption(grid, &panel->view);
+    const size_t length = strlen(caption.text);
+    if (divisor > 1)
+        snprintf(caption.text + length, sizeof caption.text - length, ", divided by %d", divisor);
+    lettering_draw(canvas, panel->left + 1, panel->upper - CAPTION_HEIGHT + LETTERING_HEIGHT,
+                   caption.text);
+}
+
 static bool draw_panel(struct canvas *canvas, const struct volume *image, const struct panel *panel,
                        double pixel_mm, double top, struct error *error)
 {
@@ -96,9 +125,9 @@ static bool draw_panel(struct canvas *canvas, const struct volume *image, const 
                                  1};
     const bool ok = resample_mean(&plane, window_mm, &pixels, error);
     if (ok) {
-        canvas_paint(canvas, panel->left, panel->upper, &pixels, top);
-        lettering_draw(canvas, panel->left + 1, panel->upper - CAPTION_HEIGHT + LETTERING_HEIGHT,
-                       view_caption(&image->grid, &panel->view).text);
+        const int divisor = panel->view.is_projection ? choose_divisor(&plane, top) : 1;
+        canvas_paint(canvas, panel->left, panel->upper, &pixels, divisor * top);
+        draw_caption(canvas, panel, &image->grid, divisor);
         draw_axes(canvas, panel);
     }
     free(pixels.values);
