@@ -70,6 +70,12 @@ def test_color_scale_rises_evenly_and_matches_the_panels(petrel, tmp_path):
     assert steps.sum() > 90
 
 
+def test_projection_of_a_noisy_image_stays_on_the_scale(petrel, tmp_path):
+    GRID.write(tmp_path / "image.h5", np.random.default_rng(1).exponential(size=GRID.size[::-1]))
+    *_, projection, bar = colored_areas(export(petrel))
+    assert np.mean(np.all(projection == bar[0, -1], axis=2)) < 0.1
+
+
 @pytest.mark.parametrize("value", [0, -1, np.nan, np.inf, 3e38, 1e-44])
 @pytest.mark.parametrize("size", [(1, 1, 1), (2, 3, 900)])
 def test_odd_images_still_give_a_picture(petrel, tmp_path, value, size):

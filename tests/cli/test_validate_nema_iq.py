@@ -142,4 +142,4 @@ def test_image_that_lacks_part_of_the_phantom_is_refused(petrel, tmp_path, grid,
 
 def test_empty_slices_near_the_spheres_are_refused(petrel, tmp_path):
     COARSE.write(tmp_path / "image.h5", images.nema_iq(COARSE, 6) * (COARSE.positions()[2] < 14))
-    assert "the activity ends" in petrel.refuses(BAD_DATA, "validate", "image.h5", *IQ)
+    assert "mm is empty" in petrel.refuses(BAD_DATA, "validate", "image.h5", *IQ)

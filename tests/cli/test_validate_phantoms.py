@@ -99,7 +99,7 @@ def test_points_are_found_turned_and_those_outside_are_left_out(petrel, tmp_path
         images.gaussians(grid, [(-10, 0, 0), (-100, 0, 0), (0, -200, 0)], [5] * 3),
     )
     figures = validate(petrel, "--phantom", "points")
-    Pose((0, 0, 0), 90, mirrored=True).assert_found(figures["pose"], mm=1.5, degrees=1)
+    Pose((0, 0, 0), 90, mirrored=True).assert_found(figures["pose"], mm=0.1, degrees=0.1)
     assert list(column(figures["points"], "point")) == [1, 2, 3]
     assert "outside the image" in figures["notes"][0]
 

@@ -9,10 +9,11 @@ from trade_off import TradeOff
 # A short scanner spends its events on the slices that are measured.
 SETTINGS = """
 events = "scan.h5";
-scanner = { type = "cylinder"; radius_mm = 250; length_mm = 80; tof_fwhm_ps = 300; };
+scanner = { type = "ring"; radius_mm = 230; sides = 24; crystals_per_side = 10;
+            crystal_pitch_mm = 6; rings = 12; ring_pitch_mm = 6; tof_fwhm_ps = 300; };
 phantom = "nema-iq";
 simulation = { events = 3e5; };
-image = { size = [64, 64, 16]; voxel_mm = 5; };
+image = { size = [64, 64, 15]; voxel_mm = 5; };
 algorithm = { iterations = 4; subsets = 3; };
 """
 

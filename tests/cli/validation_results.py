@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 import phantom_images as images
-from helpers import ROOT, Petrel, read_image, sets
+from helpers import Petrel, read_image, sets
 from phantom_images import Grid, Pose, column, validate
 from trade_off import TradeOff
 
@@ -39,27 +39,30 @@ def oracles(petrel):
 
     grid, pose = Grid((400, 400, 14), (0.5, 0.5, 5)), Pose((4.2, -3, 0), 143, mirrored=True)
     sectors = measure(grid, images.derenzo(grid, 5, pose), "derenzo")["sectors"]
-    row("Derenzo, exact", [images.derenzo_valley_to_peak(d, 5) for d in images.DERENZO_DIAMETERS], 3)
+    exact = [images.derenzo_valley_to_peak(d, 5) for d in images.DERENZO_DIAMETERS]
+    row("Derenzo, exact", exact, 3)
     row("Derenzo, measured", column(sectors, "valley_to_peak"), 3)
 
 
+# Each phantom's scanner, prompts, shift along z, grid, voxel side and post-filter.
 SCANS = {
-    "nema-iq": (),
-    "uniform-cylinder": ("simulation.events=1e7", "image.size=[80, 80, 71]"),
-    "derenzo": ("simulation.events=5e6", "image.size=[140, 140, 50]", "image.voxel_mm=1.5"),
-    "nema-nu4": (
-        *("scanner=small-animal", "simulation.events=1e7", "simulation.shift_mm=[0, 0, -25]"),
-        *("image.size=[80, 80, 110]", "image.voxel_mm=0.5", "image.post_filter_fwhm_mm=1"),
-    ),
+    "uniform-cylinder": ("ge-discovery-mi", 1e7, 0, [80, 80, 71], 2.78, 4.5),
+    "derenzo": ("ge-discovery-mi", 5e6, 0, [140, 140, 50], 1.5, 0),
+    "points": ("ge-discovery-mi", 6e5, 0, [300, 160, 131], 1.5, 0),
+    "nema-nu4": ("small-animal", 1e7, -25, [80, 80, 110], 0.5, 1),
 }
 
 
 def simulated(petrel):
-    demo = ROOT / "data" / "examples" / "demo.cfg"
-    for phantom, assignments in SCANS.items():
-        settings = sets(f"phantom={phantom}", "events=scan.h5", *assignments)
-        petrel("simulate", demo, *settings)
-        petrel("recon", demo, "-o", "image.h5", *settings)
+    for phantom, (scanner, events, shift, size, voxel, fwhm) in SCANS.items():
+        (petrel.folder / "scan.cfg").write_text(
+            f"""events = "scan.h5"; scanner = "{scanner}"; phantom = "{phantom}";
+            simulation = {{ events = {events}; shift_mm = [0, 0, {shift}]; }};
+            image = {{ size = {size}; voxel_mm = {voxel}; post_filter_fwhm_mm = {fwhm}; }};
+            algorithm = {{ iterations = 2; subsets = 17; }};"""
+        )
+        petrel("simulate", "scan.cfg")
+        petrel("recon", "scan.cfg", "-o", "image.h5")
         truth = ("--truth", "scan.activity.h5")
         print(petrel("validate", "image.h5", "--phantom", phantom, *truth).stdout)
 
