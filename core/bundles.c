@@ -2,10 +2,8 @@
 
 #include "core/memory.h"
 
-/* Directions that reach the most sensitive place. The least keeps the error near 0.2%; small grids
- * get more, up to a number of voxel visits that takes about a second. */
-enum { LEAST_DIRECTIONS = 4096, MOST_DIRECTIONS = 32768, MOST_CANDIDATES = 1 << 22 };
-static const double VOXEL_VISITS = 1e9;
+/* DIRECTIONS reach the most sensitive place, which leaves an error of about 0.2% there. */
+enum { DIRECTIONS = 4096, PILOT_DIRECTIONS = 1 << 15, MOST_CANDIDATES = 1 << 22 };
 
 /* Steps of a low-discrepancy sequence: the golden ratio, and the plastic number's two. */
 static const double AZIMUTH_STEP = 0.6180339887498949;
@@ -51,14 +49,14 @@ static double central_sensitivity(const struct line_set *lines)
         for (int axis = 0; axis < 3; axis++)
             middle[axis] += (float)(lines->heads[i].center_mm[axis] / lines->head_count);
     int recorded = 0;
-    for (int i = 0; i < MOST_DIRECTIONS; i++) {
+    for (int i = 0; i < PILOT_DIRECTIONS; i++) {
         double exact[3];
-        lattice_direction(i, MOST_DIRECTIONS, 1, exact);
+        lattice_direction(i, PILOT_DIRECTIONS, 1, exact);
         const float direction[3] = {exact[0], exact[1], exact[2]};
         const struct interval hits = head_hits(lines->heads, lines->head_count, middle, direction);
         recorded += hits.low < hits.high;
     }
-    return (double)MAX(recorded, 1) / MOST_DIRECTIONS;
+    return (double)MAX(recorded, 1) / PILOT_DIRECTIONS;
 }
 
 /* The range of a linear function over a body. */
@@ -153,9 +151,8 @@ bool bundles_create(struct line_set *lines, const struct scanner *scanner, const
     lines->heads = scanner->heads;
     lines->head_count = scanner->head_count;
 
-    /* Folding multiplies the directions, but all three mirrors together leave each as it was. */
-    const double wanted = CLAMP(VOXEL_VISITS / grid_voxel_count(grid),
-                                LEAST_DIRECTIONS / MIN(lines->images, 4.0), MOST_DIRECTIONS);
+    /* Folding multiplies the directions, though not their steepness, which matters most. */
+    const double wanted = lines->images >= 4 ? DIRECTIONS / 2 : DIRECTIONS;
     const double top = lines->heads ? 1 : cylinder_top(lines, grid);
     const int count = (int)MIN(wanted * top / central_sensitivity(lines), MOST_CANDIDATES);
     lines->bundles = memory_allocate(count, sizeof *lines->bundles, error);

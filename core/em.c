@@ -41,7 +41,7 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
         .subsets = subsets,
         .sensitivity = sensitivity,
         .least_sensitivity = (float)(settings->mask_threshold * largest),
-        .unit = exp2(round(log2f(largest))), /* a power of two changes no digit */
+        .unit = exp2f(roundf(log2f(largest))), /* a power of two changes no digit */
     };
     const float per_unit = (float)(1 / em->unit);
     int64_t quanta = 0;

@@ -151,7 +151,7 @@ static int count_iterations(const struct run *run)
     observer_remark(&run->request->observer, REMARK_WARNING,
                     "%" PRIu64 " events are too few for %d subsets of at least %" PRIu64
                     " (algorithm.min_subset_events); using %d subset%s and %d iterations",
-                    run->subsets.events, asked->subsets, asked->min_subset_events, subsets,
+                    run->subsets.events, asked->subsets, MAX(asked->min_subset_events, 1), subsets,
                     subsets == 1 ? "" : "s", iterations);
     return iterations;
 }
