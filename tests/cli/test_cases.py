@@ -1,0 +1,54 @@
+"""Public scans with known answers, from the folder that PETREL_CASES names."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import read_image
+from reference import source_near
+from scans import cylinder, grid, recon
+from scipy import ndimage
+
+CASES = Path(os.environ.get("PETREL_CASES", "")).resolve()
+pytestmark = pytest.mark.skipif(not os.environ.get("PETREL_CASES"), reason="set PETREL_CASES")
+
+
+def test_mmr_agrees_with_stir(petrel):
+    layout = grid((81, 81, 127), "(5, 5, 2.03125)")
+    settings = "scanner=siemens-mmr", layout, "algorithm.iterations=6"
+    result = recon(petrel, CASES / "mmr_small/events.h5", *settings)
+    assert "skipped" not in result.stderr
+
+    stir = read_image(CASES / "mmr_small/stir_mlem6.h5")
+    assert result.image.origin_mm == pytest.approx(stir.origin_mm)
+    positions = np.stack(stir.positions_mm(), axis=-1)
+    inside = (np.hypot(positions[..., 0], positions[..., 1]) < 150) & (np.abs(positions[..., 2]) <= 100)
+    ours, theirs = (
+        ndimage.gaussian_filter(image.values.astype(float), 5 / stir.voxel_mm[::-1])[inside]
+        for image in (result.image, stir)
+    )
+    center_mm = ours @ positions[inside] / ours.sum()
+    print(f"correlation {np.corrcoef(ours, theirs)[0, 1]:.4f}, center of mass {center_mm}")
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.99
+    assert np.linalg.norm(center_mm - (0.8, -15.9, 12.5)) < 1.5
+
+
+def assert_point(image, point_mm, radius_mm, tolerance_mm, least_share):
+    total, center_mm = source_near(image, point_mm, radius_mm)
+    print(f"{total / image.values.sum():.0%} of the image at {center_mm}")
+    assert np.linalg.norm(center_mm - point_mm) < tolerance_mm
+    assert total > least_share * image.values.sum()
+
+
+def test_pept_shows_two_particles(petrel):
+    settings = "scanner=adac-forte", grid((80, 50, 50), 4, (0, -60, 0)), "algorithm.iterations=20"
+    image = recon(petrel, CASES / "pept_2p_static/events.h5", *settings).image
+    for point_mm in ((43.9, -75.3, -48.3), (-110.4, -74.9, 27.8)):
+        assert_point(image, point_mm, 12, 1, 0.1)
+
+
+def test_safir_shows_its_point(petrel):
+    settings = cylinder(63.02, 200.2), grid((41, 41, 41), 1), "algorithm.iterations=10"
+    image = recon(petrel, CASES / "safir_point5/events.h5", *settings).image
+    assert_point(image, (4.65, 0, 0), 4, 0.3, 0.5)
