@@ -79,7 +79,7 @@ def tof(petrel):
         "TOF": TradeOff(petrel),
         "no TOF": TradeOff(petrel, "scanner.tof_fwhm_ps=0", "algorithm.subsets=8"),
     }
-    for variability in (5, 7, 9):
+    for variability in (8, 12):
         for name, curve in curves.items():
             row(f"{variability}% | {name}", curve.contrast_at(variability))
 
