@@ -109,8 +109,9 @@ static void write_results(const struct findings *findings, FILE *stream)
             const struct figure_table *table = &findings->tables[i];
             if (table->is_list != lists)
                 continue;
-            fprintf(stream, "<div class='table%s'><table><caption>%s</caption>\n",
-                    lists ? " list" : "", table->title);
+            const char *group_class = table->column_count > 5 ? "tall" : "";
+            fprintf(stream, "<div class='table %s'><table><caption>%s</caption>\n",
+                    lists ? "list" : group_class, table->title);
             (lists ? write_list_rows : write_group_rows)(table, stream);
             fputs("</table></div>\n", stream);
         }

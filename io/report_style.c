@@ -37,7 +37,7 @@ static const char page[] =
     "  main { margin: 0; padding: 0; box-shadow: none } }\n";
 
 static const char tables[] =
-    ".table { overflow-x: auto } .list { grid-column: 1 / -1 }\n"
+    ".table { overflow-x: auto } .list { grid-column: 1 / -1 } .tall { grid-row: span 2 }\n"
     "table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }\n"
     "caption, .chart b { padding-bottom: 4px; text-align: left; font-weight: 600 }\n"
     "th, td { padding: 4px 10px; border-top: 1px solid var(--rule); text-align: right }\n"

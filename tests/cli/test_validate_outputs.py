@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import phantom_images as images
-from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, CANNOT_WRITE, NO_INPUT, USAGE
+from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, CANNOT_WRITE, NO_INPUT, ROOT, USAGE
 from phantom_images import Grid, validate
 
 GRID = Grid((100, 90, 17), (3.2, 3.2, 3))
@@ -69,6 +69,10 @@ def test_limits_pass_and_miss(petrel, tmp_path):
         "checked": 9,
         "missed": ["spheres[diameter_mm = 10].contrast_percent", "lung_residual_percent"],
     }
+
+
+def test_example_limits_pass(petrel):
+    assert "PASS" in petrel(*COMMAND, "--limits", ROOT / "data/examples/limits.cfg").stdout
 
 
 def test_a_looser_limit_does_not_undo_a_tighter_one(petrel, tmp_path):
