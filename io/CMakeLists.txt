@@ -2,7 +2,7 @@ find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET
     jansson libconfig libdeflate libpng libxxhash)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c report/*.c)
 add_library(petrel_io STATIC ${sources})
 target_link_libraries(petrel_io PUBLIC petrel_core HDF5::HDF5 PkgConfig::IO_LIBRARIES)
 

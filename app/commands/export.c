@@ -3,7 +3,7 @@
 #include "app/log.h"
 #include "core/analysis/resample.h"
 #include "core/analysis/view.h"
-#include "io/picture.h"
+#include "io/report/picture.h"
 
 #include <string.h>
 #include <strings.h>

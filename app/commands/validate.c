@@ -3,10 +3,10 @@
 #include "core/analysis/study.h"
 #include "core/analysis/truth.h"
 #include "core/memory.h"
-#include "io/findings_text.h"
-#include "io/limits_file.h"
 #include "io/phantom_file.h"
-#include "io/report.h"
+#include "io/report/findings_text.h"
+#include "io/report/limits_file.h"
+#include "io/report/report.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "io/lettering.h"
+#include "io/report/lettering.h"
 
 #include <stdlib.h>
 

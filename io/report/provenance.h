@@ -1,6 +1,6 @@
 /* What an image file records of how it was made. A bare file records none of it. */
-#ifndef PETREL_IO_PROVENANCE_H
-#define PETREL_IO_PROVENANCE_H
+#ifndef PETREL_IO_REPORT_PROVENANCE_H
+#define PETREL_IO_REPORT_PROVENANCE_H
 
 #include "core/analysis/findings.h"
 

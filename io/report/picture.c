@@ -1,9 +1,9 @@
-#include "io/picture.h"
+#include "io/report/picture.h"
 
 #include "core/analysis/resample.h"
 #include "core/analysis/view.h"
-#include "io/lettering.h"
-#include "io/ticks.h"
+#include "io/report/lettering.h"
+#include "io/report/ticks.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "io/report_style.h"
+#include "io/report/style.h"
 
 static const char page[] =
     ":root { --ink: #1c2330; --soft: #5d6675; --rule: #dfe3ea; --pass: #16713f; --miss: #b4231c }\n"

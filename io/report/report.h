@@ -1,6 +1,6 @@
 /* The validation report: one HTML page with no scripts and no links, to read, print and sign. */
-#ifndef PETREL_IO_REPORT_H
-#define PETREL_IO_REPORT_H
+#ifndef PETREL_IO_REPORT_REPORT_H
+#define PETREL_IO_REPORT_REPORT_H
 
 #include "core/analysis/findings.h"
 #include "io/image_file.h"

@@ -1,4 +1,4 @@
-#include "io/color_map.h"
+#include "io/report/color_map.h"
 
 #include "core/maths.h"
 

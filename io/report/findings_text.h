@@ -1,6 +1,6 @@
 /* Findings as tables to read on a terminal, and as JSON for scripts. */
-#ifndef PETREL_IO_FINDINGS_TEXT_H
-#define PETREL_IO_FINDINGS_TEXT_H
+#ifndef PETREL_IO_REPORT_FINDINGS_TEXT_H
+#define PETREL_IO_REPORT_FINDINGS_TEXT_H
 
 #include "core/analysis/findings.h"
 

@@ -1,6 +1,6 @@
 /* Putting foreign text and bytes into an HTML page. */
-#ifndef PETREL_IO_HTML_H
-#define PETREL_IO_HTML_H
+#ifndef PETREL_IO_REPORT_HTML_H
+#define PETREL_IO_REPORT_HTML_H
 
 #include <stdint.h>
 #include <stdio.h>

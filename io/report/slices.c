@@ -1,11 +1,11 @@
 /* SVG coordinates here are the image's own, in mm, with the upward axis negated. */
-#include "io/report_slices.h"
+#include "io/report/slices.h"
 
 #include "core/analysis/resample.h"
 #include "core/simulation/bounds.h"
-#include "io/canvas.h"
-#include "io/html.h"
-#include "io/ticks.h"
+#include "io/report/canvas.h"
+#include "io/report/html.h"
+#include "io/report/ticks.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "io/html.h"
+#include "io/report/html.h"
 
 void html_write_text(const char *text, FILE *stream)
 {

@@ -1,8 +1,8 @@
 /* Labels on a canvas, in pen strokes: compute nodes have no fonts. */
-#ifndef PETREL_IO_LETTERING_H
-#define PETREL_IO_LETTERING_H
+#ifndef PETREL_IO_REPORT_LETTERING_H
+#define PETREL_IO_REPORT_LETTERING_H
 
-#include "io/canvas.h"
+#include "io/report/canvas.h"
 
 enum { LETTERING_HEIGHT = 13 }; /* of a capital, in pixels */
 

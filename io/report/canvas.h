@@ -1,10 +1,10 @@
 /* A raster to draw on, and its PNG. Pixels count from the top left corner. */
-#ifndef PETREL_IO_CANVAS_H
-#define PETREL_IO_CANVAS_H
+#ifndef PETREL_IO_REPORT_CANVAS_H
+#define PETREL_IO_REPORT_CANVAS_H
 
 #include "core/error.h"
 #include "core/grid.h"
-#include "io/color_map.h"
+#include "io/report/color_map.h"
 
 struct canvas {
     int width, height;

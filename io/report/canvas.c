@@ -1,4 +1,4 @@
-#include "io/canvas.h"
+#include "io/report/canvas.h"
 
 #include "core/memory.h"
 

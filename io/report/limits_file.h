@@ -4,8 +4,8 @@
  *   spheres = ( { variability_percent = { max = 12; }; },
  *               { diameter_mm = 10; contrast_percent = { min = 40; max = 65; }; } );
  */
-#ifndef PETREL_IO_LIMITS_FILE_H
-#define PETREL_IO_LIMITS_FILE_H
+#ifndef PETREL_IO_REPORT_LIMITS_FILE_H
+#define PETREL_IO_REPORT_LIMITS_FILE_H
 
 #include "core/analysis/findings.h"
 

@@ -1,4 +1,4 @@
-#include "io/provenance.h"
+#include "io/report/provenance.h"
 
 #include "io/h5_input.h"
 

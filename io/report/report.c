@@ -1,10 +1,10 @@
-#include "io/report.h"
+#include "io/report/report.h"
 
-#include "io/html.h"
-#include "io/provenance.h"
-#include "io/report_chart.h"
-#include "io/report_slices.h"
-#include "io/report_style.h"
+#include "io/report/chart.h"
+#include "io/report/html.h"
+#include "io/report/provenance.h"
+#include "io/report/slices.h"
+#include "io/report/style.h"
 
 #include <xxhash.h>
 

@@ -1,6 +1,6 @@
 /* Round numbers for axes, color bars and scale bars. */
-#ifndef PETREL_IO_TICKS_H
-#define PETREL_IO_TICKS_H
+#ifndef PETREL_IO_REPORT_TICKS_H
+#define PETREL_IO_REPORT_TICKS_H
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
-#include "io/limits_file.h"
+#include "io/report/limits_file.h"
 
-#include "io/findings_text.h"
 #include "io/keys.h"
+#include "io/report/findings_text.h"
 #include "io/words.h"
 
 #include <float.h>

@@ -1,4 +1,4 @@
-#include "io/findings_text.h"
+#include "io/report/findings_text.h"
 
 #include <jansson.h>
 #include <string.h>

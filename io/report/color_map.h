@@ -1,7 +1,7 @@
 /* The color scale of every picture: from black through violet and orange to pale yellow, with
  * lightness that rises evenly, so that it also reads in gray and without color vision. */
-#ifndef PETREL_IO_COLOR_MAP_H
-#define PETREL_IO_COLOR_MAP_H
+#ifndef PETREL_IO_REPORT_COLOR_MAP_H
+#define PETREL_IO_REPORT_COLOR_MAP_H
 
 #include <stdint.h>
 

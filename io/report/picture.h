@@ -1,6 +1,6 @@
 /* An image as one PNG picture: three slices and a maximum-intensity projection at one scale. */
-#ifndef PETREL_IO_PICTURE_H
-#define PETREL_IO_PICTURE_H
+#ifndef PETREL_IO_REPORT_PICTURE_H
+#define PETREL_IO_REPORT_PICTURE_H
 
 #include "io/image_file.h"
 

@@ -1,6 +1,6 @@
-#include "io/report_chart.h"
+#include "io/report/chart.h"
 
-#include "io/ticks.h"
+#include "io/report/ticks.h"
 
 /* The figure, and the plot within it, in SVG units. */
 enum { WIDTH = 440, HEIGHT = 250, LEFT = 66, RIGHT = 424, UPPER = 10, LOWER = 206 };
