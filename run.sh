@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 
 usage() {
     cat <<END
-Usage: ./run.sh demo                simulate a scan, reconstruct it and draw it, into demo/
+Usage: ./run.sh demo                simulate, reconstruct and validate a scan, into demo/
        ./run.sh test [OPTION]...    build, and run the tests
        ./run.sh build [OPTION]...   build build/petrel
        ./run.sh install PACKAGE...  install those of these Debian packages that are missing
@@ -71,7 +71,11 @@ run_demo() {
     "$petrel" simulate data/examples/demo.cfg -o demo/scan.h5
     "$petrel" recon data/examples/demo.cfg --events demo/scan.h5 -o demo/image.h5
     "$petrel" export demo/image.h5 demo/image.png
-    echo "The picture is demo/image.png"
+    "$petrel" validate demo/image.h5 --phantom nema-iq --truth demo/scan.activity.h5 \
+        --limits data/examples/limits.cfg --report demo/report.html
+    echo
+    echo "The picture is $PWD/demo/image.png"
+    echo "The report is $PWD/demo/report.html; open it in a browser"
 }
 
 action=${1:-}
