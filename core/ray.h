@@ -36,11 +36,11 @@ struct ray {
 /* exp(-t^2 / 2) = 2^-(t GAUSSIAN_RATE)^2 */
 #define GAUSSIAN_RATE 0.84932180f
 #define CUT_SIGMAS 3.0f
-/* The exponent of 2 at the cut, negated. */
-#define CUT_EXPONENT (CUT_SIGMAS * CUT_SIGMAS * GAUSSIAN_RATE * GAUSSIAN_RATE)
-/* A tube's shape falls to zero over this range of exponents around the cut. At a sharp edge,
- * rounding would put a voxel inside on one device and outside on another. */
-#define TUBE_EDGE 0.004f
+/* At the cut a tube's shape falls to zero along a steep ramp, TUBE_RAMP (shape - TUBE_FOOT), which
+ * spans 0.0009 sigma. At a step, rounding would put a voxel inside on one device and outside on
+ * another. */
+#define TUBE_RAMP 360.0f
+#define TUBE_FOOT 0.0110936f
 /* Integrals of a Gaussian of sigma 1 and peak 1 up to the cut, on a line and on a plane. */
 #define CUT_GAUSSIAN_LENGTH 2.49986089f
 #define CUT_GAUSSIAN_AREA 6.21338542f

@@ -9,6 +9,7 @@ add_library(petrel_cuda STATIC
     blas.cu
     planner.cu
     projection.cu
+    ratios.cu
     raw_memory.cu
     ray_feed.cu
     schedule.cu

@@ -1,6 +1,7 @@
 #include "cuda/blas.cuh"
 #include "cuda/planner.cuh"
 #include "cuda/projection.cuh"
+#include "cuda/ratios.cuh"
 #include "cuda/ray_feed.cuh"
 #include "cuda/voxels.cuh"
 
@@ -18,10 +19,10 @@ extern "C" {
 namespace
 {
 
-constexpr size_t MOST_BATCH_RAYS = 1 << 24;
+constexpr size_t MOST_BATCH_RAYS = 1 << 26;
 constexpr size_t MOST_BATCH_LINES = 1 << 21;
 /* Keeps a batch's pieces countable in 32 bits. */
-constexpr uint64_t MOST_WORKSPACE_BYTES = 16ull << 30;
+constexpr uint64_t MOST_WORKSPACE_BYTES = 32ull << 30;
 constexpr size_t MOST_PORTION_RAYS = 1 << 18;
 /* Left to the driver, cuBLAS and the rounding of allocations. */
 constexpr double SPARE_SHARE = 0.04;
@@ -136,7 +137,7 @@ void project(backend *backend, const batch *batch, ratio_scale scale)
         const brick_pass pass = {gpu.setup->projector, gpu.grid, batch->view,
                                  gpu.piece_values.data()};
         project_forward(pass, gpu.image);
-        project_ratios(pass, scale, gpu.device_tally.data());
+        project_ratios(pass.batch, pass.values, scale, gpu.device_tally.data());
         project_back(pass, gpu.sums.data());
     });
 }
@@ -206,6 +207,11 @@ gpu_backend::gpu_backend(const backend_setup &new_setup, const card &card)
       feed(std::clamp<size_t>(new_setup.host_event_bytes / 2 / sizeof(ray), 1, MOST_PORTION_RAYS)),
       plans(grid, card.multiprocessors)
 {
+    if (grid.pitch[1] < 1)
+        throw_error(ERROR_NO_DEVICE,
+                    "the tube is too wide for a GPU with %d KiB of shared memory; "
+                    "lower model.tube_fwhm_mm",
+                    card.shared_bytes >> 10);
     projector without_tof = setup->projector;
     without_tof.tof_sigma_mm = 0;
     const uint64_t workspace_bytes = std::min(card.event_bytes / 3, MOST_WORKSPACE_BYTES);

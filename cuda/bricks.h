@@ -8,7 +8,12 @@
 
 #include "core/ray.h"
 
-enum { OCTET = 8, TUBE_WIDTH_CLASSES = 16 };
+enum {
+    OCTET = 8,
+    BRICK_U = 48,   /* the same for every card, so that the kernels' strides are constants */
+    LEAST_ROWS = 4, /* of a tube's window, which the kernels take without a test */
+    TUBE_WIDTH_CLASSES = 16,
+};
 
 /* The voxels that a ray touches in one plane, along u or v: `count` of them, starting with
  * floor(position - lead). */
@@ -18,9 +23,9 @@ struct window {
 };
 
 struct bricks {
-    int planes;  /* a multiple of 8 */
-    int size[2]; /* along u, a multiple of 8, and along v, a multiple of 4 */
-    int pitch[2];
+    int planes;       /* 16 or 32 */
+    int size[2];      /* BRICK_U, and along v a multiple of 4 */
+    int pitch[2];     /* under 1 if the window is too wide for the card */
     int shift;        /* how far the first brick starts before voxel 0 */
     int counts[3][2]; /* by main axis: the bricks along u and along v */
     int first[4];     /* by main axis: the number of its first brick; then the total */
@@ -48,7 +53,7 @@ HOST_DEVICE void ray_windows(const struct projector *projector, const struct ray
     if (projector->model == LINE_TUBE) {
         const struct tube tube = ray_tube(projector, ray);
         windows[0].lead = tube.u_reach - 1;
-        windows[0].count = tube.rows;
+        windows[0].count = MAX(tube.rows, LEAST_ROWS);
         windows[1].lead = tube.v_reach - 1;
         windows[1].count = 4 * tube.quads;
     }
@@ -56,17 +61,13 @@ HOST_DEVICE void ray_windows(const struct projector *projector, const struct ray
 
 static inline void bricks_choose_shape(struct bricks *bricks, const int windows[2], int words)
 {
-    /* The largest that fits and leaves room for the window. More planes mean fewer pieces. */
-    static const int shapes[][3] = {{32, 48, 36}, {32, 40, 32}, {24, 32, 32},
-                                    {16, 40, 36}, {16, 32, 32}, {8, 48, 40}};
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        bricks->planes = shapes[i][0];
-        for (int side = 0; side < 2; side++) {
-            bricks->size[side] = shapes[i][1 + side];
+    /* More planes mean fewer pieces, if they leave the window room to move along v. */
+    for (bricks->planes = 32;; bricks->planes = 16) {
+        bricks->size[0] = BRICK_U;
+        bricks->size[1] = words / (bricks->planes * BRICK_U) / 4 * 4;
+        for (int side = 0; side < 2; side++)
             bricks->pitch[side] = bricks->size[side] - windows[side] - (OCTET - 1);
-        }
-        if (bricks->planes * bricks->size[0] * bricks->size[1] <= words &&
-            MIN(bricks->pitch[0], bricks->pitch[1]) >= OCTET)
+        if (bricks->planes == 16 || bricks->pitch[1] >= OCTET)
             return;
     }
 }
@@ -77,15 +78,15 @@ static inline struct bricks bricks_for(const struct projector *projector, int sh
     const bool tube = projector->model == LINE_TUBE;
     const float reach = projector_reach(projector);
     const int span = (int)(2 * reach);
-    const int windows[2] = {tube ? span + 1 : 2, tube ? span / 4 * 4 + 4 : 2};
+    const int windows[2] = {tube ? MAX(span + 1, LEAST_ROWS) : 2, tube ? span / 4 * 4 + 4 : 2};
 
-    struct bricks bricks;
+    struct bricks bricks = {0};
     bricks_choose_shape(&bricks, windows, shared_bytes / 4);
     bricks.shift = span + OCTET + 1;
     bricks.widest = windows[0] * windows[1] / 4;
     bricks.classes = bricks.planes / OCTET * (tube ? TUBE_WIDTH_CLASSES : 1);
-    bricks.first[0] = 0;
-    for (int axis = 0; axis < 3; axis++) {
+
+    for (int axis = 0; axis < 3 && bricks.pitch[1] > 0; axis++) {
         int *counts = bricks.counts[axis];
         counts[0] = (projector->size[u_axis(axis)] + bricks.shift + 1) / bricks.pitch[0] + 1;
         counts[1] = (projector->size[v_axis(axis)] + bricks.shift + 1) / bricks.pitch[1] + 1;
@@ -126,7 +127,7 @@ static inline float bricks_class_cost(const struct bricks *bricks, int piece_cla
     const int rank = bricks->classes - 1 - piece_class;
     const int width = rank / most_octets;
     const float quads = (width + 0.5f) * (bricks->widest + 1) / TUBE_WIDTH_CLASSES;
-    const float per_octet = bricks->classes == most_octets ? 1 : 1.5f + 0.8f * quads;
+    const float per_octet = bricks->classes == most_octets ? 1 : 0.4f + 0.8f * quads;
     return (rank % most_octets + 1) * per_octet + 0.25f;
 }
 

@@ -1,5 +1,5 @@
-/* Joseph's method in a brick. Of the four voxels around a crossing, one has each parity of u and
- * of v. A lane names them by parity, not by order, and so keeps to its own banks. */
+/* Joseph's method in a brick. Of the two values of u around a crossing, one is even and one is odd.
+ * The two lanes that could meet in a bank take them in opposite order, and so never do. */
 #ifndef PETREL_CUDA_JOSEPH_CUH
 #define PETREL_CUDA_JOSEPH_CUH
 
@@ -8,69 +8,40 @@
 class joseph_model
 {
   public:
-    /* Words run through [octet][u / 2][v][u % 2][plane % 8]. */
-    __device__ static int word(const bricks &grid, cell at)
-    {
-        const int row_pair = (at.plane / OCTET * grid.size[0] + at.u) / 2;
-        return (row_pair * grid.size[1] + at.v) * 16 + at.u % 2 * OCTET + at.plane % OCTET;
-    }
-
-    __device__ static cell cell_of(const bricks &grid, int word)
-    {
-        const int row = word / 16 / grid.size[1] * 2 + word / OCTET % 2;
-        return {row / grid.size[0] * OCTET + word % OCTET, row % grid.size[0],
-                word / 16 % grid.size[1]};
-    }
-
     __device__ explicit joseph_model(const brick_pass &pass)
-        : rows_per_octet(pass.grid.size[0]), row_pair_bytes(pass.grid.size[1] * 64)
+        : parity(lane() / OCTET % 2), walk(pass.grid, (lane() / OCTET % 2 - BIAS) * U_BYTES -
+                                                          TO_EVEN_BITS * 2 * U_BYTES -
+                                                          TO_WHOLE_BITS * V_BYTES)
     {
-        const int u_bit = lane() / 8 % 2;
-        const int v_bit = lane() / 16;
-        u_parity = u_bit;
-        v_parity = v_bit;
-        const uint32_t base = v_bit * 64 - __float_as_uint(TO_EVEN) * (row_pair_bytes + 128);
-#pragma unroll
-        for (int turn = 0; turn < OCTET; turn++) {
-            const int plane = (lane() + turn) % OCTET;
-            planes[turn] = plane;
-            own_row_bytes[turn] = base + plane * 4 + u_bit * 32;
-            other_row_bytes[turn] = base + plane * 4 + (u_bit ? row_pair_bytes : 32);
-            /* Hides how they were made, or the compiler would make them again at every use. */
-            asm volatile(""
-                         : "+f"(planes[turn]), "+r"(own_row_bytes[turn]),
-                           "+r"(other_row_bytes[turn]));
-        }
     }
 
     template <bool WITH_TOF>
-    __device__ float gather(const loaded_piece &piece, int, const char *brick) const
+    __device__ float gather(const loaded_piece &piece, int) const
     {
-        float sum = 0;
-        walk<WITH_TOF>(piece, [&](const uint32_t bytes[4], float du, float dv, float weight) {
-            float voxels[4];
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                voxels[i] = *(const float *)(brick + bytes[i]);
-            const float own = fmaf(dv, voxels[1] - voxels[0], voxels[0]);
-            const float other = fmaf(dv, voxels[3] - voxels[2], voxels[2]);
-            sum = fmaf(weight, fmaf(du, other - own, own), sum);
+        return walk.sum<WITH_TOF>(shifted(piece), [](const crossing &at) {
+            const corners corners(at);
+            const float own = between(corners.own, corners.past_v);
+            const float other = between(corners.other, corners.past_v);
+            /* Both products are rounded, since for another lane they trade places. */
+            const float value = fmaf(-own, corners.from_own, own) + other * corners.from_own;
+            return WITH_TOF ? at.weight * value : (at.weight > 0 ? value : 0);
         });
-        return sum;
     }
 
-    /* Calls add(byte, share) for every voxel, with the shares of `amount` by weight. */
+    /* Calls add(address, share) for every voxel, with the shares of `amount` by weight. */
     template <bool WITH_TOF, class Add>
     __device__ void scatter(const loaded_piece &piece, int, float amount, Add add) const
     {
-        walk<WITH_TOF>(piece, [&](const uint32_t bytes[4], float du, float dv, float weight) {
-            const float all = amount * weight;
-            const float other = all * du;
-            const float own = all - other;
-            add(bytes[0], own - own * dv);
-            add(bytes[1], own * dv);
-            add(bytes[2], other - other * dv);
-            add(bytes[3], other * dv);
+        walk.sum<WITH_TOF>(shifted(piece), [&](const crossing &at) {
+            const corners corners(at);
+            const float all = WITH_TOF ? at.weight * amount : (at.weight > 0 ? amount : 0);
+            const float far = all * corners.past_v;
+            const float near = all - far;
+            add(corners.own, fmaf(-near, corners.from_own, near));
+            add(corners.own + V_BYTES, fmaf(-far, corners.from_own, far));
+            add(corners.other, near * corners.from_own);
+            add(corners.other + V_BYTES, far * corners.from_own);
+            return 0.0f;
         });
     }
 
@@ -89,42 +60,41 @@ class joseph_model
   private:
     /* Adding it rounds to an even number, and leaves half that number in the low bits. */
     static constexpr float TO_EVEN = 0x1.8p24f;
+    static constexpr uint32_t TO_EVEN_BITS = 0x4BC00000;
+    /* Between 64 and 128, u rounds alike whichever parity is taken from it. */
+    static constexpr int BIAS = 66;
 
-    /* Calls visit(bytes, du, dv, weight) for each plane. The first voxel has the lane's parities,
-     * and the crossing is du and dv away from it. */
-    template <bool WITH_TOF, class Visit>
-    __device__ void walk(loaded_piece piece, Visit visit) const
-    {
-        piece.line.x -= u_parity;
-        piece.line.z -= v_parity;
-        float to_even_row = TO_EVEN + piece.first_octet() * rows_per_octet;
-        for (octet_cursor<WITH_TOF> octet(piece); octet.advance(); to_even_row += rows_per_octet) {
-#pragma unroll
-            for (int turn = 0; turn < OCTET; turn++) {
-                const float u = fmaf(planes[turn], piece.line.y, octet.u);
-                const float v = fmaf(planes[turn], piece.line.w, octet.v);
-                const float own_u = u + to_even_row;
-                const float own_v = v + TO_EVEN;
-                const uint32_t own_row =
-                    __float_as_uint(own_u) * row_pair_bytes + own_row_bytes[turn];
-                const uint32_t other_row =
-                    __float_as_uint(__fadd_rd(u, to_even_row)) * row_pair_bytes +
-                    other_row_bytes[turn];
-                const uint32_t own_column = __float_as_uint(own_v) * 128;
-                const uint32_t other_column = __float_as_uint(__fadd_rd(v, TO_EVEN)) * 128 + 64;
-                const uint32_t bytes[4] = {own_row + own_column, own_row + other_column,
-                                           other_row + own_column, other_row + other_column};
-                visit(bytes, fabsf(u - (own_u - to_even_row)), fabsf(v - (own_v - TO_EVEN)),
-                      octet.weight(turn, planes[turn]));
-            }
+    struct corners {
+        __device__ explicit corners(const crossing &at)
+        {
+            const float own_u = at.u + TO_EVEN;
+            const float low_v = __fadd_rd(at.v, TO_WHOLE);
+            const uint32_t row = __float_as_uint(low_v) * V_BYTES + at.address;
+            own = __float_as_uint(own_u) * (2 * U_BYTES) + row;
+            other = __float_as_uint(__fadd_rd(at.u, TO_EVEN)) * (2 * U_BYTES) + row + U_BYTES;
+            from_own = fabsf(at.u - (own_u - TO_EVEN));
+            past_v = at.v - (low_v - TO_WHOLE);
         }
+
+        uint32_t own, other; /* at the lower v; `own` has the lane's parity of u */
+        float from_own, past_v;
+    };
+
+    __device__ static float between(uint32_t address, float past_v)
+    {
+        const float low = *at_address<float>(address);
+        return fmaf(past_v, *at_address<float>(address + V_BYTES) - low, low);
     }
 
-    float rows_per_octet;
-    uint32_t row_pair_bytes;
-    float u_parity, v_parity;
-    float planes[OCTET];
-    uint32_t own_row_bytes[OCTET], other_row_bytes[OCTET];
+    /* So that the lane's own voxels are the even ones. */
+    __device__ loaded_piece shifted(loaded_piece piece) const
+    {
+        piece.line.x = (piece.line.x + BIAS) - parity;
+        return piece;
+    }
+
+    float parity;
+    walker walk;
 };
 
 #endif

@@ -3,8 +3,6 @@
 #include "cuda/joseph.cuh"
 #include "cuda/tube.cuh"
 
-#include <cub/block/block_reduce.cuh>
-
 namespace
 {
 
@@ -18,8 +16,6 @@ constexpr int THREADS = THREADS_N;
  * once, which limits what a piece may add in shared memory. Heavier pieces go straight out. */
 constexpr uint32_t FULL = 1u << 30;
 constexpr float MOST_SHARED_QUANTA = (0x1p32f - FULL) / (THREADS + 8);
-
-extern __shared__ __align__(128) char shared_brick[];
 
 /* The place of a job's brick in the volume. */
 class brick_frame
@@ -56,29 +52,21 @@ class brick_frame
     }
 
     /* Calls visit(word, voxel, inside) for every cell, with neighboring lanes at neighboring x. */
-    template <class Model, class Visit>
+    template <class Visit>
     __device__ void for_each_cell(const bricks &grid, Visit visit) const
     {
-        const int u_groups = grid.size[0] / 8;
-        for (int i = threadIdx.x; i < grid.planes * grid.size[0]; i += THREADS) {
-            const int along_x = i % 8;
-            const int beside = i / 8 % 4;
-            const int group = i / WARP;
-            const cell start = where.axis == 0 ? cell{group % (grid.planes / 8) * 8 + along_x,
-                                                      group / (grid.planes / 8) * 4 + beside, 0}
-                                               : cell{group / u_groups * 4 + beside,
-                                                      group % u_groups * 8 + along_x, 0};
-            const bool column_inside = holds({start.plane, start.u, -where.v});
-            const int first_word = Model::word(grid, start);
-            const int next_word = Model::word(grid, {0, 0, 1});
-            const int next_quad = Model::word(grid, {0, 0, 4});
+        for (unsigned i = threadIdx.x; i < grid.planes * BRICK_U; i += THREADS) {
+            const unsigned group = i / WARP;
+            const cell start = where.axis == 0 ? cell{(int)(i % 16 + group / (BRICK_U / 2) * 16),
+                                                      (int)(i / 16 % BRICK_U), 0}
+                                               : cell{(int)(group / (BRICK_U / 8) * 4 + i / 8 % 4),
+                                                      (int)(group % (BRICK_U / 8) * 8 + i % 8), 0};
+            const unsigned length = holds({start.plane, start.u, -where.v}) ? sizes[2] : 0;
+            const int first_word = word_of(grid, start);
             long long index = voxel(start);
-#pragma unroll 3
-            for (int quad = 0; quad < grid.size[1] / 4; quad++)
-#pragma unroll
-                for (int j = 0; j < 4; j++, index += steps[2])
-                    visit(first_word + quad * next_quad + j * next_word, index,
-                          column_inside && (unsigned)(where.v + 4 * quad + j) < (unsigned)sizes[2]);
+#pragma unroll 4
+            for (int v = 0; v < grid.size[1]; v++, index += steps[2])
+                visit(first_word + v * V_WORDS, index, (unsigned)(where.v + v) < length);
         }
     }
 
@@ -133,8 +121,8 @@ __global__ void __launch_bounds__(THREADS, 1)
         const job job = batch.jobs[number];
         __syncthreads();
         brick_frame(pass.model, job.where)
-            .for_each_cell<Model>(pass.grid, [&](int word, long long voxel, bool inside) {
-                load_word((float *)shared_brick + word, inside ? image + voxel : image, inside);
+            .for_each_cell(pass.grid, [&](int word, long long voxel, bool inside) {
+                load_word((float *)brick_words + word, inside ? image + voxel : image, inside);
             });
         loaded_piece next = load_piece<WITH_TOF>(batch, job.begin + threadIdx.x, job.end);
         wait_for_words();
@@ -142,7 +130,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         for (uint32_t i = job.begin + threadIdx.x; i < job.end; i += THREADS) {
             const loaded_piece piece = next;
             next = load_piece<WITH_TOF>(batch, i + THREADS, job.end);
-            pass.values[i] = model.template gather<WITH_TOF>(piece, job.where.axis, shared_brick);
+            pass.values[i] = model.template gather<WITH_TOF>(piece, job.where.axis);
         }
     }
 }
@@ -165,13 +153,13 @@ __device__ __noinline__ void add_heavy_piece(const brick_pass &pass, const job *
                        });
 }
 
-template <class Model>
-__device__ __noinline__ void drain_word(const brick_pass &pass, const job *job, uint32_t byte,
+__device__ __noinline__ void drain_word(const brick_pass &pass, const job *job, uint32_t address,
                                         unsigned long long *sums)
 {
-    const uint32_t top = atomicAnd((uint32_t *)(shared_brick + byte), FULL - 1) & ~(FULL - 1);
+    const uint32_t top = atomicAnd(at_address<uint32_t>(address), FULL - 1) & ~(FULL - 1);
     if (top != 0)
-        brick_frame(pass.model, job->where).add(sums, Model::cell_of(pass.grid, byte / 4), top);
+        brick_frame(pass.model, job->where)
+            .add(sums, cell_of(pass.grid, (address - brick_address()) / 4), top);
 }
 
 template <class Model, bool WITH_TOF>
@@ -180,7 +168,7 @@ __global__ void __launch_bounds__(THREADS, 1)
 {
     const batch_view &batch = pass.batch;
     const Model model(pass);
-    uint32_t *words = (uint32_t *)shared_brick;
+
     const int word_count = pass.grid.planes * pass.grid.size[0] * pass.grid.size[1];
     for (uint32_t number = batch.first_job[blockIdx.x]; number < batch.first_job[blockIdx.x + 1];
          number++) {
@@ -192,7 +180,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         float next_quanta = i < end ? __ldcs(pass.values + i) : 0;
         __syncthreads();
         for (int quad = threadIdx.x; quad < word_count / 4; quad += THREADS)
-            ((uint4 *)words)[quad] = {};
+            ((uint4 *)brick_words)[quad] = {};
         __syncthreads();
 
         for (; i - lane() < end; i += THREADS) {
@@ -206,12 +194,12 @@ __global__ void __launch_bounds__(THREADS, 1)
             const bool heavy = quanta > MOST_SHARED_QUANTA;
             uint32_t found = 0;
             model.template scatter<WITH_TOF>(
-                piece, axis, heavy ? 0 : quanta * 0x1p-149f, [&](uint32_t byte, float share) {
-                    found |= atomicAdd((uint32_t *)(shared_brick + byte), __float_as_uint(share));
+                piece, axis, heavy ? 0 : quanta * 0x1p-149f, [&](uint32_t address, float share) {
+                    found |= atomicAdd(at_address<uint32_t>(address), __float_as_uint(share));
                 });
             if (found >= FULL)
-                model.template scatter<false>(piece, axis, 0, [&](uint32_t byte, float) {
-                    drain_word<Model>(pass, job, byte, sums);
+                model.template scatter<false>(piece, axis, 0, [&](uint32_t address, float) {
+                    drain_word(pass, job, address, sums);
                 });
             for (uint32_t lanes = __ballot_sync(~0u, heavy); lanes != 0; lanes &= lanes - 1)
                 add_heavy_piece<Model, WITH_TOF>(pass, job, i - lane() + __ffs(lanes) - 1, sums);
@@ -219,41 +207,11 @@ __global__ void __launch_bounds__(THREADS, 1)
 
         __syncthreads();
         brick_frame(pass.model, job->where)
-            .for_each_cell<Model>(pass.grid, [&](int word, long long voxel, bool inside) {
-                const uint32_t quanta = words[word];
+            .for_each_cell(pass.grid, [&](int word, long long voxel, bool inside) {
+                const uint32_t quanta = brick_words[word];
                 if (inside && quanta != 0)
                     atomicAdd(sums + voxel, (unsigned long long)quanta);
             });
-    }
-}
-
-/* Adds a ray's pieces in their order along it, so the sum does not depend on the batch. */
-__global__ void ratios(batch_view batch, float *values, ratio_scale scale, tally *tally)
-{
-    const size_t i = flat_index();
-    struct event_ratio ratio = {};
-    if (i < batch.ray_count) {
-        const uint32_t *first = batch.slots + batch.first_piece[i];
-        const uint32_t *end = batch.slots + batch.first_piece[i + 1];
-        const float2 terms = __ldcs(batch.terms + i);
-        float sum = 0;
-        for (const uint32_t *slot = first; slot < end; slot += 4) {
-            float parts[4];
-#pragma unroll
-            for (int j = 0; j < 4; j++)
-                parts[j] = slot + j < end ? values[slot[j]] : 0;
-            sum += (parts[0] + parts[1]) + (parts[2] + parts[3]);
-        }
-        ratio = event_ratio(scale, terms.x, sum, terms.y);
-        for (const uint32_t *slot = first; slot < end; slot++)
-            values[*slot] = ratio.quanta;
-    }
-
-    const long long logs = cub::BlockReduce<long long, FLAT_BLOCK>().Sum(ratio.log2_denominator);
-    const int explained = __syncthreads_count(ratio.explained);
-    if (threadIdx.x == 0) {
-        atomicAdd((unsigned long long *)&tally->log2_denominators, logs);
-        atomicAdd((unsigned long long *)&tally->explained_events, explained);
     }
 }
 
@@ -280,11 +238,6 @@ void project_forward(const brick_pass &pass, const float *image)
         {forward<tube_model, false>, forward<tube_model, true>},
     };
     launch_bricks(kernels, pass, image);
-}
-
-void project_ratios(const brick_pass &pass, ratio_scale scale, tally *tally)
-{
-    launch_flat(ratios, pass.batch.ray_count, pass.batch, pass.values, scale, tally);
 }
 
 void project_back(const brick_pass &pass, unsigned long long *sums)

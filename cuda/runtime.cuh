@@ -105,6 +105,15 @@ void download(T *to, const T *from, size_t count)
     check(cudaMemcpy(to, from, count * sizeof(T), cudaMemcpyDeviceToHost));
 }
 
+/* For reductions of two sums at once. */
+struct add_pairs {
+    template <class Pair>
+    __device__ Pair operator()(Pair a, Pair b) const
+    {
+        return {a.x + b.x, a.y + b.y};
+    }
+};
+
 __device__ inline size_t flat_index()
 {
     return (size_t)blockIdx.x * blockDim.x + threadIdx.x;

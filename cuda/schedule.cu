@@ -6,9 +6,9 @@ namespace
 {
 
 /* Costs are in octets of Joseph's method. Loading or flushing this many voxels takes as long. */
-constexpr double VOXELS_PER_OCTET = 8;
+constexpr double VOXELS_PER_OCTET = 5;
 /* A further wave evens out what the costs miss, if its extra brick loads hardly count. */
-constexpr double LOADS_PER_WAVE = 40;
+constexpr double LOADS_PER_WAVE = 25;
 
 class scheduler
 {

@@ -89,14 +89,6 @@ __global__ void collect(int3 size, unsigned long long *sums, double per_quantum,
         sums[at.index] = 0;
 }
 
-struct add_pairs {
-    template <class Pair>
-    __device__ Pair operator()(Pair a, Pair b) const
-    {
-        return {a.x + b.x, a.y + b.y};
-    }
-};
-
 __global__ void update(int3 size, update_volumes volumes, float share, float2 *partial_sums)
 {
     const voxel at(size);

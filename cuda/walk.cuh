@@ -1,9 +1,11 @@
 /* What the line models share: a thread walks one piece, an octet of planes at a time.
  *
- * A brick is laid out so that a voxel's bank in shared memory is its plane modulo 8, plus 8 times
- * two low bits of its place in the plane. Lane l starts each octet at plane l modulo 8, and takes
- * the voxels of a plane in an order set by l / 8. So whatever lines a warp's 32 lanes follow, they
- * are always in 32 different banks. */
+ * A voxel's bank in shared memory is its plane modulo 16, plus 16 if its u is odd. Lane l starts
+ * each octet at plane l modulo 8, and the two halves of a warp take even and odd octets in opposite
+ * order. So whatever lines the lanes follow, at most two of them meet in a bank.
+ *
+ * Which lane gets a piece depends on the batch, so nothing may round differently from lane to
+ * lane. Sums are therefore trees that a change of order only mirrors. */
 #ifndef PETREL_CUDA_WALK_CUH
 #define PETREL_CUDA_WALK_CUH
 
@@ -56,45 +58,111 @@ __device__ inline float quick_exp2(float x)
     return power;
 }
 
-/* The planes of one octet after another: where the piece is, and the weight of TOF. */
-template <bool WITH_TOF>
-class octet_cursor
+/* Words run through [plane / 16][v][u][plane % 16]. */
+constexpr int U_WORDS = 16;
+constexpr int V_WORDS = BRICK_U * U_WORDS;
+constexpr int U_BYTES = 4 * U_WORDS;
+constexpr int V_BYTES = 4 * V_WORDS;
+
+__device__ inline int word_of(const bricks &grid, cell at)
+{
+    return (at.plane / 16 * grid.size[1] + at.v) * V_WORDS + at.u * U_WORDS + at.plane % 16;
+}
+
+__device__ inline cell cell_of(const bricks &grid, int word)
+{
+    const int row = word / V_WORDS;
+    return {row / grid.size[1] * 16 + word % 16, word / U_WORDS % BRICK_U, row % grid.size[1]};
+}
+
+extern __shared__ __align__(128) uint32_t brick_words[];
+
+/* Addresses are in the shared window, where a constant offset costs no instruction. */
+__device__ inline uint32_t brick_address()
+{
+    return (uint32_t)__cvta_generic_to_shared(brick_words);
+}
+
+template <class Word>
+__device__ Word *at_address(uint32_t address)
+{
+    return (Word *)__cvta_shared_to_generic(address);
+}
+
+/* Adding it rounds to a whole number, and leaves that number in the low bits. */
+constexpr float TO_WHOLE = 0x1.8p23f;
+constexpr uint32_t TO_WHOLE_BITS = 0x4B400000;
+
+struct crossing {
+    float u, v;
+    float weight;     /* of TOF; 0 in a plane that the piece does not hold */
+    uint32_t address; /* of the plane's voxel (0, 0), plus the walker's offset */
+};
+
+class walker
 {
   public:
-    __device__ explicit octet_cursor(const loaded_piece &piece)
-        : piece(piece), remaining(piece.plane_mask() >> OCTET * piece.first_octet())
+    __device__ walker(const bricks &grid, uint32_t offset) : block_bytes(grid.size[1] * V_BYTES)
     {
+#pragma unroll
+        for (int turn = 0; turn < OCTET; turn++) {
+            const int plane = (lane() + turn) % OCTET;
+            planes[turn] = plane;
+            addresses[turn] = brick_address() + offset + 4 * plane;
+            /* Hides how they were made, or the compiler would make them again at every use. */
+            asm volatile("" : "+f"(planes[turn]), "+r"(addresses[turn]));
+        }
     }
 
-    /* Moves to the next octet, or at the start to the first; false if there is none. */
-    __device__ bool advance()
+    /* The sum of visit(crossing) over all planes of the piece's octets. */
+    template <bool WITH_TOF, class Visit>
+    __device__ float sum(const loaded_piece &piece, Visit visit) const
     {
-        steps += OCTET;
-        u = fmaf(steps, piece.line.y, piece.line.x);
-        v = fmaf(steps, piece.line.w, piece.line.z);
-        tof = (steps - piece.tof.x) * piece.tof.y;
-        turns = __byte_perm(remaining, 0, 0) >> lane() % OCTET;
-        const bool any = remaining != 0;
-        remaining >>= OCTET;
-        return any;
+        const int first = piece.first_octet();
+        const int count = piece.end_octet() - first;
+        const int swap = (first ^ lane() / 16) & 1;
+        const uint32_t mask = piece.plane_mask() >> OCTET * first;
+        float pairs[2] = {0, 0};
+#pragma unroll 1
+        for (int i = 0; i < count; i++) {
+            const int octet = (i | 1) < count ? i ^ swap : i;
+            const uint32_t held = __byte_perm(mask, 0, 0x11 * octet) >> lane() % OCTET;
+            const float octet_sum =
+                sum_octet<WITH_TOF>(piece, OCTET * octet, first + octet, held, visit);
+            if (i < 2)
+                pairs[0] += octet_sum;
+            else
+                pairs[1] += octet_sum;
+        }
+        return pairs[0] + pairs[1];
     }
-
-    /* For this lane's turn number `turn`, which is at `plane` of the octet. */
-    __device__ float weight(int turn, float plane) const
-    {
-        const float t = fmaf(plane, piece.tof.y, tof);
-        const float weight = WITH_TOF ? quick_exp2(-t * t) : 1;
-        return turns >> turn & 1 ? weight : 0;
-    }
-
-    float u, v; /* at the octet's plane 0 */
 
   private:
-    const loaded_piece &piece;
-    uint32_t remaining;
-    uint32_t turns;
-    float steps = -OCTET;
-    float tof;
+    /* Bit t of `held` tells whether the piece holds the plane of this lane's turn t. */
+    template <bool WITH_TOF, class Visit>
+    __device__ float sum_octet(const loaded_piece &piece, float steps, unsigned octet_in_brick,
+                               uint32_t held, Visit visit) const
+    {
+        const float u = fmaf(steps, piece.line.y, piece.line.x);
+        const float v = fmaf(steps, piece.line.w, piece.line.z);
+        const float tof = (steps - piece.tof.x) * piece.tof.y;
+        const uint32_t bytes = octet_in_brick / 2 * block_bytes + octet_in_brick % 2 * 4 * OCTET;
+        float parts[OCTET];
+#pragma unroll
+        for (int turn = 0; turn < OCTET; turn++) {
+            const float t = fmaf(planes[turn], piece.tof.y, tof);
+            const float weight = WITH_TOF ? quick_exp2(-t * t) : 1;
+            parts[turn] = visit(crossing{fmaf(planes[turn], piece.line.y, u),
+                                         fmaf(planes[turn], piece.line.w, v),
+                                         held >> turn & 1 ? weight : 0, addresses[turn] + bytes});
+        }
+        return ((parts[0] + parts[4]) + (parts[2] + parts[6])) +
+               ((parts[1] + parts[5]) + (parts[3] + parts[7]));
+    }
+
+    uint32_t block_bytes;
+    float planes[OCTET];
+    uint32_t addresses[OCTET];
 };
 
 #endif

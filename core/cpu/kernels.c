@@ -129,14 +129,12 @@ INLINE void tube_start_column(const struct stretch *stretch, const struct tube *
 INLINE void tube_next_row(int planes, struct tube_bends bends, struct tube_column *column,
                           struct taps *taps, bool as_integers)
 {
-    const float cut = 0.011108997f; /* 2^-CUT_EXPONENT */
-    const float edge = TUBE_EDGE * (float)M_LN2;
     for (int i = 0; i * LANES < planes; i++) {
         vfloat shape = column->first[i];
         vfloat factor = column->along_v[i];
         vfloat weights[4];
         for (int j = 0; j < 4; j++) {
-            const vfloat ramp = (shape - cut * (1 - edge / 2)) * (1 / edge);
+            const vfloat ramp = (shape - TUBE_FOOT) * TUBE_RAMP;
             weights[j] = vector_clamp(ramp, shape) * column->weight[i];
             shape *= factor;
             factor *= bends.vv;

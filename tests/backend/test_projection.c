@@ -203,7 +203,7 @@ static void a_pass_matches_the_reference(void **state)
         double tof_fwhm_ps, tube_fwhm_mm;
         size_t lines;
     } cases[] = {{0, 0, 30000}, {250, 0, 30000},   {0, 0, 300},    {250, 0, 300},
-                 {0, 3.5, 300}, {100, 3.5, 12000}, {0, 1.8, 8000}, {30, 12, 8000}};
+                 {0, 3.5, 300}, {100, 3.5, 12000}, {0, 1.8, 8000}, {30, 6.5, 8000}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         srand48((long)i);
         const struct reference_model model = {awkward_grid(), cases[i].tof_fwhm_ps,
@@ -226,11 +226,11 @@ static void back_projection_is_the_adjoint(void **state)
 {
     (void)state;
     const struct grid long_grid =
-        grid_centered((int[3]){1024, 40, 9}, (double[3]){0.5, 0.6, 2}, (double[3]){0});
+        grid_centered((int[3]){1024, 40, 9}, (double[3]){0.6, 0.7, 2}, (double[3]){0});
     for (int variant = 0; variant < 8; variant++) {
         srand48(variant);
         const struct reference_model model = {variant & 1 ? long_grid : awkward_grid(),
-                                              variant & 2 ? 300 : 0, variant & 4 ? 2.4 : 0};
+                                              variant & 2 ? 300 : 0, variant & 4 ? 1.9 : 0};
         struct rig rig = {0};
         rig_open(&rig, &model);
         fill(&rig, 0.1, 2);

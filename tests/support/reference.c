@@ -40,7 +40,7 @@ static double length_mm(const struct walk *walk, const double offset_mm[3])
     const double along_mm = dot3(offset_mm, walk->direction);
     const double exponent =
         (dot3(offset_mm, offset_mm) - along_mm * along_mm) / (2 * sigma_mm * sigma_mm);
-    const double edge = fmin(fmax((4.5 - exponent) / log(2) / 0.004 + 0.5, 0), 1);
+    const double edge = fmin(fmax((4.5 - exponent) * 360 + 0.5, 0), 1);
     return voxel_mm[0] * voxel_mm[1] * voxel_mm[2] * edge * exp(-exponent) /
            (2 * M_PI * sigma_mm * sigma_mm * (1 - exp(-4.5)));
 }
