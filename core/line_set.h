@@ -173,15 +173,24 @@ HOST_DEVICE struct weighted_line bundle_line(const struct line_set *lines, uint6
     return line;
 }
 
-/* Its `value` is what a voxel of the largest weight receives, in quanta. */
+HOST_DEVICE struct weighted_line line_set_line(const struct line_set *lines, uint64_t number)
+{
+    return lines->orbits ? pair_line(lines, number) : bundle_line(lines, number);
+}
+
+/* What a voxel of the largest weight receives from a line's ray. */
+HOST_DEVICE float line_set_quanta(const struct line_set *lines, float weight, const struct ray *ray)
+{
+    return weight * lines->quanta_per_weight * ray_weight(&lines->projector, ray);
+}
+
 HOST_DEVICE struct ray line_set_ray(const struct line_set *lines, uint64_t number)
 {
-    const struct weighted_line line =
-        lines->orbits ? pair_line(lines, number) : bundle_line(lines, number);
+    const struct weighted_line line = line_set_line(lines, number);
     struct ray ray = {0, 0, 0, 0, 0, 0, 0, 0, 0};
     if (line.weight > 0) {
         ray = ray_between(&lines->projector, line.end1, line.end2, 0);
-        ray.value = line.weight * lines->quanta_per_weight * ray_weight(&lines->projector, &ray);
+        ray.value = line_set_quanta(lines, line.weight, &ray);
     }
     return ray;
 }

@@ -154,32 +154,28 @@ struct interval {
     float low, high;
 };
 
-/* Keeps the offsets t at which `middle + slope t` is within reach of voxels 0 to size - 1. */
-HOST_DEVICE void clip_to_grid(struct interval *offsets, float middle, float slope, int size,
-                              float reach)
+/* The offsets t at which `middle + slope t` is within reach of voxels 0 to size - 1. */
+HOST_DEVICE struct interval clip_to_grid(struct interval offsets, float middle, float slope,
+                                         int size, float reach)
 {
     const float below = -reach - middle;
     const float above = size - 1 + reach - middle;
-    if (fabsf(slope) < 1e-12f) {
-        if (!(below < 0 && above > 0))
-            offsets->high = -INFINITY;
-        return;
-    }
-    const float entry = (slope > 0 ? below : above) / slope;
-    const float exit = (slope > 0 ? above : below) / slope;
-    offsets->low = MAX(offsets->low, entry);
-    offsets->high = MIN(offsets->high, exit);
+    const float per_slope = 1 / (fabsf(slope) < 1e-12f ? 1e-12f : slope);
+    const float entry = MIN(below * per_slope, above * per_slope);
+    const float exit = MAX(below * per_slope, above * per_slope);
+    const struct interval clipped = {MAX(offsets.low, entry), MIN(offsets.high, exit)};
+    return clipped;
 }
 
-/* Whether `start + slope t` is within half a voxel of that range for every t from 0 to `steps`. */
-HOST_DEVICE bool stays_near_grid(float start, float slope, int steps, int size, float reach)
+/* How far `start + slope t` gets from voxels 0 to size - 1, for t from 0 to `steps`. */
+HOST_DEVICE float excess_over_grid(float start, float slope, int steps, int size)
 {
     const float middle = 0.5f * (size - 1);
-    const float allowed = middle + reach + 0.5f;
-    return fabsf(start - middle) < allowed && fabsf(start + steps * slope - middle) < allowed;
+    return MAX(fabsf(start - middle), fabsf(start + steps * slope - middle)) - middle;
 }
 
-/* The ray between two distinct points. `tof_mm` moves the decay from their middle toward `end2`. */
+/* The ray between two points. `tof_mm` moves the decay from their middle toward `end2`. It has no
+ * branch that depends on the points, so that a loop over lines can run in vectors. */
 HOST_DEVICE struct ray ray_between(const struct projector *projector, const float end1[3],
                                    const float end2[3], float tof_mm)
 {
@@ -189,9 +185,8 @@ HOST_DEVICE struct ray ray_between(const struct projector *projector, const floa
         span[i] = (end2[i] - end1[i]) / projector->voxel_mm[i];
         middle[i] = (0.5f * (end1[i] + end2[i]) - projector->origin_mm[i]) / projector->voxel_mm[i];
     }
-    int axis = fabsf(span[1]) > fabsf(span[0]) ? 1 : 0;
-    if (fabsf(span[2]) > MAX(fabsf(span[0]), fabsf(span[1])))
-        axis = 2;
+    const int flat_axis = fabsf(span[1]) > fabsf(span[0]) ? 1 : 0;
+    const int axis = fabsf(span[2]) > MAX(fabsf(span[0]), fabsf(span[1])) ? 2 : flat_axis;
     const float span_k = ALONG(span, axis);
     const float middle_k = ALONG(middle, axis);
     const float middle_u = ALONG(middle, u_axis(axis));
@@ -205,23 +200,21 @@ HOST_DEVICE struct ray ray_between(const struct projector *projector, const floa
     const int size_v = ALONG(projector->size, v_axis(axis));
     const float reach_u = ray_reach(projector, axis, u_axis(axis), ray.du);
     const float reach_v = ray_reach(projector, axis, v_axis(axis), ray.dv);
-    struct interval offsets = {-0.5f * fabsf(span_k), 0.5f * fabsf(span_k)};
-    clip_to_grid(&offsets, middle_u, ray.du, size_u, reach_u);
-    clip_to_grid(&offsets, middle_v, ray.dv, size_v, reach_v);
-    float tof_offset = 0;
-    if (projector->tof_sigma_mm > 0) {
-        const float step_mm = ray_step(projector, &ray).length;
-        const float cut = CUT_SIGMAS * ray_tof_sigma_mm(projector, step_mm) / step_mm;
-        tof_offset = (span_k > 0 ? tof_mm : -tof_mm) / step_mm;
-        offsets.low = MAX(offsets.low, tof_offset - cut);
-        offsets.high = MIN(offsets.high, tof_offset + cut);
-    }
+    const bool with_tof = projector->tof_sigma_mm > 0;
+    const float step_mm = ray_step(projector, &ray).length;
+    const float tof_cut =
+        with_tof ? CUT_SIGMAS * ray_tof_sigma_mm(projector, step_mm) / step_mm : INFINITY;
+    const float tof_offset = with_tof ? (span_k > 0 ? tof_mm : -tof_mm) / step_mm : 0;
+    struct interval offsets = {MAX(-0.5f * fabsf(span_k), tof_offset - tof_cut),
+                               MIN(0.5f * fabsf(span_k), tof_offset + tof_cut)};
+    offsets = clip_to_grid(offsets, middle_u, ray.du, size_u, reach_u);
+    offsets = clip_to_grid(offsets, middle_v, ray.dv, size_v, reach_v);
 
-    const float low = MAX(middle_k + offsets.low, 0);
-    const float high = MIN(middle_k + offsets.high, ALONG(projector->size, axis) - 1);
-    if (!(low <= high))
-        return ray;
-    const int first = (int)low + ((float)(int)low < low);
+    const float size_k = (float)ALONG(projector->size, axis);
+    const float low = MIN(MAX(middle_k + offsets.low, 0), size_k);
+    const float high = MIN(MAX(middle_k + offsets.high, -1), size_k - 1);
+    const int first = (int)low + ((float)(int)low < low ? 1 : 0);
+    const int steps = (high < 0 ? -1 : (int)high) - first;
     const float to_first = first - middle_k;
     ray.u = middle_u + to_first * ray.du;
     ray.v = middle_v + to_first * ray.dv;
@@ -229,10 +222,10 @@ HOST_DEVICE struct ray ray_between(const struct projector *projector, const floa
     ray.first = (int16_t)first;
 
     /* The kernels check no bounds, so rounding on absurd scales must not get past this point. */
-    const int steps = (int)high - first;
-    if (stays_near_grid(ray.u, ray.du, steps, size_u, reach_u) &&
-        stays_near_grid(ray.v, ray.dv, steps, size_v, reach_v))
-        ray.planes = (int16_t)(steps + 1);
+    const float excess_u = excess_over_grid(ray.u, ray.du, steps, size_u) - reach_u;
+    const float excess_v = excess_over_grid(ray.v, ray.dv, steps, size_v) - reach_v;
+    const int planes = excess_u < 0.5f ? MAX(steps + 1, 0) : 0;
+    ray.planes = (int16_t)(excess_v < 0.5f ? planes : 0);
     return ray;
 }
 

@@ -1,5 +1,7 @@
 #include "core/screening.h"
 
+#include "core/cpu/kernels.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -14,8 +16,8 @@ static bool is_crystal(const struct scanner *scanner, double number)
 }
 
 /* False if the point is not finite. Crystal numbers must be valid. */
-static bool detect(const struct scanner *scanner, const struct event_columns *columns, size_t row,
-                   int end, struct detection *detection)
+static inline bool detect(const struct scanner *scanner, const struct event_columns *columns,
+                          size_t row, int end, struct detection *detection)
 {
     float *point_mm = detection->point_mm;
     if (columns->crystal[end]) {
@@ -32,10 +34,11 @@ static bool detect(const struct scanner *scanner, const struct event_columns *co
     return true;
 }
 
+/* Puts the row's line at `place` in the block. Whether it misses the image is not yet known. */
 static enum event_fate screen_row(const struct screening *screening,
-                                  const struct event_columns *columns, size_t row, struct ray *ray)
+                                  const struct event_columns *columns, size_t row,
+                                  struct line_block *lines, size_t place)
 {
-    ray->planes = 0;
     const float tof_ps = screening->projector->tof_sigma_mm > 0 ? columns->tof_ps[row] : 0;
     const float delayed = columns->delayed ? columns->delayed[row] : 0;
     struct detection a;
@@ -43,6 +46,7 @@ static enum event_fate screen_row(const struct screening *screening,
     if (!detect(screening->scanner, columns, row, 0, &a) ||
         !detect(screening->scanner, columns, row, 1, &b) || !isfinite(tof_ps) || !isfinite(delayed))
         return FATE_NOT_FINITE;
+    line_block_set(lines, place, a.point_mm, b.point_mm, tof_ps * (float)TOF_MM_PER_PS);
 
     const float line[3] = {b.point_mm[0] - a.point_mm[0], b.point_mm[1] - a.point_mm[1],
                            b.point_mm[2] - a.point_mm[2]};
@@ -52,21 +56,51 @@ static enum event_fate screen_row(const struct screening *screening,
         return FATE_OFF_SCANNER;
     if (!scanner_records_pair(screening->scanner, a.element, b.element))
         return FATE_UNDETECTABLE;
-    if (delayed != 0)
-        return FATE_DELAYED;
-    *ray = ray_between(screening->projector, a.point_mm, b.point_mm, tof_ps * (float)TOF_MM_PER_PS);
-    return ray->planes > 0 ? FATE_PROJECTED : FATE_MISSES_IMAGE;
+    return delayed != 0 ? FATE_DELAYED : FATE_PROJECTED;
 }
 
-static bool refuse_crystal(const struct screening *screening, const struct event_columns *columns,
-                           uint64_t first_row, size_t row, struct error *error)
+/* Returns a row that lies off the scanner, or SIZE_MAX. */
+static size_t screen_block(const struct screening *screening, const struct cpu_kernels *kernels,
+                           const struct event_columns *columns, size_t first, size_t count,
+                           struct ray *rays, uint64_t counts[FATE_COUNT])
 {
-    const int end = is_crystal(screening->scanner, columns->crystal[0][row]);
+    struct line_block lines = {0};
+    uint8_t fates[LINE_BLOCK];
+    for (size_t i = 0; i < count; i++)
+        fates[i] = screen_row(screening, columns, first + i, &lines, i);
+    kernels->make_rays(screening->projector, &lines, count, rays);
+
+    size_t stray_row = SIZE_MAX;
+    for (size_t i = 0; i < count; i++) {
+        if (fates[i] != FATE_PROJECTED)
+            rays[i].planes = 0;
+        else if (rays[i].planes == 0)
+            fates[i] = FATE_MISSES_IMAGE;
+        if (fates[i] == FATE_OFF_SCANNER)
+            stray_row = MIN(stray_row, first + i);
+        counts[fates[i]]++;
+    }
+    return stray_row;
+}
+
+static bool check_crystals(const struct screening *screening, const struct event_columns *columns,
+                           uint64_t first_row, size_t count, struct error *error)
+{
+    const struct scanner *scanner = screening->scanner;
+    size_t invalid = count;
+#pragma omp parallel for reduction(min : invalid)
+    for (size_t row = 0; row < count; row++)
+        if (!is_crystal(scanner, columns->crystal[0][row]) ||
+            !is_crystal(scanner, columns->crystal[1][row]))
+            invalid = MIN(invalid, row);
+    if (invalid == count)
+        return true;
+    const int end = is_crystal(scanner, columns->crystal[0][invalid]);
     return FAIL(error, ERROR_BAD_DATA,
                 "%s: row %" PRIu64 " has crystal%d = %.15g, but the scanner's crystals are "
                 "numbered 0 to %d",
-                screening->source->name, first_row + row, end + 1, columns->crystal[end][row],
-                screening->scanner->crystal_count - 1);
+                screening->source->name, first_row + invalid, end + 1,
+                columns->crystal[end][invalid], scanner->crystal_count - 1);
 }
 
 static void keep_stray_point(struct screening *screening, const struct event_columns *columns,
@@ -83,27 +117,19 @@ bool screening_read(struct screening *screening, uint64_t first_row, size_t coun
                     struct error *error)
 {
     struct event_columns columns = {0};
-    if (!screening->source->read(screening->source->context, first_row, count, &columns, error))
+    if (!screening->source->read(screening->source->context, first_row, count, &columns, error) ||
+        (columns.crystal[0] && !check_crystals(screening, &columns, first_row, count, error)))
         return false;
 
-    const struct scanner *scanner = screening->scanner;
+    const struct cpu_kernels *kernels = cpu_kernels_choose();
     uint64_t *fates = screening->fates;
-    size_t invalid_row = count;
-    size_t stray_row = count;
-#pragma omp parallel for schedule(dynamic, 4096) reduction(+ : fates[:FATE_COUNT]) reduction(min : invalid_row, stray_row)
-    for (size_t row = 0; row < count; row++) {
-        if (columns.crystal[0] && !(is_crystal(scanner, columns.crystal[0][row]) &&
-                                    is_crystal(scanner, columns.crystal[1][row]))) {
-            invalid_row = MIN(invalid_row, row);
-            continue;
-        }
-        const enum event_fate fate = screen_row(screening, &columns, row, &rays[row]);
-        fates[fate]++;
-        if (fate == FATE_OFF_SCANNER)
-            stray_row = MIN(stray_row, row);
+    size_t stray_row = SIZE_MAX;
+#pragma omp parallel for schedule(dynamic, 16) reduction(+ : fates[:FATE_COUNT]) reduction(min : stray_row)
+    for (size_t first = 0; first < count; first += LINE_BLOCK) {
+        const size_t stray = screen_block(screening, kernels, &columns, first,
+                                          MIN(LINE_BLOCK, count - first), rays + first, fates);
+        stray_row = MIN(stray_row, stray);
     }
-    if (invalid_row < count)
-        return refuse_crystal(screening, &columns, first_row, invalid_row, error);
     if (stray_row < count)
         keep_stray_point(screening, &columns, stray_row);
     return true;

@@ -93,13 +93,34 @@ static void project(struct backend *backend, const struct batch *batch, struct r
     cpu_project_back(&cpu->projection, batch);
 }
 
+/* The recorded lines come first, then rays of no planes. */
+static void make_line_rays(const struct cpu_kernels *kernels, const struct line_set *lines,
+                           uint64_t first, size_t count, struct ray *rays)
+{
+    struct line_block block = {0};
+    float weights[LINE_BLOCK];
+    size_t recorded = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct weighted_line line = line_set_line(lines, first + i);
+        line_block_set(&block, recorded, line.end1, line.end2, 0);
+        weights[recorded] = line.weight;
+        recorded += line.weight > 0;
+    }
+    kernels->make_rays(&lines->projector, &block, recorded, rays);
+    for (size_t i = 0; i < recorded; i++)
+        rays[i].value = line_set_quanta(lines, weights[i], &rays[i]);
+    for (size_t i = recorded; i < count; i++)
+        rays[i].planes = 0;
+}
+
 static bool spread_lines(struct backend *backend, const struct line_set *lines, uint64_t first,
                          size_t count, struct error *error)
 {
     struct cpu_backend *cpu = cpu_of(backend);
-#pragma omp parallel for schedule(dynamic, 4096)
-    for (size_t i = 0; i < count; i++)
-        cpu->arrivals[i] = line_set_ray(lines, first + i);
+#pragma omp parallel for schedule(dynamic, 16)
+    for (size_t i = 0; i < count; i += LINE_BLOCK)
+        make_line_rays(cpu->projection.kernels, lines, first + i, MIN(LINE_BLOCK, count - i),
+                       cpu->arrivals + i);
     if (!cpu_batch_sort(cpu->passing, backend->setup, cpu->arrivals, count, error))
         return false;
 #pragma omp parallel for
@@ -219,10 +240,9 @@ struct backend *cpu_backend_open(const struct backend_setup *setup, struct error
     cpu->voxels = projector_voxel_count(&setup->projector);
     cpu->room_bytes = setup->host_event_bytes - capacity * BYTES_PER_PASSING_RAY;
 
-    const char *vectors;
-    const struct cpu_kernels *kernels = cpu_kernels_choose(&vectors);
+    const struct cpu_kernels *kernels = cpu_kernels_choose();
     snprintf(cpu->base.name, sizeof cpu->base.name, "CPU, %d thread%s, %s", setup->threads,
-             setup->threads == 1 ? "" : "s", vectors);
+             setup->threads == 1 ? "" : "s", kernels->name);
     if (allocate(cpu, kernels, error))
         return &cpu->base;
     close_backend(&cpu->base);

@@ -30,7 +30,28 @@ struct ray_run {
     size_t count;
 };
 
+/* Lines by columns, on their way to becoming rays. */
+enum { LINE_BLOCK = 256 };
+struct line_block {
+    float end_mm[2][3][LINE_BLOCK];
+    float tof_mm[LINE_BLOCK];
+};
+
+static inline void line_block_set(struct line_block *lines, size_t place, const float end1[3],
+                                  const float end2[3], float tof_mm)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        lines->end_mm[0][axis][place] = end1[axis];
+        lines->end_mm[1][axis][place] = end2[axis];
+    }
+    lines->tof_mm[place] = tof_mm;
+}
+
 struct cpu_kernels {
+    const char *name;
+    /* ray_between for the first `count` lines. */
+    void (*make_rays)(const struct projector *projector, const struct line_block *lines,
+                      size_t count, struct ray *rays);
     /* Fills the run's ratios, and adds to the tally's sums over events. */
     void (*forward)(const struct ray_run *run, const float *planes, struct ratio_scale scale,
                     struct tally *tally);
@@ -46,6 +67,6 @@ extern const struct cpu_kernels cpu_kernels_avx2;
 extern const struct cpu_kernels cpu_kernels_avx512;
 
 /* The widest that the processor runs and the variable PETREL_VECTORS allows. */
-const struct cpu_kernels *cpu_kernels_choose(const char **name);
+const struct cpu_kernels *cpu_kernels_choose(void);
 
 #endif

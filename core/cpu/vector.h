@@ -12,17 +12,20 @@
 #define GROUP(a, b, c, d, group)                                                                   \
     (a) + 4 * (group), (b) + 4 * (group), (c) + 4 * (group), (d) + 4 * (group)
 #if defined(__AVX512F__)
+#define VECTOR_NAME "AVX-512"
 #define LANES 16
 #define LANE_PLANES 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15
 #define PLANE_LANES LANE_PLANES
 #define IN_GROUPS(...)                                                                             \
     GROUP(__VA_ARGS__, 0), GROUP(__VA_ARGS__, 1), GROUP(__VA_ARGS__, 2), GROUP(__VA_ARGS__, 3)
 #elif defined(__AVX2__)
+#define VECTOR_NAME "AVX2"
 #define LANES 8
 #define LANE_PLANES 0, 2, 4, 6, 1, 3, 5, 7
 #define PLANE_LANES 0, 4, 1, 5, 2, 6, 3, 7
 #define IN_GROUPS(...) GROUP(__VA_ARGS__, 0), GROUP(__VA_ARGS__, 1)
 #else
+#define VECTOR_NAME "portable"
 #define LANES 4
 #define LANE_PLANES 0, 1, 2, 3
 #define PLANE_LANES LANE_PLANES
