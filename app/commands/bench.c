@@ -1,7 +1,7 @@
 /* petrel bench: how fast one EM pass is, alone or beside libparallelproj. */
 #include "app/arguments.h"
-#include "app/bench_peer.h"
-#include "app/bench_product.h"
+#include "app/bench/peer.h"
+#include "app/bench/product.h"
 #include "app/log.h"
 #include "core/memory.h"
 #include "cuda/backend.h"

@@ -1,8 +1,9 @@
 """Scans and reconstructions in plain double precision, sharing nothing with the program."""
 
 import numpy as np
-from helpers import point_columns
 from scipy import ndimage, sparse
+
+from helpers import point_columns
 
 MM_PER_PS = 0.299792458 / 2
 FWHM_PER_SIGMA = np.sqrt(8 * np.log(2))

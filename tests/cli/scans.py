@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import h5py
 import numpy as np
+
 from helpers import Image, read_image, sets, write_events
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import ndimage
+
 from helpers import read_image
 from reference import source_near
 from scans import cylinder, grid, recon
-from scipy import ndimage
 
 CASES = Path(os.environ.get("PETREL_CASES", "")).resolve()
 pytestmark = pytest.mark.skipif(not os.environ.get("PETREL_CASES"), reason="set PETREL_CASES")
@@ -23,7 +24,9 @@ def test_mmr_agrees_with_stir(petrel):
     stir = read_image(CASES / "mmr_small/stir_mlem6.h5")
     assert result.image.origin_mm == pytest.approx(stir.origin_mm)
     positions = np.stack(stir.positions_mm(), axis=-1)
-    inside = (np.hypot(positions[..., 0], positions[..., 1]) < 150) & (np.abs(positions[..., 2]) <= 100)
+    inside = (np.hypot(positions[..., 0], positions[..., 1]) < 150) & (
+        np.abs(positions[..., 2]) <= 100
+    )
     ours, theirs = (
         ndimage.gaussian_filter(image.values.astype(float), 5 / stir.voxel_mm[::-1])[inside]
         for image in (result.image, stir)

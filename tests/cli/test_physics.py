@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
+
 from helpers import point_columns, write_image
 from reference import (
     ball,
@@ -14,7 +16,6 @@ from reference import (
     source_near,
 )
 from scans import cylinder, grid, recon, two_heads
-from scipy import ndimage
 
 SMALL = cylinder(60, 80)
 SMALL_WITH_TOF = cylinder(60, 80, "tof_fwhm_ps=120;")

@@ -8,6 +8,7 @@ import sys
 import h5py
 import numpy as np
 import pytest
+
 from helpers import BAD_SETTINGS, CANNOT_CREATE, DEVICE, NO_MEMORY, command_line, sets, write_events
 from reference import ball, cylinder_scan, relative_l2
 from scans import cylinder, grid, recon
@@ -59,7 +60,9 @@ def test_rows_past_two_to_the_32(petrel):
     columns = {name: values[:10] for name, values in few_events().items()}
     with h5py.File(petrel.folder / "long.h5", "w") as file:
         for name, values in columns.items():
-            file.create_dataset(f"events/{name}", (2**32 + 10,), "f4", chunks=(2**16,))[-10:] = values
+            file.create_dataset(f"events/{name}", (2**32 + 10,), "f4", chunks=(2**16,))[-10:] = (
+                values
+            )
     settings = SCANNER, grid((4, 4, 4), 30), "algorithm={subsets=3; min_subset_events=1;}"
     last = recon(petrel, petrel.folder / "long.h5", *settings, "rows=[4294967296.0, 4294967306.0]")
     # 2^32 is 1 modulo 3, so the same subsets start at row 1 of a short file.

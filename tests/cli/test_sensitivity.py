@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+
 from helpers import point_columns
 from reference import pair_sensitivity, relative_l2
 from scans import cylinder, grid, recon, two_heads
@@ -82,7 +83,9 @@ def test_crystal_table_with_uneven_efficiencies(petrel):
     efficiencies[10:15] = 0
     with h5py.File(petrel.folder / "table.h5", "w") as file:
         names = ["x", "y", "z", "nx", "ny", "nz", "area", "efficiency"]
-        for name, column in zip(names, [*positions.T, *normals.T, areas, efficiencies], strict=True):
+        for name, column in zip(
+            names, [*positions.T, *normals.T, areas, efficiencies], strict=True
+        ):
             file[f"crystals/{name}"] = column
     settings = 'scanner={type="crystals"; table="table.h5";}', grid((15, 12, 7), "(4.1, 5.3, 4.7)")
     events = {"crystal1": [62, 12, 60], "crystal2": [77, 77, 61]}

@@ -1,4 +1,4 @@
-#include "app/bench_workload.h"
+#include "app/bench/workload.h"
 
 #include "core/memory.h"
 #include "core/simulation/random.h"

@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_BENCH_ORDER_H
 #define PETREL_APP_BENCH_ORDER_H
 
-#include "app/bench_workload.h"
+#include "app/bench/workload.h"
 
 enum event_order {
     ORDER_ACQUIRED,

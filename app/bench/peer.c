@@ -1,7 +1,7 @@
-#include "app/bench_peer.h"
+#include "app/bench/peer.h"
 
-#include "app/bench_order.h"
-#include "app/bench_product.h"
+#include "app/bench/order.h"
+#include "app/bench/product.h"
 #include "core/clock.h"
 #include "core/memory.h"
 #include "cuda/backend.h"

@@ -3,7 +3,7 @@
 #ifndef PETREL_APP_BENCH_PEER_H
 #define PETREL_APP_BENCH_PEER_H
 
-#include "app/bench_workload.h"
+#include "app/bench/workload.h"
 #include "core/raw_memory.h"
 
 /* Forward and back projection take the same arguments. */

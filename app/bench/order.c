@@ -1,4 +1,4 @@
-#include "app/bench_order.h"
+#include "app/bench/order.h"
 
 #include "core/memory.h"
 

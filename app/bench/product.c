@@ -1,4 +1,4 @@
-#include "app/bench_product.h"
+#include "app/bench/product.h"
 
 #include "core/clock.h"
 #include "core/em.h"

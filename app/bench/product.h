@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_BENCH_PRODUCT_H
 #define PETREL_APP_BENCH_PRODUCT_H
 
-#include "app/bench_workload.h"
+#include "app/bench/workload.h"
 #include "app/device.h"
 
 struct product_timing {
