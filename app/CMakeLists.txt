@@ -1,12 +1,22 @@
-# Each file in commands/ is a command; main.c learns of them from a generated list.
-file(GLOB sources CONFIGURE_DEPENDS *.c bench/*.c)
-file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
-list(TRANSFORM commands REPLACE ".*/(.*)\\.c$" "COMMAND(\\1)" OUTPUT_VARIABLE entries)
-list(JOIN entries "\n" entries)
-file(CONFIGURE OUTPUT command_list.inc CONTENT "${entries}\n")
-
-add_executable(petrel ${sources} ${commands})
-target_include_directories(petrel PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+add_executable(petrel
+    arguments.c
+    device.c
+    help.c
+    image_options.c
+    log.c
+    main.c
+    summary.c
+    bench/order.c
+    bench/peer.c
+    bench/product.c
+    bench/workload.c
+    commands/bench.c
+    commands/compare.c
+    commands/export.c
+    commands/info.c
+    commands/recon.c
+    commands/simulate.c
+    commands/validate.c)
 target_link_libraries(petrel PRIVATE petrel_io petrel_cuda ${CMAKE_DL_LIBS})
 set_target_properties(petrel PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}

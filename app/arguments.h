@@ -3,7 +3,7 @@
 #define PETREL_APP_ARGUMENTS_H
 
 #include "app/command.h"
-#include "io/settings.h"
+#include "io/settings/settings.h"
 
 struct given_option {
     const struct command_option *option;

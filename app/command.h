@@ -1,4 +1,4 @@
-/* What a command is. Each file commands/NAME.c defines `const struct command NAME_command`. */
+/* What a command is. Each has its file in commands/ and its place in the table in main.c. */
 #ifndef PETREL_APP_COMMAND_H
 #define PETREL_APP_COMMAND_H
 
@@ -36,5 +36,13 @@ struct command {
     void (*print_more_help)(void); /* or NULL */
     enum outcome (*run)(const struct arguments *arguments, struct error *error);
 };
+
+extern const struct command recon_command;
+extern const struct command simulate_command;
+extern const struct command validate_command;
+extern const struct command compare_command;
+extern const struct command export_command;
+extern const struct command info_command;
+extern const struct command bench_command;
 
 #endif

@@ -2,8 +2,8 @@
 #include "app/arguments.h"
 #include "app/help.h"
 #include "app/log.h"
-#include "io/staged_file.h"
-#include "io/words.h"
+#include "io/support/staged_file.h"
+#include "io/support/words.h"
 
 #include <errno.h>
 #include <omp.h>
@@ -14,14 +14,9 @@
 
 enum { MAX_THREADS = 1024 };
 
-#define COMMAND(name) extern const struct command name##_command;
-#include "command_list.inc"
-#undef COMMAND
-
 static const struct command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "command_list.inc"
-    NULL,
+    &recon_command,  &simulate_command, &validate_command, &compare_command,
+    &export_command, &info_command,     &bench_command,    NULL,
 };
 
 static const int exit_codes[] = {

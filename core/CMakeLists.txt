@@ -1,10 +1,62 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c simulation/*.c analysis/*.c)
-add_library(petrel_core STATIC ${sources}
+add_library(petrel_core STATIC
+    bundles.c
+    edge_check.c
+    em.c
+    error.c
+    filter.c
+    line_set.c
+    loading.c
+    locator.c
+    memory.c
+    observer.c
+    ray_store.c
+    reconstruction.c
+    scanner.c
+    screening.c
+    sensitivity.c
+    setup.c
+    subsets.c
+    symmetry.c
+    analysis/cylinder.c
+    analysis/derenzo.c
+    analysis/findings.c
+    analysis/nema_iq.c
+    analysis/nema_iq_background.c
+    analysis/nema_iq_locate.c
+    analysis/nema_nu4.c
+    analysis/outline.c
+    analysis/points.c
+    analysis/points_locate.c
+    analysis/profile.c
+    analysis/region.c
+    analysis/resample.c
+    analysis/search.c
+    analysis/study.c
+    analysis/truth.c
+    analysis/view.c
     cpu/backend.c
     cpu/batch.c
     cpu/dispatch.c
     cpu/projection.c
-    cpu/voxels.c)
+    cpu/voxels.c
+    simulation/aperture.c
+    simulation/coincidence.c
+    simulation/compton.c
+    simulation/detector.c
+    simulation/emitter.c
+    simulation/isotope.c
+    simulation/panels.c
+    simulation/phantom.c
+    simulation/pose.c
+    simulation/random.c
+    simulation/ring_geometry.c
+    simulation/schedule.c
+    simulation/shape.c
+    simulation/shape_index.c
+    simulation/simulation.c
+    simulation/transport.c
+    simulation/truth_image.c
+    simulation/voxelize.c)
 target_link_libraries(petrel_core PUBLIC petrel_flags OpenMP::OpenMP_C Threads::Threads m)
 
 # The inner loops are compiled once for each instruction set; cpu/dispatch.c picks one at run time.

@@ -2,8 +2,46 @@ find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET
     jansson libconfig libdeflate libpng libxxhash)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c report/*.c)
-add_library(petrel_io STATIC ${sources})
+add_library(petrel_io STATIC
+    crystal_table.c
+    events_file.c
+    events_writer.c
+    image_file.c
+    phantom_file.c
+    result_file.c
+    scanner_file.c
+    sensitivity_file.c
+    simulation_files.c
+    hdf5/h5_input.c
+    hdf5/h5_output.c
+    hdf5/numbers.c
+    hdf5/rows.c
+    hdf5/table.c
+    report/canvas.c
+    report/chart.c
+    report/color_map.c
+    report/findings_text.c
+    report/html.c
+    report/lettering.c
+    report/limits_file.c
+    report/picture.c
+    report/provenance.c
+    report/report.c
+    report/slices.c
+    report/style.c
+    settings/document.c
+    settings/keys.c
+    settings/keys_text.c
+    settings/presets.c
+    settings/scanner_keys.c
+    settings/scanner_text.c
+    settings/settings.c
+    settings/shape_list.c
+    settings/simulation_keys.c
+    settings/syntax.c
+    support/path.c
+    support/staged_file.c
+    support/words.c)
 target_link_libraries(petrel_io PUBLIC petrel_core HDF5::HDF5 PkgConfig::IO_LIBRARIES)
 
 # The program finds its presets relative to itself, so that either tree can be moved.
@@ -11,6 +49,6 @@ file(RELATIVE_PATH installed_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_F
 file(REAL_PATH ${PROJECT_BINARY_DIR} build_tree)
 file(REAL_PATH ${PROJECT_SOURCE_DIR} source_tree)
 file(RELATIVE_PATH source_data ${build_tree} ${source_tree}/data)
-set_property(SOURCE presets.c PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE settings/presets.c PROPERTY COMPILE_DEFINITIONS
     PETREL_INSTALLED_DATA="${installed_data}" PETREL_SOURCE_DATA="${source_data}")
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/data/ DESTINATION ${CMAKE_INSTALL_DATADIR}/petrel)

@@ -1,7 +1,7 @@
 #include "io/crystal_table.h"
 
 #include "core/memory.h"
-#include "io/table.h"
+#include "io/hdf5/table.h"
 
 #include <inttypes.h>
 #include <string.h>

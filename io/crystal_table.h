@@ -3,7 +3,7 @@
 #define PETREL_IO_CRYSTAL_TABLE_H
 
 #include "core/scanner.h"
-#include "io/h5_output.h"
+#include "io/hdf5/h5_output.h"
 
 /* Fills the scanner's `crystals` and `crystal_count`, with the values unchecked. */
 bool crystal_table_read(const char *path, struct scanner *scanner, struct error *error);

@@ -1,7 +1,7 @@
 #include "io/events_file.h"
 
 #include "core/memory.h"
-#include "io/table.h"
+#include "io/hdf5/table.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #define PETREL_IO_EVENTS_WRITER_H
 
 #include "core/simulation/event_record.h"
-#include "io/h5_output.h"
+#include "io/hdf5/h5_output.h"
 
 /* The columns of a file, to be joined with |. */
 enum events_content {

@@ -3,7 +3,7 @@
 #define PETREL_IO_IMAGE_FILE_H
 
 #include "core/grid.h"
-#include "io/h5_output.h"
+#include "io/hdf5/h5_output.h"
 
 struct image {
     struct volume volume; /* values as stored, finite or not */

@@ -1,9 +1,9 @@
 #include "io/phantom_file.h"
 
 #include "io/image_file.h"
-#include "io/keys.h"
-#include "io/presets.h"
-#include "io/shape_list.h"
+#include "io/settings/keys.h"
+#include "io/settings/presets.h"
+#include "io/settings/shape_list.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define PETREL_IO_PHANTOM_FILE_H
 
 #include "core/simulation/phantom.h"
-#include "io/document.h"
+#include "io/settings/document.h"
 
 /* `setting` is a name, a group, or a list of shapes. The phantom comes back built; free it either
  * way. */

@@ -3,7 +3,7 @@
 #define PETREL_IO_RESULT_FILE_H
 
 #include "io/sensitivity_file.h"
-#include "io/settings.h"
+#include "io/settings/settings.h"
 
 struct fate_name {
     const char *key;    /* an attribute of /event_counts */

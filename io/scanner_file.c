@@ -3,8 +3,8 @@
 
 #include "core/memory.h"
 #include "io/crystal_table.h"
-#include "io/presets.h"
-#include "io/scanner_keys.h"
+#include "io/settings/presets.h"
+#include "io/settings/scanner_keys.h"
 
 #include <stdlib.h>
 #include <string.h>

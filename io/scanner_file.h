@@ -3,8 +3,8 @@
 #define PETREL_IO_SCANNER_FILE_H
 
 #include "core/scanner.h"
-#include "io/document.h"
-#include "io/h5_output.h"
+#include "io/hdf5/h5_output.h"
+#include "io/settings/document.h"
 
 struct loaded_scanner {
     struct scanner built;     /* ready for use */

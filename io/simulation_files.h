@@ -6,7 +6,7 @@
 #include "core/simulation/simulation.h"
 #include "io/events_writer.h"
 #include "io/scanner_file.h"
-#include "io/settings.h"
+#include "io/settings/settings.h"
 
 /* In the order in which they are committed. */
 enum simulation_file { FILE_ACTIVITY, FILE_ATTENUATION, FILE_EVENTS, FILE_COUNT };

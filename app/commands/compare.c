@@ -1,11 +1,11 @@
 /* petrel compare: how far two images are apart. */
 #include "app/arguments.h"
+#include "core/analysis/correlation.h"
 #include "io/image_file.h"
 
 /* Sums over the voxels of an image a and a reference b. */
 struct difference {
-    double count;
-    double a, b, aa, bb, ab;
+    struct correlation moments;
     double squared; /* of a - b */
     double largest; /* of |a - b| */
     double peak;    /* of |b| */
@@ -22,12 +22,7 @@ static void add_frame(const struct volume *image, const struct volume *reference
             sum->not_finite++;
             continue;
         }
-        sum->count++;
-        sum->a += a;
-        sum->b += b;
-        sum->aa += a * a;
-        sum->bb += b * b;
-        sum->ab += a * b;
+        correlation_add(&sum->moments, a, b);
         sum->squared += (a - b) * (a - b);
         sum->largest = MAX(sum->largest, fabs(a - b));
         sum->peak = MAX(sum->peak, fabs(b));
@@ -68,15 +63,6 @@ static double relative(double difference, double scale)
     return difference == 0 ? 0 : difference / scale;
 }
 
-static void print_correlation(const struct difference *sum)
-{
-    const double variance_a = sum->aa - sum->a * sum->a / sum->count;
-    const double variance_b = sum->bb - sum->b * sum->b / sum->count;
-    if (variance_a > 0 && variance_b > 0)
-        printf("correlation         %.6f\n",
-               (sum->ab - sum->a * sum->b / sum->count) / sqrt(variance_a * variance_b));
-}
-
 static enum outcome run(const struct arguments *arguments, struct error *error)
 {
     double tolerance = 1e-4;
@@ -89,12 +75,12 @@ static enum outcome run(const struct arguments *arguments, struct error *error)
         printf("miss: %llu voxels are NaN or infinite\n", (unsigned long long)sum.not_finite);
         return OUTCOME_MISS;
     }
-    const double relative_l2 = sqrt(relative(sum.squared, sum.bb));
+    const double relative_l2 = sqrt(relative(sum.squared, sum.moments.bb));
     printf("relative L2         %.3g\n", relative_l2);
     printf("largest difference  %.3g (%.3g of the reference's peak)\n", sum.largest,
            relative(sum.largest, sum.peak));
-    printf("sums                %.7g and %.7g\n", sum.a, sum.b);
-    print_correlation(&sum);
+    printf("sums                %.7g and %.7g\n", sum.moments.a, sum.moments.b);
+    printf("correlation         %.6f\n", correlation_value(&sum.moments));
     const bool close = relative_l2 <= tolerance;
     printf("%s the tolerance of %g\n", close ? "match: within" : "miss: beyond", tolerance);
     return close ? OUTCOME_DONE : OUTCOME_MISS;

@@ -2,10 +2,10 @@
 #include "app/arguments.h"
 #include "app/log.h"
 #include "io/events_file.h"
-#include "io/presets.h"
+#include "io/hdf5/table.h"
 #include "io/result_file.h"
-#include "io/scanner_keys.h"
-#include "io/table.h"
+#include "io/settings/presets.h"
+#include "io/settings/scanner_keys.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

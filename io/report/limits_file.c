@@ -1,8 +1,8 @@
 #include "io/report/limits_file.h"
 
-#include "io/keys.h"
 #include "io/report/findings_text.h"
-#include "io/words.h"
+#include "io/settings/keys.h"
+#include "io/support/words.h"
 
 #include <float.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "io/report/provenance.h"
 
-#include "io/h5_input.h"
+#include "io/hdf5/h5_input.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,42 @@
+/* Reading HDF5 files that anyone may have written, with the library's own reports silenced. */
+#ifndef PETREL_IO_HDF5_H5_INPUT_H
+#define PETREL_IO_HDF5_H5_INPUT_H
+
+#include "core/error.h"
+
+#include <hdf5.h>
+
+/* The layout of the files that this program writes: the root's attribute `format_version`. */
+enum { FORMAT_VERSION = 1 };
+
+/* Prepares the library for the calling thread. h5_open and h5_output_begin call it. */
+void h5_start(void);
+
+/* File access properties, to close: one plain file, and no locks, which many cluster file systems
+ * refuse and which outputs that appear by renaming do not need. */
+hid_t h5_file_access(void);
+
+bool h5_is_hdf5(const char *path);
+
+/* The file, or a negative number and an error. A newer format_version is refused. */
+hid_t h5_open(const char *path, struct error *error);
+
+/* Closes an identifier of any kind; zero and negative ones are ignored. */
+void h5_close(hid_t id);
+
+bool h5_exists(hid_t file, const char *object);
+
+/* Integers, floating point, and the enums that h5py writes for booleans. */
+bool h5_is_number(hid_t type);
+
+/* Fails, naming the filter, if the dataset needs one that this HDF5 library lacks. */
+bool h5_check_filters(hid_t dataset, struct error *error);
+
+/* Reads an attribute of up to `capacity` numbers. Returns their count, or 0 if there is no such. */
+int h5_get_numbers(hid_t file, const char *object, const char *name, int capacity, double *values);
+
+/* A string attribute or a string dataset, to free(); NULL if there is no such. */
+char *h5_get_text(hid_t file, const char *object, const char *name);
+char *h5_read_text(hid_t file, const char *dataset);
+
+#endif

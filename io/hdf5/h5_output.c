@@ -1,0 +1,112 @@
+#include "io/hdf5/h5_output.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The library leaves the errno of a failed system call in place. */
+hid_t h5_track(struct h5_output *output, hid_t result)
+{
+    if (result < 0 && !output->failure)
+        output->failure = errno == ENOSPC || errno == EDQUOT || errno == EFBIG ? errno : EIO;
+    return result;
+}
+
+bool h5_output_begin(struct h5_output *output, const char *path, struct error *error)
+{
+    *output = (struct h5_output){0};
+    if (!staged_file_begin(&output->staged, path, error))
+        return false;
+    const hid_t access = h5_file_access();
+    output->file =
+        h5_track(output, H5Fcreate(output->staged.temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    h5_close(access);
+    h5_set_numbers(output, "/", "format_version", H5T_NATIVE_INT, 1, &(int){FORMAT_VERSION});
+    h5_set_text(output, "/", "program_version", "petrel " PETREL_VERSION);
+    if (h5_output_check(output, error))
+        return true;
+    h5_output_discard(output);
+    return false;
+}
+
+bool h5_output_check(const struct h5_output *output, struct error *error)
+{
+    return !output->failure || FAIL(error, ERROR_CANNOT_WRITE, "cannot write %s: %s",
+                                    output->staged.path, strerror(output->failure));
+}
+
+bool h5_output_commit(struct h5_output *output, struct error *error)
+{
+    /* A close alone would be put off, and hide failures, if an object were still open. */
+    h5_track(output, H5Fflush(output->file, H5F_SCOPE_LOCAL));
+    h5_track(output, H5Fclose(output->file));
+    output->file = H5I_INVALID_HID;
+    const bool committed =
+        h5_output_check(output, error) && staged_file_commit(&output->staged, error);
+    h5_output_discard(output);
+    return committed;
+}
+
+void h5_output_discard(struct h5_output *output)
+{
+    h5_close(output->file);
+    output->file = H5I_INVALID_HID;
+    staged_file_discard(&output->staged);
+}
+
+void h5_write_array(struct h5_output *output, const char *dataset, hid_t type, int rank,
+                    const hsize_t *shape, const void *values)
+{
+    const hid_t link = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(link, true);
+    const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_obj_track_times(creation, false); /* equal data make equal files */
+    const hid_t space = rank > 0 ? H5Screate_simple(rank, shape, NULL) : H5Screate(H5S_SCALAR);
+    const hid_t id = H5Dcreate2(output->file, dataset, type, space, link, creation, H5P_DEFAULT);
+    if (h5_track(output, id) >= 0) {
+        if (values)
+            h5_track(output, H5Dwrite(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+        h5_track(output, H5Dclose(id));
+    }
+    h5_close(space);
+    h5_close(creation);
+    h5_close(link);
+}
+
+/* Variable-length UTF-8, which h5py reads as str. */
+static hid_t text_type(void)
+{
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+void h5_write_text(struct h5_output *output, const char *dataset, const char *text)
+{
+    if (!text && !output->failure)
+        output->failure = ENOMEM;
+    const hid_t type = text_type();
+    h5_write_array(output, dataset, type, 0, NULL, &text);
+    h5_close(type);
+}
+
+void h5_set_numbers(struct h5_output *output, const char *object, const char *name, hid_t type,
+                    int count, const void *values)
+{
+    const hid_t space =
+        count > 1 ? H5Screate_simple(1, &(hsize_t){count}, NULL) : H5Screate(H5S_SCALAR);
+    const hid_t id = H5Acreate_by_name(output->file, object, name, type, space, H5P_DEFAULT,
+                                       H5P_DEFAULT, H5P_DEFAULT);
+    if (h5_track(output, id) >= 0) {
+        h5_track(output, H5Awrite(id, type, values));
+        h5_track(output, H5Aclose(id));
+    }
+    h5_close(space);
+}
+
+void h5_set_text(struct h5_output *output, const char *object, const char *name, const char *text)
+{
+    const hid_t type = text_type();
+    h5_set_numbers(output, object, name, type, 1, &text);
+    h5_close(type);
+}

@@ -1,0 +1,339 @@
+#include "io/hdf5/rows.h"
+
+#include "core/maths.h"
+#include "core/memory.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DIRECT_PIECE_BYTES = 512 << 10 };
+
+enum method { BY_LIBRARY, BY_PREAD, BY_INFLATE };
+
+struct buffer {
+    unsigned char *bytes;
+    size_t capacity;
+};
+
+/* Rows that any thread can fetch without the library. */
+struct piece {
+    uint64_t first;
+    size_t count;
+    size_t packed_offset, packed_size; /* of a gzip chunk */
+};
+
+struct rows {
+    hid_t dataset, type;
+    int rank, axis;
+    uint64_t count;
+    size_t row_bytes;
+
+    enum method method;
+    uint64_t granule; /* rows come in multiples of this, so that no chunk is unpacked twice */
+    int descriptor;
+    haddr_t address;
+    bool shuffled;
+
+    struct buffer window; /* the rows from window_first to window_end */
+    uint64_t window_first, window_end;
+    struct buffer packed;
+    size_t packed_size;
+    struct buffer pieces;
+    size_t piece_count;
+};
+
+/* Keeps the first `kept` bytes. */
+static bool reserve(struct buffer *buffer, size_t size, size_t kept, struct error *error)
+{
+    if (size <= buffer->capacity)
+        return true;
+    const size_t capacity = MAX(size, 2 * kept);
+    unsigned char *bytes = memory_allocate(capacity, 1, error);
+    if (!bytes)
+        return false;
+    if (kept > 0)
+        memcpy(bytes, buffer->bytes, kept);
+    free(buffer->bytes);
+    *buffer = (struct buffer){bytes, capacity};
+    return true;
+}
+
+static bool read_shape(struct rows *rows, struct error *error)
+{
+    const hid_t space = H5Dget_space(rows->dataset);
+    hsize_t shape[H5S_MAX_RANK] = {0};
+    rows->rank = H5Sget_simple_extent_dims(space, shape, NULL);
+    h5_close(space);
+    if (rows->rank < 1 || rows->rank > 2)
+        return FAIL(error, ERROR_BAD_DATA, "it has %d dimensions; write it as a vector",
+                    rows->rank);
+    if (rows->rank == 2 && shape[0] != 1 && shape[1] != 1)
+        return FAIL(error, ERROR_BAD_DATA,
+                    "it is a %llu x %llu matrix; write each column as a vector with its own name",
+                    (unsigned long long)shape[0], (unsigned long long)shape[1]);
+    rows->axis = rows->rank == 2 && shape[0] == 1;
+    rows->count = shape[rows->axis];
+    return true;
+}
+
+static H5Z_filter_t filter_at(hid_t creation, unsigned index)
+{
+    return H5Pget_filter2(creation, index, NULL, NULL, NULL, 0, NULL, NULL);
+}
+
+static void consider_inflate(struct rows *rows, hid_t creation, bool as_stored)
+{
+    hsize_t chunk[2] = {1, 1};
+    H5Pget_chunk(creation, rows->rank, chunk);
+    rows->granule = MAX(chunk[rows->axis], 1);
+    unsigned options = 0;
+    H5Pget_chunk_opts(creation, &options);
+    const int filters = H5Pget_nfilters(creation);
+    rows->shuffled = filter_at(creation, 0) == H5Z_FILTER_SHUFFLE;
+    if (as_stored && options == 0 && chunk[1 - rows->axis] == 1 && filters == 1 + rows->shuffled &&
+        filter_at(creation, filters - 1) == H5Z_FILTER_DEFLATE)
+        rows->method = BY_INFLATE;
+}
+
+static void consider_pread(struct rows *rows)
+{
+    const hid_t file = H5Iget_file_id(rows->dataset); /* a link may lead to another file */
+    void *handle = NULL;
+    rows->address = H5Dget_offset(rows->dataset);
+    if (rows->address != HADDR_UNDEF &&
+        H5Dget_storage_size(rows->dataset) / rows->row_bytes == rows->count &&
+        H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0) {
+        rows->descriptor = *(int *)handle;
+        rows->method = BY_PREAD;
+    }
+    h5_close(file);
+}
+
+struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, struct error *error)
+{
+    struct rows *rows = memory_allocate(1, sizeof *rows, error);
+    if (!rows)
+        return NULL;
+    H5Iinc_ref(dataset);
+    *rows = (struct rows){
+        .dataset = dataset, .type = H5Tcopy(type), .row_bytes = H5Tget_size(type), .granule = 1};
+    if (!read_shape(rows, error) || !h5_check_filters(dataset, error)) {
+        rows_close(rows);
+        return NULL;
+    }
+    const hid_t creation = H5Dget_create_plist(dataset);
+    const H5D_layout_t layout = H5Pget_layout(creation);
+    if (layout == H5D_CHUNKED && H5Pget_nfilters(creation) > 0)
+        consider_inflate(rows, creation, as_stored);
+    else if (layout == H5D_CONTIGUOUS && as_stored && H5Dget_storage_size(dataset) > 0)
+        consider_pread(rows);
+    h5_close(creation);
+    return rows;
+}
+
+void rows_close(struct rows *rows)
+{
+    if (!rows)
+        return;
+    h5_close(rows->type);
+    h5_close(rows->dataset);
+    free(rows->window.bytes);
+    free(rows->packed.bytes);
+    free(rows->pieces.bytes);
+    free(rows);
+}
+
+uint64_t rows_count(const struct rows *rows)
+{
+    return rows->count;
+}
+
+static unsigned char *window_at(const struct rows *rows, uint64_t row)
+{
+    return rows->window.bytes + (row - rows->window_first) * rows->row_bytes;
+}
+
+const unsigned char *rows_at(const struct rows *rows, uint64_t row)
+{
+    return window_at(rows, row);
+}
+
+static bool refuse_damage(struct rows *rows, uint64_t row, struct error *error)
+{
+    char name[256] = "";
+    H5Iget_name(rows->dataset, name, sizeof name);
+    rows->window_end = rows->window_first;
+    return FAIL(error, ERROR_BAD_DATA,
+                "%s is damaged or cut off after row %" PRIu64 "; copy or write the file again",
+                name, row);
+}
+
+static bool read_by_library(struct rows *rows, uint64_t first, uint64_t end, struct error *error)
+{
+    hsize_t start[2] = {0, 0};
+    hsize_t shape[2] = {1, 1};
+    start[rows->axis] = first;
+    shape[rows->axis] = MIN(end, rows->count) - first;
+    const hid_t space = H5Dget_space(rows->dataset);
+    const hid_t memory = H5Screate_simple(rows->rank, shape, NULL);
+    const bool read =
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
+        H5Dread(rows->dataset, rows->type, memory, space, H5P_DEFAULT, window_at(rows, first)) >= 0;
+    h5_close(memory);
+    h5_close(space);
+    return read || refuse_damage(rows, first, error);
+}
+
+static bool add_piece(struct rows *rows, struct piece piece, struct error *error)
+{
+    const size_t used = rows->piece_count * sizeof piece;
+    if (!reserve(&rows->pieces, used + sizeof piece, used, error))
+        return false;
+    ((struct piece *)rows->pieces.bytes)[rows->piece_count++] = piece;
+    return true;
+}
+
+/* A chunk that was never written, or that skipped a filter, is left to the library. */
+static bool fetch_chunk(struct rows *rows, uint64_t first, struct error *error)
+{
+    hsize_t place[2] = {0, 0};
+    place[rows->axis] = first;
+    hsize_t size = 0;
+    if (H5Dget_chunk_storage_size(rows->dataset, place, &size) < 0 || size == 0)
+        return read_by_library(rows, first, first + rows->granule, error);
+
+    const size_t offset = rows->packed_size;
+    if (!reserve(&rows->packed, offset + size, offset, error))
+        return false;
+    uint32_t skipped_filters = 0;
+    unsigned char *target = rows->packed.bytes + offset;
+#if H5_VERSION_GE(2, 0, 0)
+    const herr_t status = H5Dread_chunk2(rows->dataset, H5P_DEFAULT, place, &skipped_filters,
+                                         target, &(size_t){size});
+#else
+    const herr_t status =
+        H5Dread_chunk(rows->dataset, H5P_DEFAULT, place, &skipped_filters, target);
+#endif
+    const bool skipped_gzip = skipped_filters & (rows->shuffled ? 2 : 1);
+    if (status < 0 || (skipped_gzip && size != rows->granule * rows->row_bytes))
+        return refuse_damage(rows, first, error);
+    if (skipped_filters != 0)
+        return read_by_library(rows, first, first + rows->granule, error);
+    rows->packed_size += size;
+    return add_piece(rows, (struct piece){first, rows->granule, offset, size}, error);
+}
+
+/* Does the library's part of filling the window from `first` on, and lists the rest as pieces. */
+static bool plan_pieces(struct rows *rows, uint64_t first, struct error *error)
+{
+    const uint64_t end = rows->window_end;
+    if (rows->method == BY_LIBRARY)
+        return read_by_library(rows, first, end, error);
+    const uint64_t step =
+        rows->method == BY_INFLATE ? rows->granule : divide_up(DIRECT_PIECE_BYTES, rows->row_bytes);
+    bool planned = true;
+    for (; planned && first < end; first += step)
+        planned = rows->method == BY_INFLATE
+                      ? fetch_chunk(rows, first, error)
+                      : add_piece(rows, (struct piece){first, MIN(step, end - first), 0, 0}, error);
+    return planned;
+}
+
+static bool move_window(struct rows *rows, uint64_t first, uint64_t end, struct error *error)
+{
+    rows->piece_count = 0;
+    rows->packed_size = 0;
+    if (first >= rows->window_first && end <= rows->window_end)
+        return true;
+    first -= first % rows->granule;
+    end = divide_up(end, rows->granule) * rows->granule;
+
+    const bool overlaps = first >= rows->window_first && first < rows->window_end;
+    const uint64_t kept = overlaps ? rows->window_end - first : 0;
+    if (overlaps)
+        memmove(rows->window.bytes, window_at(rows, first), kept * rows->row_bytes);
+    rows->window_first = first;
+    rows->window_end = end;
+    if (reserve(&rows->window, (end - first) * rows->row_bytes, kept * rows->row_bytes, error) &&
+        plan_pieces(rows, first + kept, error))
+        return true;
+    rows->window_end = first;
+    return false;
+}
+
+static bool pread_piece(const struct rows *rows, const struct piece *piece)
+{
+    const size_t size = piece->count * rows->row_bytes;
+    const uint64_t address = rows->address + piece->first * rows->row_bytes;
+    for (size_t done = 0; done < size;) {
+        const ssize_t more = pread(rows->descriptor, window_at(rows, piece->first) + done,
+                                   size - done, (off_t)(address + done));
+        if (more <= 0)
+            return false;
+        done += more;
+    }
+    return true;
+}
+
+static void unshuffle(const unsigned char *restrict planes, size_t count, size_t row_bytes,
+                      unsigned char *restrict target)
+{
+    for (size_t row = 0; row < count; row++)
+        for (size_t byte = 0; byte < row_bytes; byte++)
+            target[row * row_bytes + byte] = planes[byte * count + row];
+}
+
+static bool inflate_piece(const struct rows *rows, const struct piece *piece)
+{
+    const size_t size = piece->count * rows->row_bytes;
+    unsigned char *target = window_at(rows, piece->first);
+    unsigned char *inflated = rows->shuffled ? malloc(size) : target;
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    const bool whole =
+        inflated && inflater &&
+        libdeflate_zlib_decompress(inflater, rows->packed.bytes + piece->packed_offset,
+                                   piece->packed_size, inflated, size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    if (inflated == target)
+        return whole;
+    if (whole && rows->row_bytes == sizeof(float)) /* a constant size lets the loop vectorize */
+        unshuffle(inflated, piece->count, sizeof(float), target);
+    else if (whole)
+        unshuffle(inflated, piece->count, rows->row_bytes, target);
+    free(inflated);
+    return whole;
+}
+
+static bool fetch_piece(const struct rows *rows, const struct piece *piece)
+{
+    return rows->method == BY_PREAD ? pread_piece(rows, piece) : inflate_piece(rows, piece);
+}
+
+bool rows_read(struct rows *const *list, int length, uint64_t first, size_t count,
+               struct error *error)
+{
+    for (int i = 0; i < length; i++)
+        if (!move_window(list[i], first, first + count, error))
+            return false;
+
+    struct rows *damaged = NULL;
+    uint64_t damaged_row = UINT64_MAX;
+#pragma omp parallel
+    for (int i = 0; i < length; i++) {
+        const struct piece *pieces = (const struct piece *)list[i]->pieces.bytes;
+#pragma omp for schedule(dynamic) nowait
+        for (size_t k = 0; k < list[i]->piece_count; k++) {
+            if (fetch_piece(list[i], &pieces[k]))
+                continue;
+#pragma omp critical
+            if (pieces[k].first < damaged_row) {
+                damaged = list[i];
+                damaged_row = pieces[k].first;
+            }
+        }
+    }
+    return !damaged || refuse_damage(damaged, damaged_row, error);
+}

@@ -1,0 +1,26 @@
+/* The raw rows of HDF5 vectors, read on all cores. The library reads on one thread, so it is used
+ * only to find plain and gzip data, and to read whatever else there is. */
+#ifndef PETREL_IO_HDF5_ROWS_H
+#define PETREL_IO_HDF5_ROWS_H
+
+#include "io/hdf5/h5_input.h"
+
+#include <stdint.h>
+
+struct rows;
+
+/* Opens a dataset of shape (N), (N, 1) or (1, N), to be read as `type`, which is copied. Reading is
+ * fast if `as_stored`: the type's bytes in memory are those in the file. */
+struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, struct error *error);
+void rows_close(struct rows *rows);
+
+uint64_t rows_count(const struct rows *rows);
+
+/* Reads one range from each of several datasets. A failure names the dataset. */
+bool rows_read(struct rows *const *list, int length, uint64_t first, size_t count,
+               struct error *error);
+
+/* A row of the range last read; the later ones follow it. */
+const unsigned char *rows_at(const struct rows *rows, uint64_t row);
+
+#endif

@@ -1,0 +1,39 @@
+/* A table of numbers in an HDF5 file: a group of equally long columns, or one compound dataset.
+ * Names match in any letter case. Messages name the table but not the file. */
+#ifndef PETREL_IO_HDF5_TABLE_H
+#define PETREL_IO_HDF5_TABLE_H
+
+#include "io/hdf5/h5_input.h"
+
+#include <stdint.h>
+
+enum { TABLE_MAX_SELECTED = 16 };
+
+enum column_use {
+    COLUMN_FLOAT,
+    COLUMN_DOUBLE,
+    COLUMN_UNREAD, /* checked for type and length only */
+};
+
+struct table;
+
+/* `name` must outlive the table. */
+struct table *table_open(hid_t file, const char *name, struct error *error);
+void table_close(struct table *table);
+
+bool table_has(const struct table *table, const char *column);
+
+/* Adds a column to those that table_read reads, TABLE_MAX_SELECTED at most. Returns its index,
+ * counted from 0, or -1. */
+int table_select(struct table *table, const char *column, enum column_use use, struct error *error);
+
+/* Known once a column is selected. */
+uint64_t table_row_count(const struct table *table);
+
+/* Reads on all cores, and is fastest when each range follows the one before. */
+bool table_read(struct table *table, uint64_t first_row, size_t count, struct error *error);
+
+/* The floats or doubles of the last read; NULL for index -1. */
+const void *table_values(const struct table *table, int index);
+
+#endif

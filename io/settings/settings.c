@@ -1,0 +1,118 @@
+#include "io/settings/settings.h"
+
+#include <inttypes.h>
+
+#define AT(field) .offset = offsetof(struct settings, field)
+#define FWHM_RANGE .min = 0, .max = 1e3
+
+const char *const image_units[] = {"decays", NULL};
+static const char *const projectors[] = {[LINE_JOSEPH] = "joseph", [LINE_TUBE] = "tube", NULL};
+
+static const struct key image_keys[] = {
+    {"size", KEY_INT, AT(image.size), .length = 3, .min = 1, .max = GRID_MAX_SIDE,
+     .help = "voxels along x, y and z"},
+    {"voxel_mm", KEY_REAL, AT(image.voxel_mm), .length = 3, .one_for_all = true, .min = 1e-3,
+     .max = 1e3, .help = "the voxel's sides; one number or three"},
+    {"center_mm", KEY_REAL, AT(image.center_mm), .length = 3, .min = -1e5, .max = 1e5,
+     .help = "the middle of the grid (default: the origin)"},
+    {"units", KEY_CHOICE, AT(image.units), .choices = image_units, .help = "what a voxel holds"},
+    {"post_filter_fwhm_mm", KEY_REAL, AT(image.post_filter_fwhm_mm), .length = 3,
+     .one_for_all = true, FWHM_RANGE, .help = "Gaussian filter on the result; one number or three"},
+    {0},
+};
+
+static const struct key algorithm_keys[] = {
+    {"iterations", KEY_INT, AT(algorithm.iterations), .min = 1, .max = 1e6, .initial = 10,
+     .help = "passes over the events"},
+    {"subsets", KEY_INT, AT(algorithm.subsets), .min = 1, .max = 1e4, .initial = 1,
+     .help = "updates in each pass; 1 is MLEM"},
+    {"min_subset_events", KEY_COUNT, AT(algorithm.min_subset_events), .max = 1e15, .initial = 5000,
+     .help = "take fewer subsets to keep this many in each"},
+    {"tolerance", KEY_REAL, AT(algorithm.tolerance), .max = 1,
+     .help = "stop once the relative change is below this"},
+    {"save_every", KEY_INT, AT(save_every), .max = 1e6,
+     .help = "also keep the image of every n-th iteration"},
+    {"mask_threshold", KEY_REAL, AT(algorithm.mask_threshold), .max = 0.999, .initial = 1e-3,
+     .help = "drop voxels under this share of top sensitivity"},
+    {"start_value", KEY_REAL, AT(algorithm.start_value), .max = 1e30,
+     .help = "decays per voxel to start from (default: from the event count)"},
+    {0},
+};
+
+static const struct key model_keys[] = {
+    {"projector", KEY_CHOICE, AT(model.projector), .choices = projectors, .help = "the line model"},
+    {"tube_fwhm_mm", KEY_REAL, AT(model.tube_fwhm_mm), FWHM_RANGE,
+     .help = "the tube's width (default: 1.5 times the longest voxel side)"},
+    {"psf_fwhm_mm", KEY_REAL, AT(model.psf_fwhm_mm), .length = 3, .one_for_all = true, FWHM_RANGE,
+     .help = "Gaussian resolution model; one number or three"},
+    {"psf", KEY_PATH, AT(psf), .help = "an image file with a resolution kernel"},
+    {0},
+};
+
+const struct key recon_keys[] = {
+    {"events", KEY_PATH, AT(events), .help = "the events file"},
+    {"output", KEY_PATH, AT(output), .help = "the image file to write"},
+    {"scanner", KEY_RAW, AT(scanner),
+     .help = "a preset, a file or a group (default: the events file's)"},
+    {"sensitivity", KEY_PATH, AT(sensitivity),
+     .help = "an earlier output whose sensitivity to reuse"},
+    {"rows", KEY_COUNT, AT(rows), .length = 2, .max = 9e18,
+     .help = "[first, end]: use only these rows, the end not included"},
+    {"scratch", KEY_PATH, AT(scratch),
+     .help = "folder for events beyond --memory (default: TMPDIR or /var/tmp)"},
+    {"image", KEY_GROUP, .members = image_keys},
+    {"algorithm", KEY_GROUP, .members = algorithm_keys},
+    {"model", KEY_GROUP, .members = model_keys},
+    {0},
+};
+
+static const struct key file_keys[] = {
+    {.type = KEY_INLINE, .members = recon_keys},
+    {"phantom", KEY_RAW, AT(phantom)},
+    {"simulation", KEY_GROUP, AT(simulation), .members = simulation_keys},
+    {0},
+};
+
+static bool check_combinations(const struct settings *settings, const config_setting_t *root,
+                               struct error *error)
+{
+    const config_setting_t *rows = config_setting_get_member(root, "rows");
+    if (rows && settings->rows[0] >= settings->rows[1])
+        return SETTING_FAIL(rows, error,
+                            "[%" PRIu64 ", %" PRIu64 "] holds no row; the end is not included",
+                            settings->rows[0], settings->rows[1]);
+
+    const config_setting_t *model = config_setting_get_member(root, "model");
+    const double *fwhm_mm = settings->model.psf_fwhm_mm;
+    if (*settings->psf && fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0)
+        return SETTING_FAIL(model, error, "give either psf or psf_fwhm_mm, not both");
+    if (settings->model.tube_fwhm_mm > 0 && settings->model.projector != LINE_TUBE)
+        return SETTING_FAIL(model, error, "tube_fwhm_mm needs projector = \"tube\"");
+    return true;
+}
+
+bool settings_read(struct document *document, struct settings *settings, struct error *error)
+{
+    *settings = (struct settings){.document = document};
+    keys_set_defaults(file_keys, settings);
+    const config_setting_t *root = document_root(document);
+    return keys_read(file_keys, root, settings, error) && check_combinations(settings, root, error);
+}
+
+void settings_free(struct settings *settings)
+{
+    document_free(settings->document);
+    settings->document = NULL;
+}
+
+bool settings_grid(const struct settings *settings, struct grid *grid, struct error *error)
+{
+    const struct image_settings *image = &settings->image;
+    if (image->size[0] == 0 || image->voxel_mm[0] == 0)
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "image.%s is missing; give the grid, as in "
+                    "image = { size = [128, 128, 64]; voxel_mm = 2.5; };",
+                    image->size[0] == 0 ? "size" : "voxel_mm");
+    *grid = grid_centered(image->size, image->voxel_mm, image->center_mm);
+    return true;
+}

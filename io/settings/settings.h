@@ -1,0 +1,46 @@
+/* The settings file that recon and simulate share. */
+#ifndef PETREL_IO_SETTINGS_SETTINGS_H
+#define PETREL_IO_SETTINGS_SETTINGS_H
+
+#include "core/reconstruction.h"
+#include "core/simulation/settings.h"
+#include "io/settings/keys.h"
+
+struct image_settings {
+    int size[3];        /* zeros if not given */
+    double voxel_mm[3]; /* zeros if not given */
+    double center_mm[3];
+    double post_filter_fwhm_mm[3];
+    int units; /* an index into image_units */
+};
+
+/* Paths are empty, and settings NULL, where they were not given. */
+struct settings {
+    char events[PATH_MAX];
+    char output[PATH_MAX];
+    char sensitivity[PATH_MAX];
+    char scratch[PATH_MAX];
+    char psf[PATH_MAX];
+    uint64_t rows[2]; /* zeros: all */
+    const config_setting_t *scanner;
+    const config_setting_t *phantom;
+    struct image_settings image;
+    struct em_settings algorithm;
+    int save_every;
+    struct system_model model; /* without its kernel, which `psf` names */
+    struct simulation_settings simulation;
+    struct document *document; /* owned */
+};
+
+extern const char *const image_units[];
+extern const struct key recon_keys[];
+extern const struct key simulation_keys[]; /* the members of the group `simulation` */
+
+/* Takes over the document. Free the settings either way. */
+bool settings_read(struct document *document, struct settings *settings, struct error *error);
+void settings_free(struct settings *settings);
+
+/* Fails if image.size or image.voxel_mm was not given. */
+bool settings_grid(const struct settings *settings, struct grid *grid, struct error *error);
+
+#endif

@@ -1,0 +1,24 @@
+/* File names. Every buffer holds PATH_MAX bytes. */
+#ifndef PETREL_IO_SUPPORT_PATH_H
+#define PETREL_IO_SUPPORT_PATH_H
+
+#include "core/error.h"
+
+#include <limits.h>
+
+/* `path` as seen from `folder`, which is empty for the working directory. False if too long. */
+bool path_join(const char *folder, const char *path, char joined[PATH_MAX]);
+
+/* Up to and including the last slash; empty if there is none. */
+void path_folder(const char *path, char folder[PATH_MAX]);
+
+/* Unchanged if the working directory is gone or the result would be too long. */
+void path_absolute(const char *path, char absolute[PATH_MAX]);
+
+/* Whether both exist and are one file, under whatever names. */
+bool path_same_file(const char *a, const char *b);
+
+/* Fails with ERROR_NO_INPUT unless `path` can be read and is not a folder. */
+bool path_check_input(const char *path, struct error *error);
+
+#endif

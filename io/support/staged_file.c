@@ -1,0 +1,119 @@
+#include "io/support/staged_file.h"
+
+#include "core/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct staged_file *_Atomic unfinished;
+
+static void forget(struct staged_file *file)
+{
+    struct staged_file *before = unfinished;
+    if (before == file)
+        unfinished = file->next;
+    for (; before; before = before->next)
+        if (before->next == file)
+            before->next = file->next;
+    file->temporary[0] = '\0';
+}
+
+/* The rename would replace whatever is there, so refuse what a plain write would not replace. */
+static bool choose_target(const char *path, char target[PATH_MAX], struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        if (errno != ENOENT || !path_join("", path, target))
+            return FAIL(error, ERROR_CANNOT_CREATE, "cannot write %s: %s", path, strerror(errno));
+        return true;
+    }
+    if (!S_ISREG(status.st_mode))
+        return FAIL(error, ERROR_CANNOT_CREATE, "cannot write %s: it is %s", path,
+                    S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    if (access(path, W_OK) != 0 || !realpath(path, target))
+        return FAIL(error, ERROR_CANNOT_CREATE, "cannot write %s: %s", path, strerror(errno));
+    return true;
+}
+
+bool staged_file_begin(struct staged_file *file, const char *path, struct error *error)
+{
+    *file = (struct staged_file){.next = unfinished};
+    if (!choose_target(path, file->path, error))
+        return false;
+
+    /* Jobs on other nodes can have this process's number, hence the attempts. */
+    const char *name = basename(file->path);
+    char temporary[PATH_MAX];
+    int descriptor = -1;
+    errno = EEXIST;
+    for (int attempt = 0; descriptor < 0 && errno == EEXIST; attempt++) {
+        if (snprintf(temporary, sizeof temporary, "%.*s.%.200s.%d-%d.tmp", (int)(name - file->path),
+                     file->path, name, (int)getpid(), attempt) >= PATH_MAX)
+            errno = ENAMETOOLONG;
+        else
+            descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    }
+    if (descriptor < 0)
+        return FAIL(error, ERROR_CANNOT_CREATE, "cannot write %s: %s", path,
+                    errno == ENOENT ? "its folder does not exist" : strerror(errno));
+    memcpy(file->temporary, temporary, sizeof temporary);
+    unfinished = file;
+    struct stat earlier;
+    if (stat(file->path, &earlier) == 0) /* a private file stays private */
+        fchmod(descriptor, (earlier.st_mode & 0777) | S_IRUSR | S_IWUSR);
+    close(descriptor);
+    return true;
+}
+
+static bool write_failed(struct staged_file *file, struct error *error)
+{
+    error_set(error, ERROR_CANNOT_WRITE, "cannot write %s: %s", file->path, strerror(errno));
+    staged_file_discard(file);
+    return false;
+}
+
+bool staged_file_commit(struct staged_file *file, struct error *error)
+{
+    const int descriptor = open(file->temporary, O_WRONLY);
+    const bool synced = descriptor >= 0 && fsync(descriptor) == 0;
+    if (descriptor < 0 || close(descriptor) != 0 || !synced ||
+        rename(file->temporary, file->path) != 0)
+        return write_failed(file, error);
+    forget(file);
+    return true;
+}
+
+void staged_file_discard(struct staged_file *file)
+{
+    if (*file->temporary) {
+        unlink(file->temporary);
+        forget(file);
+    }
+}
+
+static bool fill(struct staged_file *file, const void *bytes, size_t size, struct error *error)
+{
+    FILE *stream = fopen(file->temporary, "wb");
+    const bool written = stream && fwrite(bytes, 1, size, stream) == size;
+    return (stream && fclose(stream) == 0 && written) || write_failed(file, error);
+}
+
+bool staged_file_write(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    struct staged_file *file = memory_allocate(1, sizeof *file, error);
+    const bool written = file && staged_file_begin(file, path, error) &&
+                         fill(file, bytes, size, error) && staged_file_commit(file, error);
+    free(file);
+    return written;
+}
+
+void staged_file_remove_all(void)
+{
+    for (const struct staged_file *file = unfinished; file; file = file->next)
+        unlink(file->temporary);
+}

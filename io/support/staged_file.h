@@ -1,0 +1,28 @@
+/* An output that appears whole or not at all: it is written under a temporary name in its own
+ * folder, then synced and renamed. */
+#ifndef PETREL_IO_SUPPORT_STAGED_FILE_H
+#define PETREL_IO_SUPPORT_STAGED_FILE_H
+
+#include "io/support/path.h"
+
+/* It must stay where it is in memory until it is committed or discarded. */
+struct staged_file {
+    char path[PATH_MAX];
+    char temporary[PATH_MAX]; /* write here, and close it before committing */
+    struct staged_file *next;
+};
+
+/* Creates the temporary file, empty, which proves that the output can be written. */
+bool staged_file_begin(struct staged_file *file, const char *path, struct error *error);
+bool staged_file_commit(struct staged_file *file, struct error *error);
+
+/* Does nothing to a zeroed or committed file. */
+void staged_file_discard(struct staged_file *file);
+
+/* All of the above, for bytes that are in memory. */
+bool staged_file_write(const char *path, const void *bytes, size_t size, struct error *error);
+
+/* Removes every unfinished temporary file. Safe in a signal handler. */
+void staged_file_remove_all(void);
+
+#endif
