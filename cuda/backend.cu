@@ -284,6 +284,7 @@ backend *open_backend(int device, const backend_setup &setup)
     auto gpu = std::make_unique<gpu_backend>(setup, card);
     snprintf(gpu->name, sizeof gpu->name, "%.100s (cuda:%d)", properties.name, device);
     gpu->library = library.get();
+    gpu->library->start(device);
     return gpu.release();
 }
 

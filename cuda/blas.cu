@@ -36,14 +36,34 @@ blas::blas()
 
 blas::~blas()
 {
+    if (started.valid())
+        started.wait();
     if (handle)
         destroy(handle);
 }
 
+void blas::start(int device)
+{
+    started = std::async(std::launch::async, [this, device] {
+        constexpr size_t COUNT = 1024;
+        ::check(cudaSetDevice(device));
+        check(create(&handle));
+        cuda_array<float> zeros;
+        zeros.reserve(2 * COUNT);
+        zeros.clear();
+        measure(zeros.data(), zeros.data() + COUNT, COUNT);
+    });
+}
+
 image_summary blas::summarize(const float *image, float *previous, size_t count)
 {
-    if (!handle)
-        check(create(&handle));
+    if (started.valid())
+        started.get();
+    return measure(image, previous, count);
+}
+
+image_summary blas::measure(const float *image, float *previous, size_t count)
+{
     const float minus_one = -1;
     float image_norm;
     float change_norm;

@@ -6,6 +6,7 @@
 #include "cuda/batch.cuh"
 
 #include <cublas_v2.h>
+#include <future>
 
 class blas
 {
@@ -16,10 +17,16 @@ class blas
     blas &operator=(const blas &) = delete;
     ~blas();
 
+    /* Creates the handle and has the kernels loaded, on a thread of its own. */
+    void start(int device);
+
     /* Also copies `image` to `previous`. */
     image_summary summarize(const float *image, float *previous, size_t count);
 
   private:
+    image_summary measure(const float *image, float *previous, size_t count);
+
+    std::future<void> started;
     cublasHandle_t handle = nullptr;
     decltype(&cublasCreate_v2) create;
     decltype(&cublasDestroy_v2) destroy;

@@ -23,14 +23,15 @@ struct window {
 };
 
 struct bricks {
-    int planes;       /* 16 or 32 */
-    int size[2];      /* BRICK_U, and along v a multiple of 4 */
-    int pitch[2];     /* under 1 if the window is too wide for the card */
-    int shift;        /* how far the first brick starts before voxel 0 */
-    int counts[3][2]; /* by main axis: the bricks along u and along v */
-    int first[4];     /* by main axis: the number of its first brick; then the total */
-    int widest;       /* the most quads that a tube's window holds */
-    int classes;      /* of pieces that take equally long, within a brick */
+    int planes;        /* 16 or 32 */
+    int size[2];       /* BRICK_U, and along v a multiple of 4 */
+    int pitch[2];      /* under 1 if the window is too wide for the card */
+    int shift;         /* how far the first brick starts before voxel 0 */
+    int extents[3][2]; /* by main axis: the voxels along u and along v */
+    int counts[3][2];  /* by main axis: the bricks along u and along v */
+    int first[4];      /* by main axis: the number of its first brick; then the total */
+    int widest;        /* the most quads that a tube's window holds */
+    int classes;       /* of pieces that take equally long, within a brick */
 };
 
 /* Where a brick starts. */
@@ -88,8 +89,10 @@ static inline struct bricks bricks_for(const struct projector *projector, int sh
 
     for (int axis = 0; axis < 3 && bricks.pitch[1] > 0; axis++) {
         int *counts = bricks.counts[axis];
-        counts[0] = (projector->size[u_axis(axis)] + bricks.shift + 1) / bricks.pitch[0] + 1;
-        counts[1] = (projector->size[v_axis(axis)] + bricks.shift + 1) / bricks.pitch[1] + 1;
+        for (int side = 0; side < 2; side++) {
+            bricks.extents[axis][side] = projector->size[side == 0 ? u_axis(axis) : v_axis(axis)];
+            counts[side] = (bricks.extents[axis][side] + bricks.shift + 1) / bricks.pitch[side] + 1;
+        }
         const int slabs = (int)divide_up(projector->size[axis], bricks.planes);
         bricks.first[axis + 1] = bricks.first[axis] + slabs * counts[0] * counts[1];
     }
@@ -142,15 +145,15 @@ HOST_DEVICE struct interval octet_footprint(float position, float slope, struct 
     return footprint;
 }
 
-/* Of the bricks that hold the footprint, the one with the most room ahead. */
+/* Of the bricks that hold the footprint, the one with the most room ahead. Room past the grid's
+ * `size` is of no use, and a brick that few pieces need costs as much to load as any other. */
 HOST_DEVICE int brick_holding(const struct bricks *bricks, int side, struct interval footprint,
-                              float slope)
+                              float slope, int size)
 {
     const int pitch = bricks->pitch[side];
-    if (slope >= 0)
-        return ((int)floorf(footprint.low) + bricks->shift) / pitch;
-    const int beyond_first = (int)ceilf(footprint.high) + bricks->shift - bricks->size[side];
-    return MAX(beyond_first + pitch - 1, 0) / pitch;
+    const int reach = MAX((int)ceilf(footprint.high), slope >= 0 ? size + 2 : 0);
+    const int lowest = MAX(reach + bricks->shift - bricks->size[side] + pitch - 1, 0) / pitch;
+    return slope >= 0 ? MIN(lowest, ((int)floorf(footprint.low) + bricks->shift) / pitch) : lowest;
 }
 
 /* How many octets from `position` on stay inside a brick's `size`, if the first does. */
@@ -183,7 +186,8 @@ HOST_DEVICE uint32_t bricks_cut(const struct bricks *bricks, const struct ray *r
         const float slope = slopes[side];
         const int index = brick_holding(
             bricks, side,
-            octet_footprint(fmaf(steps, slope, positions[side]), slope, windows[side]), slope);
+            octet_footprint(fmaf(steps, slope, positions[side]), slope, windows[side]), slope,
+            ALONG(bricks->extents, ray->axis)[side]);
         local[side] =
             fmaf(steps, slope, positions[side] - (index * bricks->pitch[side] - bricks->shift));
         octets = octets_inside(local[side], slope, windows[side], bricks->size[side], octets);

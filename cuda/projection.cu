@@ -6,10 +6,8 @@
 namespace
 {
 
-#ifndef THREADS_N
-#define THREADS_N 768
-#endif
-constexpr int THREADS = THREADS_N;
+/* Leaves each thread 80 registers; both 512 and 1024 are some 4% slower on Hopper. */
+constexpr int THREADS = 768;
 
 /* A brick's sums have 32 bits. A thread that finds a word past FULL moves its top bits to the
  * 64-bit sums before it starts another piece. Until one has, every thread can add to that word

@@ -47,6 +47,7 @@ def test_cpu_and_gpu_agree(petrel, events, model, subsets):
     cpu = recon(petrel, events, *settings, options=["--device", "cpu"])
     gpus = [recon(petrel, events, *settings) for _ in range(2)]
     assert gpus[0].image.values.tobytes() == gpus[1].image.values.tobytes()
+    print(f"CPU and GPU differ by {relative_l2(gpus[0].image.values, cpu.image.values):.1e}")
     assert relative_l2(gpus[0].sensitivity, cpu.sensitivity) < 1e-5
     assert relative_l2(gpus[0].image.values, cpu.image.values) < 1e-4
     assert np.abs(gpus[0].image.values - cpu.image.values).max() < 1e-4 * cpu.image.values.max()
