@@ -8,9 +8,12 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { DRIVER_THREADS = 2 };
 
 struct run {
     const struct reconstruction *request;
@@ -105,7 +108,11 @@ static bool start_and_load(struct run *run, struct error *error)
     if (pthread_create(&thread, NULL, start_backend, run) != 0)
         return FAIL(error, ERROR_NO_MEMORY, "cannot start a thread");
     const double start = clock_seconds();
+    /* A driver starts on threads of its own, and a team that must wait for a core crawls. */
+    const int threads = run->setup.threads;
+    omp_set_num_threads(threads >= 4 * DRIVER_THREADS ? threads - DRIVER_THREADS : threads);
     const bool loaded = loading_run(&run->loading, error);
+    omp_set_num_threads(threads);
     run->result->stage_seconds[STAGE_READ] = clock_seconds() - start;
     if (!loaded)
         run->abandoned = true;

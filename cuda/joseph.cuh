@@ -5,20 +5,21 @@
 
 #include "cuda/walk.cuh"
 
+template <class Walker>
 class joseph_model
 {
   public:
     __device__ explicit joseph_model(const brick_pass &pass)
-        : parity(lane() / OCTET % 2), walk(pass.grid, (lane() / OCTET % 2 - BIAS) * U_BYTES -
-                                                          TO_EVEN_BITS * 2 * U_BYTES -
-                                                          TO_WHOLE_BITS * V_BYTES)
+        : parity(lane() / OCTET % 2),
+          walk(pass.grid, (lane() / OCTET % 2 - BIAS) * U_BYTES - TO_EVEN_BITS * 2 * U_BYTES -
+                              TO_WHOLE_BITS * V_BYTES)
     {
     }
 
     template <bool WITH_TOF>
     __device__ float gather(const loaded_piece &piece, int) const
     {
-        return walk.sum<WITH_TOF>(shifted(piece), [](const crossing &at) {
+        return walk.template sum<WITH_TOF>(shifted(piece), [](const crossing &at) {
             const corners corners(at);
             const float own = between(corners.own, corners.past_v);
             const float other = between(corners.other, corners.past_v);
@@ -32,7 +33,7 @@ class joseph_model
     template <bool WITH_TOF, class Add>
     __device__ void scatter(const loaded_piece &piece, int, float amount, Add add) const
     {
-        walk.sum<WITH_TOF>(shifted(piece), [&](const crossing &at) {
+        walk.template sum<WITH_TOF>(shifted(piece), [&](const crossing &at) {
             const corners corners(at);
             const float all = WITH_TOF ? at.weight * amount : (at.weight > 0 ? amount : 0);
             const float far = all * corners.past_v;
@@ -43,18 +44,6 @@ class joseph_model
             add(corners.other + V_BYTES, far * corners.from_own);
             return 0.0f;
         });
-    }
-
-    /* Calls visit(u, v, shape) for the voxels around one crossing, with no care for banks. */
-    template <class Visit>
-    __device__ static void visit_plane(const projector &, const loaded_piece &, int, float u,
-                                       float v, Visit visit)
-    {
-        for (int i = 0; i < 4; i++) {
-            const int row = (int)u + i / 2;
-            const int column = (int)v + i % 2;
-            visit(row, column, (1 - fabsf(u - row)) * (1 - fabsf(v - column)));
-        }
     }
 
   private:
@@ -94,7 +83,7 @@ class joseph_model
     }
 
     float parity;
-    walker walk;
+    Walker walk;
 };
 
 #endif

@@ -108,12 +108,12 @@ __device__ loaded_piece load_piece(const batch_view &batch, uint32_t index, uint
     return piece;
 }
 
-template <class Model, bool WITH_TOF>
+template <template <class> class Model, bool WITH_TOF>
 __global__ void __launch_bounds__(THREADS, 1)
     forward(const __grid_constant__ brick_pass pass, const float *image)
 {
     const batch_view &batch = pass.batch;
-    const Model model(pass);
+    const Model<piece_walker> model(pass);
     for (uint32_t number = batch.first_job[blockIdx.x]; number < batch.first_job[blockIdx.x + 1];
          number++) {
         const job job = batch.jobs[number];
@@ -133,22 +133,17 @@ __global__ void __launch_bounds__(THREADS, 1)
     }
 }
 
-/* The whole warp adds one piece to the 64-bit sums, a plane to each lane. */
-template <class Model, bool WITH_TOF>
+/* The whole warp adds one piece to the 64-bit sums. */
+template <template <class> class Model, bool WITH_TOF>
 __device__ __noinline__ void add_heavy_piece(const brick_pass &pass, const job *job, uint32_t index,
                                              unsigned long long *sums)
 {
     const loaded_piece piece = load_piece<WITH_TOF>(pass.batch, index, job->end);
-    if (!(piece.plane_mask() >> lane() & 1))
-        return;
     const brick_frame frame(pass.model, job->where);
-    const float steps = lane() - OCTET * piece.first_octet();
-    const float t = (steps - piece.tof.x) * piece.tof.y;
-    const float quanta = pass.values[index] * quick_exp2(-t * t);
-    Model::visit_plane(pass.model, piece, job->where.axis, fmaf(steps, piece.line.y, piece.line.x),
-                       fmaf(steps, piece.line.w, piece.line.z), [&](int u, int v, float shape) {
-                           frame.add(sums, {lane(), u, v}, __float2ull_rn(quanta * shape));
-                       });
+    Model<plane_walker>(pass).template scatter<WITH_TOF>(
+        piece, job->where.axis, pass.values[index], [&](uint32_t address, float share) {
+            frame.add(sums, cell_at(pass.grid, address), __float2ull_rn(share));
+        });
 }
 
 __device__ __noinline__ void drain_word(const brick_pass &pass, const job *job, uint32_t address,
@@ -156,16 +151,15 @@ __device__ __noinline__ void drain_word(const brick_pass &pass, const job *job, 
 {
     const uint32_t top = atomicAnd(at_address<uint32_t>(address), FULL - 1) & ~(FULL - 1);
     if (top != 0)
-        brick_frame(pass.model, job->where)
-            .add(sums, cell_of(pass.grid, (address - brick_address()) / 4), top);
+        brick_frame(pass.model, job->where).add(sums, cell_at(pass.grid, address), top);
 }
 
-template <class Model, bool WITH_TOF>
+template <template <class> class Model, bool WITH_TOF>
 __global__ void __launch_bounds__(THREADS, 1)
     back(const __grid_constant__ brick_pass pass, unsigned long long *sums)
 {
     const batch_view &batch = pass.batch;
-    const Model model(pass);
+    const Model<piece_walker> model(pass);
 
     const int word_count = pass.grid.planes * pass.grid.size[0] * pass.grid.size[1];
     for (uint32_t number = batch.first_job[blockIdx.x]; number < batch.first_job[blockIdx.x + 1];

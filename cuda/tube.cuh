@@ -5,6 +5,7 @@
 
 #include "cuda/walk.cuh"
 
+template <class Walker>
 class tube_model
 {
   public:
@@ -36,33 +37,10 @@ class tube_model
         });
     }
 
-    /* Calls visit(u, v, shape) for the voxels around one crossing, with no care for banks. */
-    template <class Visit>
-    __device__ static void visit_plane(const projector &model, const loaded_piece &piece, int axis,
-                                       float u, float v, Visit visit)
-    {
-        const tube tube = tube_of(model, piece, axis);
-        for (int row = (int)ceilf(u - tube.u_reach); row <= u + tube.u_reach; row++)
-            for (int column = (int)ceilf(v - tube.v_reach); column <= v + tube.v_reach; column++) {
-                const float s = (row - u) * tube.u_rate + (column - v) * tube.shear;
-                const float t = (column - v) * tube.v_rate;
-                visit(row, column, cut(quick_exp2(-s * s - t * t)));
-            }
-    }
-
   private:
     __device__ static float cut(float shape)
     {
         return fminf(shape, __saturatef(fmaf(shape, TUBE_RAMP, -TUBE_RAMP * TUBE_FOOT)));
-    }
-
-    __device__ static tube tube_of(const projector &model, const loaded_piece &piece, int axis)
-    {
-        ray ray = {};
-        ray.du = piece.line.y;
-        ray.dv = piece.line.w;
-        ray.axis = axis;
-        return ray_tube(&model, &ray);
     }
 
     /* Four columns of a tube. Its crossings are those of its corner, which leads the ray. */
@@ -123,7 +101,11 @@ class tube_model
     template <bool WITH_TOF, class Visit>
     __device__ float sum(const loaded_piece &piece, int axis, Visit visit) const
     {
-        const tube tube = tube_of(model, piece, axis);
+        ray ray = {};
+        ray.du = piece.line.y;
+        ray.dv = piece.line.w;
+        ray.axis = axis;
+        const tube tube = ray_tube(&model, &ray);
         float total = 0;
 #pragma unroll 1
         for (int quad = 0; quad < tube.quads; quad++) {
@@ -132,14 +114,14 @@ class tube_model
             loaded_piece corner = piece;
             corner.line.x -= tube.u_reach;
             corner.line.z -= v_lead;
-            total +=
-                walk.sum<WITH_TOF>(corner, [&](const crossing &at) { return visit(window, at); });
+            total += walk.template sum<WITH_TOF>(
+                corner, [&](const crossing &at) { return visit(window, at); });
         }
         return total;
     }
 
     const projector &model;
-    walker walk;
+    Walker walk;
 };
 
 #endif

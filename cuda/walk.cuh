@@ -69,18 +69,19 @@ __device__ inline int word_of(const bricks &grid, cell at)
     return (at.plane / 16 * grid.size[1] + at.v) * V_WORDS + at.u * U_WORDS + at.plane % 16;
 }
 
-__device__ inline cell cell_of(const bricks &grid, int word)
-{
-    const int row = word / V_WORDS;
-    return {row / grid.size[1] * 16 + word % 16, word / U_WORDS % BRICK_U, row % grid.size[1]};
-}
-
 extern __shared__ __align__(128) uint32_t brick_words[];
 
 /* Addresses are in the shared window, where a constant offset costs no instruction. */
 __device__ inline uint32_t brick_address()
 {
     return (uint32_t)__cvta_generic_to_shared(brick_words);
+}
+
+__device__ inline cell cell_at(const bricks &grid, uint32_t address)
+{
+    const int word = (address - brick_address()) / 4;
+    const int row = word / V_WORDS;
+    return {row / grid.size[1] * 16 + word % 16, word / U_WORDS % BRICK_U, row % grid.size[1]};
 }
 
 template <class Word>
@@ -99,10 +100,41 @@ struct crossing {
     uint32_t address; /* of the plane's voxel (0, 0), plus the walker's offset */
 };
 
-class walker
+/* A piece at the start of one of its octets. */
+template <bool WITH_TOF>
+class octet_start
 {
   public:
-    __device__ walker(const bricks &grid, uint32_t offset) : block_bytes(grid.size[1] * V_BYTES)
+    __device__ octet_start(const loaded_piece &piece, int octet, uint32_t block_bytes)
+        : piece(piece), u(fmaf(OCTET * octet, piece.line.y, piece.line.x)),
+          v(fmaf(OCTET * octet, piece.line.w, piece.line.z)),
+          tof((OCTET * octet - piece.tof.x) * piece.tof.y)
+    {
+        const unsigned in_brick = piece.first_octet() + octet;
+        bytes = in_brick / 2 * block_bytes + in_brick % 2 * 4 * OCTET;
+    }
+
+    /* `address` is that of the plane in the brick's first octet. */
+    __device__ crossing cross(float plane, uint32_t address, bool held) const
+    {
+        const float t = fmaf(plane, piece.tof.y, tof);
+        const float weight = WITH_TOF ? quick_exp2(-t * t) : 1;
+        return {fmaf(plane, piece.line.y, u), fmaf(plane, piece.line.w, v), held ? weight : 0,
+                address + bytes};
+    }
+
+  private:
+    const loaded_piece &piece;
+    float u, v, tof;
+    uint32_t bytes;
+};
+
+/* A thread takes a whole piece. */
+class piece_walker
+{
+  public:
+    __device__ piece_walker(const bricks &grid, uint32_t offset)
+        : block_bytes(grid.size[1] * V_BYTES)
     {
 #pragma unroll
         for (int turn = 0; turn < OCTET; turn++) {
@@ -118,17 +150,22 @@ class walker
     template <bool WITH_TOF, class Visit>
     __device__ float sum(const loaded_piece &piece, Visit visit) const
     {
-        const int first = piece.first_octet();
-        const int count = piece.end_octet() - first;
-        const int swap = (first ^ lane() / 16) & 1;
-        const uint32_t mask = piece.plane_mask() >> OCTET * first;
+        const int count = piece.end_octet() - piece.first_octet();
+        const int swap = (piece.first_octet() ^ lane() / 16) & 1;
+        const uint32_t mask = piece.plane_mask() >> OCTET * piece.first_octet();
         float pairs[2] = {0, 0};
 #pragma unroll 1
         for (int i = 0; i < count; i++) {
             const int octet = (i | 1) < count ? i ^ swap : i;
+            const octet_start<WITH_TOF> start(piece, octet, block_bytes);
+            /* The octet's byte of the mask, turned so that bit t is for this lane's turn t. */
             const uint32_t held = __byte_perm(mask, 0, 0x11 * octet) >> lane() % OCTET;
-            const float octet_sum =
-                sum_octet<WITH_TOF>(piece, OCTET * octet, first + octet, held, visit);
+            float parts[OCTET];
+#pragma unroll
+            for (int turn = 0; turn < OCTET; turn++)
+                parts[turn] = visit(start.cross(planes[turn], addresses[turn], held >> turn & 1));
+            const float octet_sum = ((parts[0] + parts[4]) + (parts[2] + parts[6])) +
+                                    ((parts[1] + parts[5]) + (parts[3] + parts[7]));
             if (i < 2)
                 pairs[0] += octet_sum;
             else
@@ -138,31 +175,32 @@ class walker
     }
 
   private:
-    /* Bit t of `held` tells whether the piece holds the plane of this lane's turn t. */
-    template <bool WITH_TOF, class Visit>
-    __device__ float sum_octet(const loaded_piece &piece, float steps, unsigned octet_in_brick,
-                               uint32_t held, Visit visit) const
-    {
-        const float u = fmaf(steps, piece.line.y, piece.line.x);
-        const float v = fmaf(steps, piece.line.w, piece.line.z);
-        const float tof = (steps - piece.tof.x) * piece.tof.y;
-        const uint32_t bytes = octet_in_brick / 2 * block_bytes + octet_in_brick % 2 * 4 * OCTET;
-        float parts[OCTET];
-#pragma unroll
-        for (int turn = 0; turn < OCTET; turn++) {
-            const float t = fmaf(planes[turn], piece.tof.y, tof);
-            const float weight = WITH_TOF ? quick_exp2(-t * t) : 1;
-            parts[turn] = visit(crossing{fmaf(planes[turn], piece.line.y, u),
-                                         fmaf(planes[turn], piece.line.w, v),
-                                         held >> turn & 1 ? weight : 0, addresses[turn] + bytes});
-        }
-        return ((parts[0] + parts[4]) + (parts[2] + parts[6])) +
-               ((parts[1] + parts[5]) + (parts[3] + parts[7]));
-    }
-
     uint32_t block_bytes;
     float planes[OCTET];
     uint32_t addresses[OCTET];
+};
+
+/* A warp takes a piece together, and each lane one plane of the brick. */
+class plane_walker
+{
+  public:
+    __device__ plane_walker(const bricks &grid, uint32_t offset)
+        : block_bytes(grid.size[1] * V_BYTES),
+          address(brick_address() + offset + 4 * (lane() % OCTET))
+    {
+    }
+
+    template <bool WITH_TOF, class Visit>
+    __device__ float sum(const loaded_piece &piece, Visit visit) const
+    {
+        const octet_start<WITH_TOF> start(piece, lane() / OCTET - piece.first_octet(), block_bytes);
+        return piece.plane_mask() >> lane() & 1 ? visit(start.cross(lane() % OCTET, address, true))
+                                                : 0;
+    }
+
+  private:
+    uint32_t block_bytes;
+    uint32_t address;
 };
 
 #endif
