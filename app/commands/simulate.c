@@ -142,7 +142,7 @@ static void print_settings(void)
         {"simulation", KEY_GROUP, .members = simulation_keys},
         {0},
     };
-    printf("\nSettings:\n");
+    puts("Settings, for CONFIG and --set:");
     keys_describe(keys, stdout);
 }
 

@@ -1,6 +1,7 @@
 #include "io/settings/settings.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define AT(field) .offset = offsetof(struct settings, field)
 #define FWHM_RANGE .min = 0, .max = 1e3
@@ -73,6 +74,38 @@ static const struct key file_keys[] = {
     {0},
 };
 
+static const config_setting_t *find_member(const config_setting_t *root, const char *group,
+                                           const char *name)
+{
+    const config_setting_t *parent = group ? config_setting_get_member(root, group) : root;
+    return parent ? config_setting_get_member(parent, name) : NULL;
+}
+
+/* These are spelled right, so the nearest known key would mislead. */
+static bool check_supported(const config_setting_t *root, struct error *error)
+{
+    static const struct {
+        const char *group, *name;
+        const char *value; /* NULL: any */
+        const char *lack;
+    } unsupported[] = {
+        {NULL, "corrections", NULL, "applies no corrections"},
+        {NULL, "frames", NULL, "has no time frames, only rows = [first, end]"},
+        {"algorithm", "prior", NULL, "has no prior, only image.post_filter_fwhm_mm"},
+        {"image", "units", "Bq/mL", "has no \"Bq/mL\", only decays per voxel"},
+    };
+    for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
+        const config_setting_t *setting =
+            find_member(root, unsupported[i].group, unsupported[i].name);
+        const char *text = setting ? config_setting_get_string(setting) : NULL;
+        const char *value = unsupported[i].value;
+        if (value ? text && strcmp(text, value) == 0 : setting != NULL)
+            return SETTING_FAIL(setting, error, "this version of petrel %s; leave the key out",
+                                unsupported[i].lack);
+    }
+    return true;
+}
+
 static bool check_combinations(const struct settings *settings, const config_setting_t *root,
                                struct error *error)
 {
@@ -96,7 +129,8 @@ bool settings_read(struct document *document, struct settings *settings, struct 
     *settings = (struct settings){.document = document};
     keys_set_defaults(file_keys, settings);
     const config_setting_t *root = document_root(document);
-    return keys_read(file_keys, root, settings, error) && check_combinations(settings, root, error);
+    return check_supported(root, error) && keys_read(file_keys, root, settings, error) &&
+           check_combinations(settings, root, error);
 }
 
 void settings_free(struct settings *settings)
