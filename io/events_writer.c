@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Rows are written, and chunks made, of this many. */
-enum { CHUNK_ROWS = 1 << 15 };
+enum { BUFFER_ROWS = 1 << 15 };
 
 enum value_type { VALUE_FLOAT, VALUE_DOUBLE, VALUE_UINT32, VALUE_UINT8 };
 
@@ -38,10 +37,8 @@ static const struct column {
 struct events_writer {
     struct h5_output *output;
     hid_t datasets[COUNT_OF(columns)]; /* 0 for a column that the file lacks */
-    bool grows;
     hsize_t written;
-    hsize_t waiting;
-    unsigned char chunks[COUNT_OF(columns)][CHUNK_ROWS * sizeof(double)];
+    unsigned char buffer[BUFFER_ROWS * sizeof(double)];
 };
 
 static hid_t stored_type(const struct column *column)
@@ -60,15 +57,11 @@ struct events_writer *events_writer_open(struct h5_output *output, unsigned cont
     if (!writer)
         return NULL;
     writer->output = output;
-    writer->grows = row_count == 0;
 
     const hid_t group = h5_track(
         output, H5Gcreate2(output->file, "/events", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    const hid_t space = H5Screate_simple(1, &(hsize_t){row_count},
-                                         writer->grows ? &(hsize_t){H5S_UNLIMITED} : NULL);
+    const hid_t space = H5Screate_simple(1, &(hsize_t){row_count}, NULL);
     const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    if (writer->grows)
-        H5Pset_chunk(creation, 1, &(hsize_t){CHUNK_ROWS});
     H5Pset_obj_track_times(creation, false);
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         const struct column *column = &columns[i];
@@ -88,28 +81,6 @@ struct events_writer *events_writer_open(struct h5_output *output, unsigned cont
     return writer;
 }
 
-static void write_chunks(struct events_writer *writer)
-{
-    struct h5_output *output = writer->output;
-    const hsize_t length = writer->written + writer->waiting;
-    const hid_t memory = H5Screate_simple(1, &writer->waiting, NULL);
-    for (size_t i = 0; i < COUNT_OF(columns) && !output->failure; i++) {
-        const hid_t id = writer->datasets[i];
-        if (id <= 0)
-            continue;
-        if (writer->grows)
-            h5_track(output, H5Dset_extent(id, &length));
-        const hid_t space = H5Dget_space(id);
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, &writer->written, NULL, &writer->waiting, NULL);
-        h5_track(output, H5Dwrite(id, stored_type(&columns[i]), memory, space, H5P_DEFAULT,
-                                  writer->chunks[i]));
-        h5_close(space);
-    }
-    h5_close(memory);
-    writer->written = length;
-    writer->waiting = 0;
-}
-
 static inline void gather(unsigned char *values, const struct event_record *rows, size_t count,
                           size_t offset, size_t size)
 {
@@ -117,33 +88,37 @@ static inline void gather(unsigned char *values, const struct event_record *rows
         memcpy(values + row * size, (const char *)&rows[row] + offset, size);
 }
 
-static void gather_column(struct events_writer *writer, size_t index,
-                          const struct event_record *rows, size_t count)
+static void write_column(struct events_writer *writer, size_t index,
+                         const struct event_record *rows, hsize_t count)
 {
     const struct column *column = &columns[index];
-    unsigned char *chunk = writer->chunks[index];
     /* Constant sizes turn each copy into one move. */
     if (column->type == VALUE_DOUBLE)
-        gather(chunk + 8 * writer->waiting, rows, count, column->offset, 8);
+        gather(writer->buffer, rows, count, column->offset, 8);
     else if (column->type == VALUE_UINT8)
-        gather(chunk + writer->waiting, rows, count, column->offset, 1);
+        gather(writer->buffer, rows, count, column->offset, 1);
     else
-        gather(chunk + 4 * writer->waiting, rows, count, column->offset, 4);
+        gather(writer->buffer, rows, count, column->offset, 4);
+
+    const hid_t dataset = writer->datasets[index];
+    const hid_t memory = H5Screate_simple(1, &count, NULL);
+    const hid_t space = H5Dget_space(dataset);
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, &writer->written, NULL, &count, NULL);
+    h5_track(writer->output,
+             H5Dwrite(dataset, stored_type(column), memory, space, H5P_DEFAULT, writer->buffer));
+    h5_close(space);
+    h5_close(memory);
 }
 
 bool events_writer_append(struct events_writer *writer, const struct event_record *rows,
                           size_t count, struct error *error)
 {
-    while (count > 0) {
-        const size_t taken = MIN(count, CHUNK_ROWS - writer->waiting);
-        for (size_t i = 0; i < COUNT_OF(columns); i++)
+    for (size_t first = 0; first < count; first += BUFFER_ROWS) {
+        const size_t taken = MIN(count - first, BUFFER_ROWS);
+        for (size_t i = 0; i < COUNT_OF(columns) && !writer->output->failure; i++)
             if (writer->datasets[i] > 0)
-                gather_column(writer, i, rows, taken);
-        writer->waiting += taken;
-        rows += taken;
-        count -= taken;
-        if (writer->waiting == CHUNK_ROWS)
-            write_chunks(writer);
+                write_column(writer, i, rows + first, taken);
+        writer->written += taken;
     }
     return h5_output_check(writer->output, error);
 }
@@ -152,8 +127,6 @@ void events_writer_close(struct events_writer *writer)
 {
     if (!writer)
         return;
-    if (writer->waiting > 0)
-        write_chunks(writer);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         if (writer->datasets[i] > 0)
             h5_track(writer->output, H5Dclose(writer->datasets[i]));

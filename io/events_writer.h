@@ -1,4 +1,4 @@
-/* Writes /events as uncompressed columns, any number of rows in constant memory. */
+/* Writes /events as contiguous columns, any number of rows in constant memory. */
 #ifndef PETREL_IO_EVENTS_WRITER_H
 #define PETREL_IO_EVENTS_WRITER_H
 
@@ -17,16 +17,14 @@ enum events_content {
 
 struct events_writer;
 
-/* `output` has begun, and must outlive the writer. With the exact `row_count` the columns are
- * contiguous, which is the fastest to read; with 0 they grow in chunks. */
+/* `output` has begun, and must outlive the writer. `row_count` is exact. */
 struct events_writer *events_writer_open(struct h5_output *output, unsigned content,
                                          uint64_t row_count, struct error *error);
 
-/* Rows are gathered, so they may come one at a time. */
 bool events_writer_append(struct events_writer *writer, const struct event_record *rows,
                           size_t count, struct error *error);
 
-/* Writes the last rows and frees the writer, which may be NULL. Call it before the output is
+/* Frees the writer, which may be NULL. Call it before the output is
  * committed, which reports any failure, or discarded. */
 void events_writer_close(struct events_writer *writer);
 

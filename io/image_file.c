@@ -120,16 +120,6 @@ void image_write_dataset(struct h5_output *output, const char *dataset, const st
     h5_set_text(output, dataset, "axis_order", "[z][y][x]; voxel_mm and origin_mm are x, y, z");
 }
 
-bool image_write(const char *path, const struct volume *volume, const char *units,
-                 struct error *error)
-{
-    struct h5_output output;
-    if (!h5_output_begin(&output, path, error))
-        return false;
-    image_write_dataset(&output, "/image", &volume->grid, volume->values, units);
-    return h5_output_commit(&output, error);
-}
-
 bool image_grids_match(const struct grid *a, const struct grid *b)
 {
     for (int axis = 0; axis < 3; axis++) {

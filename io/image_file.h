@@ -20,10 +20,6 @@ bool image_read_dataset(hid_t file, const char *dataset, int frame, struct image
 
 void image_free(struct image *image);
 
-/* Writes a file that holds only /image. */
-bool image_write(const char *path, const struct volume *volume, const char *units,
-                 struct error *error);
-
 void image_write_dataset(struct h5_output *output, const char *dataset, const struct grid *grid,
                          const float *values, const char *units);
 

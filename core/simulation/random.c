@@ -29,7 +29,8 @@ void random_refill(struct random *random)
     random->used = 0;
 }
 
-double random_in_disc(struct random *random, double point[2])
+/* A point of the disc of radius 1. Returns its squared distance from the center, which is not 0. */
+static double random_in_disc(struct random *random, double point[2])
 {
     double radius2;
     do {

@@ -50,9 +50,6 @@ static inline double random_exponential(struct random *random)
 /* With mean 0 and standard deviation 1. */
 double random_normal(struct random *random);
 
-/* A point of the disc of radius 1. Returns its squared distance from the center, which is not 0. */
-double random_in_disc(struct random *random, double point[2]);
-
 void random_direction(struct random *random, double direction[3]);
 
 /* Turns a unit vector by the angle of this cosine, toward a random side. */
