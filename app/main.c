@@ -35,11 +35,11 @@ static void clean_up_and_die(int number)
 
 static void handle_signals(void)
 {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    static const int fatal[] = {SIGABRT, SIGBUS, SIGHUP, SIGINT, SIGPIPE, SIGSEGV, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(fatal); i++) {
         struct sigaction inherited;
         sigaction(fatal[i], NULL, &inherited);
-        if (inherited.sa_handler != SIG_IGN) /* as under nohup */
+        if (inherited.sa_handler == SIG_DFL) /* not under nohup or a sanitizer */
             sigaction(fatal[i], &(struct sigaction){.sa_handler = clean_up_and_die}, NULL);
     }
     signal(SIGXFSZ, SIG_IGN); /* the write then fails, as on a full disk */

@@ -64,12 +64,14 @@ static bool open_compound(struct table *table, hid_t stored, struct error *error
     const int count = H5Tget_nmembers(stored);
     const hid_t doubles = H5Tcreate(H5T_COMPOUND, MAX(count, 1) * sizeof(double));
     bool plain = true;
+    bool intact = true; /* the library does not check this, and would read out of bounds */
     for (int i = 0; i < count; i++) {
         char *name = H5Tget_member_name(stored, i);
         const hid_t member = H5Tget_member_type(stored, i);
         add_name(0, name ? name : "", NULL, table);
-        plain = plain && is_plain(member) &&
-                H5Tget_member_offset(stored, i) + H5Tget_size(member) <= H5Tget_size(stored);
+        plain = plain && is_plain(member);
+        intact =
+            intact && H5Tget_member_offset(stored, i) + H5Tget_size(member) <= H5Tget_size(stored);
         if (h5_is_number(member))
             H5Tinsert(doubles, name, i * sizeof(double), H5T_NATIVE_DOUBLE);
         h5_close(member);
@@ -77,6 +79,8 @@ static bool open_compound(struct table *table, hid_t stored, struct error *error
     }
     table->row_type = H5Tcopy(plain ? stored : doubles);
     h5_close(doubles);
+    if (!intact)
+        return FAIL(error, ERROR_BAD_DATA, "it is damaged; copy or write the file again");
     table->sources[table->source_count++] = rows_open(table->object, table->row_type, plain, error);
     return table->sources[0];
 }

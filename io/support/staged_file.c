@@ -40,6 +40,17 @@ static bool choose_target(const char *path, char target[PATH_MAX], struct error 
     return true;
 }
 
+/* Some file systems, like /proc, give ENOENT for a folder that takes no new files. */
+static const char *why_not_created(const char *path, int cause)
+{
+    char folder[PATH_MAX];
+    path_folder(path, folder);
+    if (cause != ENOENT)
+        return strerror(cause);
+    return !*folder || access(folder, F_OK) == 0 ? "its folder takes no new files"
+                                                 : "its folder does not exist";
+}
+
 bool staged_file_begin(struct staged_file *file, const char *path, struct error *error)
 {
     *file = (struct staged_file){.next = unfinished};
@@ -60,7 +71,7 @@ bool staged_file_begin(struct staged_file *file, const char *path, struct error 
     }
     if (descriptor < 0)
         return FAIL(error, ERROR_CANNOT_CREATE, "cannot write %s: %s", path,
-                    errno == ENOENT ? "its folder does not exist" : strerror(errno));
+                    why_not_created(file->path, errno));
     memcpy(file->temporary, temporary, sizeof temporary);
     unfinished = file;
     struct stat earlier;

@@ -161,6 +161,14 @@ def test_a_damaged_chunk(petrel, tmp_path, scan, storage):
     assert "scan.h5: /events/y1 is damaged" in petrel.refuses(BAD_DATA, "recon", "scan.cfg")
 
 
+def test_a_damaged_member_of_a_compound_table(petrel, tmp_path, scan):
+    write_compound(tmp_path / "scan.h5", scan)
+    whole = bytearray((tmp_path / "scan.h5").read_bytes())
+    whole[whole.index(b"z2\0") + 11] = 0x40  # the top byte of the member's offset
+    (tmp_path / "scan.h5").write_bytes(whole)
+    assert "damaged" in petrel.refuses(BAD_DATA, "recon", "scan.cfg")
+
+
 @pytest.mark.usefixtures("scan")
 def test_files_that_hold_no_events(petrel, tmp_path):
     h5py.File(tmp_path / "empty.h5", "w").close()
