@@ -115,7 +115,7 @@ static void follow_stem(const struct volume *image, struct reading *reading)
             struct region circle = placed.circle;
             circle.center_mm[0] += x * STEM_STEP_MM;
             circle.center_mm[1] += y * STEM_STEP_MM;
-            const double mean = region_measure(&circle, image).mean;
+            const double mean = region_plane_mean(&circle, image);
             if (sign * (mean - placed.mean) > best_gain) {
                 best_gain = sign * (mean - placed.mean);
                 reading->circle = circle;
@@ -135,7 +135,7 @@ static bool read_spheres(const struct study *study, const struct iq_parts *parts
         const struct shape *sphere = parts->spheres.shapes[i];
         struct reading *reading = &readings->spheres[i];
         reading->circle = study_region(&pose, sphere, sphere->size_mm[0], 0);
-        reading->mean = region_measure(&reading->circle, study->image).mean;
+        reading->mean = region_plane_mean(&reading->circle, study->image);
         read_background(study->image, readings->background, reading);
         if (!study_check_warm(reading->background, "its background", error))
             return false;
@@ -284,12 +284,13 @@ static bool measure(const struct study *study, struct findings *findings, struct
 
 const struct analysis nema_iq_analysis = {
     .title = "Image quality, following NEMA NU 2",
-    .method = "Each sphere is read in a circle of its inner diameter, in the slice nearest its "
-              "center. The background is read in twelve circles of each size, in that slice and "
-              "in those nearest 10 and 20 mm to either side; variability is the standard "
-              "deviation of these 60 means over their mean. The lung residual is the mean of a "
-              "30 mm circle over that of all the largest background circles, leaving out 30 mm at "
-              "each end of the insert, or 10 mm with cold spheres. Edge pixels count by area.",
+    .method = "Each sphere is read in a circle of its inner diameter, in the plane of its center, "
+              "which is interpolated if it lies between slices. The background is read in twelve "
+              "circles of each size, in the slice nearest that plane and in those nearest 10 and "
+              "20 mm to either side; variability is the standard deviation of these 60 means over "
+              "their mean. The lung residual is the mean of a 30 mm circle over that of all the "
+              "largest background circles, leaving out 30 mm at each end of the insert, or 10 mm "
+              "with cold spheres. Edge pixels count by area.",
     .locate = nema_iq_locate,
     .measure = measure,
 };

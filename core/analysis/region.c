@@ -5,6 +5,9 @@
 /* A pose is found to within this, so a region that just fits may seem to stick out by as much. */
 #define OVERHANG_MM 0.5
 
+/* For interpolation along z. */
+enum { SLICES_PER_SIDE = 3 };
+
 bool region_check(const struct region *region, const struct grid *grid, const char *name,
                   struct error *error)
 {
@@ -113,6 +116,22 @@ double region_slice_mean(const struct region *region, const struct volume *image
     circle.center_mm[2] = grid_position_mm(&image->grid, 2, slice);
     circle.length_mm = 0;
     return region_measure(&circle, image).mean;
+}
+
+double region_plane_mean(const struct region *region, const struct volume *image)
+{
+    const int last_slice = image->grid.size[2] - 1;
+    const double index = CLAMP(grid_index_at(&image->grid, 2, region->center_mm[2]), 0, last_slice);
+    const int first = MAX((int)index + 1 - SLICES_PER_SIDE, 0);
+    const int last = MIN((int)index + SLICES_PER_SIDE, last_slice);
+    double mean = 0;
+    for (int slice = first; slice <= last; slice++) {
+        double weight = 1; /* Lagrange's */
+        for (int other = first; other <= last; other++)
+            weight *= other == slice ? 1 : (index - other) / (slice - other);
+        mean += weight * region_slice_mean(region, image, slice);
+    }
+    return mean;
 }
 
 bool region_flatten(const struct region *region, const struct volume *image, struct volume *flat,

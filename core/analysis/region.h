@@ -35,6 +35,10 @@ struct region_statistics region_measure(const struct region *region, const struc
 /* The mean of the region's circle in any slice. */
 double region_slice_mean(const struct region *region, const struct volume *image, int slice);
 
+/* The mean of the region's circle in the plane of its center, interpolated along z by a polynomial
+ * through the nearest slices. On a slice, it is that slice's. */
+double region_plane_mean(const struct region *region, const struct volume *image);
+
 /* Allocates `flat->values`: the mean of the region's slices, as one slice at its center. */
 bool region_flatten(const struct region *region, const struct volume *image, struct volume *flat,
                     struct error *error);

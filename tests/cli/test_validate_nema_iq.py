@@ -35,6 +35,14 @@ def test_blurred_phantom_gives_the_computed_contrast(petrel, tmp_path, fwhm, gri
     assert figures["lung_residual_percent"] == pytest.approx(7, abs=0.05)
 
 
+@pytest.mark.parametrize(("slice_mm", "offset"), [(2, 0.5), (2.78, 0.5), (3.27, 0.3)])
+def test_spheres_between_two_slices_keep_their_contrast(petrel, tmp_path, slice_mm, offset):
+    grid, pose = Grid((160, 150, 25), (2, 2, slice_mm)), Pose((2.3, -1.4, offset * slice_mm), 17)
+    grid.write(tmp_path / "image.h5", images.nema_iq(grid, 5, pose))
+    spheres = validate(petrel, *IQ)["spheres"]
+    assert column(spheres, "contrast_percent") == pytest.approx(oracle(5), abs=1.5)
+
+
 def test_cold_spheres_are_recognized_and_ratio_applies_to_the_hot(petrel, tmp_path):
     grid, pose = Grid((160, 160, 101), (2, 2, 2), (0, 0, -20)), Pose((2, 3, 0), 25)
     grid.write(tmp_path / "image.h5", images.nema_iq(grid, 6, pose, fills=(8, 8, 8, 8, 0, 0)))
