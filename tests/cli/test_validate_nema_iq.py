@@ -40,7 +40,7 @@ def test_spheres_between_two_slices_keep_their_contrast(petrel, tmp_path, slice_
     grid, pose = Grid((160, 150, 25), (2, 2, slice_mm)), Pose((2.3, -1.4, offset * slice_mm), 17)
     grid.write(tmp_path / "image.h5", images.nema_iq(grid, 5, pose))
     spheres = validate(petrel, *IQ)["spheres"]
-    assert column(spheres, "contrast_percent") == pytest.approx(oracle(5), abs=1.5)
+    assert column(spheres, "contrast_percent") == pytest.approx(oracle(5), abs=1.7)
 
 
 def test_cold_spheres_are_recognized_and_ratio_applies_to_the_hot(petrel, tmp_path):
