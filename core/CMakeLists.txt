@@ -1,6 +1,5 @@
 add_library(petrel_core STATIC
     bundles.c
-    edge_check.c
     em.c
     error.c
     filter.c
@@ -17,6 +16,7 @@ add_library(petrel_core STATIC
     setup.c
     subsets.c
     symmetry.c
+    warnings.c
     analysis/cylinder.c
     analysis/derenzo.c
     analysis/findings.c

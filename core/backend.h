@@ -10,7 +10,11 @@
 #include "core/ratio.h"
 #include "core/ray.h"
 
-enum { BACKEND_NAME_SIZE = 128 };
+enum {
+    BACKEND_NAME_SIZE = 128,
+    /* The sensitivity's lines are no events, and a tight limit on those must not make it crawl. */
+    LEAST_LINE_CAPACITY = 1 << 16,
+};
 
 enum volume_id {
     VOLUME_IMAGE,

@@ -37,26 +37,36 @@ static double cylinder_top(const struct line_set *lines, const struct grid *grid
     return cylinder->length_mm / hypot(cylinder->length_mm, chord_mm);
 }
 
-/* An estimate of the detection probability in the middle of the scanner. */
-static double central_sensitivity(const struct line_set *lines)
+static double sensitivity_between_heads(const struct line_set *lines, const float point[3])
 {
-    if (!lines->heads)
-        return lines->cylinder.length_mm /
-               hypot(lines->cylinder.length_mm, 2 * lines->cylinder.radius_mm);
-
-    float middle[3] = {0};
-    for (int i = 0; i < lines->head_count; i++)
-        for (int axis = 0; axis < 3; axis++)
-            middle[axis] += (float)(lines->heads[i].center_mm[axis] / lines->head_count);
     int recorded = 0;
     for (int i = 0; i < PILOT_DIRECTIONS; i++) {
         double exact[3];
         lattice_direction(i, PILOT_DIRECTIONS, 1, exact);
         const float direction[3] = {exact[0], exact[1], exact[2]};
-        const struct interval hits = head_hits(lines->heads, lines->head_count, middle, direction);
+        const struct interval hits = head_hits(lines->heads, lines->head_count, point, direction);
         recorded += hits.low < hits.high;
     }
     return (double)MAX(recorded, 1) / PILOT_DIRECTIONS;
+}
+
+/* An estimate of the largest detection probability. Heads at odd angles are blind in their common
+ * middle, so the places to try lie between the first head and some of the others. */
+static double peak_sensitivity(const struct line_set *lines)
+{
+    const struct head *heads = lines->heads;
+    if (!heads)
+        return lines->cylinder.length_mm /
+               hypot(lines->cylinder.length_mm, 2 * lines->cylinder.radius_mm);
+
+    double peak = 0;
+    for (int other = 1; other < lines->head_count; other += 1 + lines->head_count / 8) {
+        float middle[3];
+        for (int axis = 0; axis < 3; axis++)
+            middle[axis] = (float)(heads[0].center_mm[axis] + heads[other].center_mm[axis]) / 2;
+        peak = fmax(peak, sensitivity_between_heads(lines, middle));
+    }
+    return peak;
 }
 
 /* The range of a linear function over a body. */
@@ -154,7 +164,7 @@ bool bundles_create(struct line_set *lines, const struct scanner *scanner, const
     /* Folding multiplies the directions, though not their steepness, which matters most. */
     const double wanted = lines->images >= 4 ? DIRECTIONS / 2 : DIRECTIONS;
     const double top = lines->heads ? 1 : cylinder_top(lines, grid);
-    const int count = (int)MIN(wanted * top / central_sensitivity(lines), MOST_CANDIDATES);
+    const int count = (int)MIN(wanted * top / peak_sensitivity(lines), MOST_CANDIDATES);
     lines->bundles = memory_allocate(count, sizeof *lines->bundles, error);
     if (!lines->bundles)
         return false;

@@ -106,6 +106,7 @@ static bool update(struct em *em, int subset, double *log_likelihood, struct err
     *log_likelihood += M_LN2 * (double)tally.log2_denominators / LOG2_QUANTA -
                        (double)tally.explained_events * log(em->unit) - share * em->expected_counts;
     em->expected_counts = tally.expected_counts;
+    em->explained_events += tally.explained_events;
     predict_denominator(em, &tally);
     return true;
 }
@@ -114,6 +115,7 @@ bool em_iterate(struct em *em, struct em_record *record, const struct observer *
                 struct interval fractions, struct error *error)
 {
     *record = (struct em_record){0};
+    em->explained_events = 0;
     const int count = em->subsets->count;
     for (int subset = 0; subset < count; subset++) {
         observer_progress(observer, "iterating",

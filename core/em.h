@@ -29,6 +29,7 @@ struct em {
     float least_sensitivity; /* voxels at or under it are masked */
     double unit;
     double expected_counts;     /* the sum of s x */
+    uint64_t explained_events;  /* in this iteration, by voxels that are not zero */
     double typical_value;       /* the mean of x, weighted by s x */
     double typical_denominator; /* what the next update's events are expected to find */
 };

@@ -22,6 +22,10 @@ static bool read_rows(struct loading *loading, struct screening *screening, stru
             !ray_store_append(loading->store, first_row, rays, count, error))
             return false;
         done += count;
+        const double projected_share = (double)screening->fates[FATE_PROJECTED] / (double)done;
+        if (done == count &&
+            !ray_store_check_room(loading->store, projected_share * (double)(rows - done), error))
+            return false;
         if (done >= ROWS_TO_JUDGE_BY && !screening_check_fit(screening, 0.9, error))
             return false;
     }

@@ -6,6 +6,8 @@
 
 /* Hits lie as deep as crystals are long, which is up to 30 mm. */
 static const double DEEPEST_HIT_MM = 35;
+/* Past the edge of a detector, only the blur of a position is allowed for. */
+static const float EDGE_BLUR_MM = 5;
 enum { BINS_PER_CRYSTAL = 8 };
 
 struct tree_node {
@@ -95,7 +97,8 @@ static int locate_in_ring(const struct scanner *scanner, const float point_mm[3]
     const int crystal = locator->around[(int)CLAMP(around, 0, locator->around_bins - 1)] +
                         locator->along[(int)CLAMP(along, 0, locator->along_bins - 1)];
     const float miss2 = distance2(point_mm, scanner->crystals[crystal].position_mm);
-    return miss2 <= locator->reach_mm * locator->reach_mm ? crystal : -1;
+    const bool within_length = fabsf(point_mm[2]) <= locator->half_length_mm + EDGE_BLUR_MM;
+    return within_length && miss2 <= locator->reach_mm * locator->reach_mm ? crystal : -1;
 }
 
 static int compare_nodes(const void *left, const void *right, void *axis)
@@ -184,7 +187,7 @@ static struct nearest nearest_on_head(const struct head *head, const float point
     for (int side = 0; side < 2; side++) {
         const double outside = MAX(fabs(place[side]) - head->size_mm[side] / 2, 0);
         const double at = (place[side] / head->size_mm[side] + 0.5) * head->crystals[side];
-        miss2 += outside * outside;
+        miss2 += outside <= EDGE_BLUR_MM ? outside * outside : INFINITY;
         pixel[side] = (int)CLAMP(at, 0, head->crystals[side] - 1);
     }
     return (struct nearest){pixel[1] * head->crystals[0] + pixel[0], (float)miss2};
@@ -208,7 +211,7 @@ static bool near_cylinder(const struct cylinder *cylinder, const float point_mm[
 {
     const double radius_mm = sqrtf(point_mm[0] * point_mm[0] + point_mm[1] * point_mm[1]);
     return fabs(radius_mm - cylinder->radius_mm) <= reach_mm &&
-           fabsf(point_mm[2]) - cylinder->length_mm / 2 <= reach_mm;
+           fabsf(point_mm[2]) - cylinder->length_mm / 2 <= EDGE_BLUR_MM;
 }
 
 int scanner_locate(const struct scanner *scanner, const float point_mm[3])

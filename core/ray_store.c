@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* How the rows of a block are shared out among threads, and the rays of a copy. */
@@ -177,6 +178,21 @@ bool ray_store_append(struct ray_store *store, uint64_t first_row, const struct 
     return true;
 }
 
+bool ray_store_check_room(const struct ray_store *store, double more_rays, struct error *error)
+{
+    const double needed = more_rays * sizeof(struct ray) - (double)store->memory_left;
+    struct statvfs folder;
+    if (needed <= 0 || statvfs(store->scratch_folder, &folder) != 0)
+        return true; /* a folder that is not there is reported when it is needed */
+    const double available = (double)folder.f_bavail * (double)folder.f_frsize;
+    return needed <= available ||
+           FAIL(error, ERROR_NO_MEMORY,
+                "the events need about %s of scratch space beyond the memory, and %s has %s; set "
+                "scratch to a larger folder, or raise --memory",
+                memory_size_text(needed).text, store->scratch_folder,
+                memory_size_text(available).text);
+}
+
 int ray_store_subsets(const struct ray_store *store)
 {
     return store->subsets;
@@ -192,8 +208,9 @@ uint64_t ray_store_spilled_bytes(const struct ray_store *store)
     return store->file_bytes;
 }
 
-static bool copy_range(const struct ray_store *store, int subset, uint64_t first, size_t count,
-                       struct ray *rays)
+/* Returns 0, or an error number. */
+static int copy_range(const struct ray_store *store, int subset, uint64_t first, size_t count,
+                      struct ray *rays)
 {
     const struct block *block = store->blocks;
     for (size_t left = store->block_count; left > 1; left -= left / 2)
@@ -208,23 +225,28 @@ static bool copy_range(const struct ray_store *store, int subset, uint64_t first
         const size_t bytes = taken * sizeof *rays;
         if (block->rays)
             memcpy(rays + done, block->rays + start, bytes);
-        else if (pread(store->file, rays + done, bytes,
-                       (off_t)(block->file_offset + start * sizeof *rays)) != (ssize_t)bytes)
-            return false;
+        else {
+            const ssize_t read = pread(store->file, rays + done, bytes,
+                                       (off_t)(block->file_offset + start * sizeof *rays));
+            if (read != (ssize_t)bytes)
+                return read < 0 ? errno : EIO;
+        }
         done += taken;
     }
-    return true;
+    return 0;
 }
 
 bool ray_store_copy(const struct ray_store *store, int subset, uint64_t first, size_t count,
                     struct ray *rays, struct error *error)
 {
-    bool copied = true;
-#pragma omp parallel for reduction(&& : copied) if (count > RAYS_PER_TASK)
-    for (size_t start = 0; start < count; start += RAYS_PER_TASK)
-        copied = copy_range(store, subset, first + start, MIN(RAYS_PER_TASK, count - start),
-                            rays + start) &&
-                 copied;
-    return copied || FAIL(error, ERROR_CANNOT_WRITE, "cannot read back the scratch file in %s",
-                          store->scratch_folder);
+    int failure = 0;
+#pragma omp parallel for reduction(max : failure) if (count > RAYS_PER_TASK)
+    for (size_t start = 0; start < count; start += RAYS_PER_TASK) {
+        const int number = copy_range(store, subset, first + start,
+                                      MIN(RAYS_PER_TASK, count - start), rays + start);
+        failure = MAX(failure, number);
+    }
+    return failure == 0 ||
+           FAIL(error, ERROR_CANNOT_WRITE, "cannot read back the scratch file in %s: %s",
+                store->scratch_folder, strerror(failure));
 }

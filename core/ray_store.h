@@ -16,6 +16,9 @@ void ray_store_free(struct ray_store *store);
 bool ray_store_append(struct ray_store *store, uint64_t first_row, const struct ray *rays,
                       size_t count, struct error *error);
 
+/* Fails if memory and the scratch folder together cannot take that many more. */
+bool ray_store_check_room(const struct ray_store *store, double more_rays, struct error *error);
+
 int ray_store_subsets(const struct ray_store *store);
 uint64_t ray_store_count(const struct ray_store *store, int subset);
 uint64_t ray_store_spilled_bytes(const struct ray_store *store);

@@ -1,11 +1,12 @@
 #include "core/reconstruction.h"
 
 #include "core/clock.h"
-#include "core/edge_check.h"
 #include "core/loading.h"
 #include "core/memory.h"
 #include "core/sensitivity.h"
+#include "core/warnings.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <omp.h>
@@ -26,6 +27,7 @@ struct run {
     /* The start of the back end and the reading run side by side; if one fails, both stop. */
     atomic_bool abandoned;
     struct backend *backend;
+    _Atomic double sensitivity_fraction;
     bool started;
     struct error start_error;
 };
@@ -86,17 +88,36 @@ static bool find_sensitivity(struct run *run, const struct observer *observer, s
     return true;
 }
 
+static void keep_progress(void *context, const char *stage, double fraction)
+{
+    (void)stage;
+    ((struct run *)context)->sensitivity_fraction = fraction;
+}
+
+/* Only this thread may report, so it passes on the other's progress while it waits. */
+static void await_start(struct run *run, pthread_t thread)
+{
+    for (;;) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec++;
+        if (pthread_timedjoin_np(thread, NULL, &until) != ETIMEDOUT)
+            return;
+        observer_progress(&run->request->observer, "sensitivity", run->sensitivity_fraction);
+    }
+}
+
 /* A GPU has nothing else to do while the events are read, so it computes the sensitivity. */
 static void *start_backend(void *argument)
 {
     struct run *run = argument;
-    const struct observer silent = {0};
+    const struct observer relay = {.progress = keep_progress, .context = run};
     const double start = clock_seconds();
     run->backend =
         run->request->open_backend(run->request->context, &run->setup, &run->start_error);
     run->result->stage_seconds[STAGE_START] = clock_seconds() - start;
     run->started = run->backend && (run->backend->uses_host_threads ||
-                                    find_sensitivity(run, &silent, &run->start_error));
+                                    find_sensitivity(run, &relay, &run->start_error));
     if (!run->started)
         run->abandoned = true;
     return NULL;
@@ -116,12 +137,14 @@ static bool start_and_load(struct run *run, struct error *error)
     run->result->stage_seconds[STAGE_READ] = clock_seconds() - start;
     if (!loaded)
         run->abandoned = true;
-    pthread_join(thread, NULL);
+    await_start(run, thread);
 
     if (!run->started)
         *error = run->start_error;
     if (!run->started || !loaded)
         return false;
+    warn_of_undersampling(run->request->scanner, &run->request->grid, &run->request->model,
+                          &run->request->observer);
     memcpy(run->result->fates, run->loading.fates, sizeof run->result->fates);
     memcpy(run->result->device, run->backend->name, sizeof run->result->device);
     return run->result->sensitivity || find_sensitivity(run, &run->request->observer, error);
@@ -139,8 +162,9 @@ static bool plan(struct run *run, struct error *error)
     const uint64_t spilled_bytes = ray_store_spilled_bytes(run->loading.store);
     if (streamed > 0)
         observer_remark(observer, REMARK_NOTE,
-                        "%" PRIu64 " of %" PRIu64 " events stream through the device, with %s in "
-                        "a scratch file; more memory would be faster and give the same image",
+                        "%" PRIu64 " of %" PRIu64
+                        " events are streamed in every iteration, with %s in a scratch file; more "
+                        "memory would be faster and give the same image",
                         streamed, run->subsets.events,
                         memory_size_text((double)spilled_bytes).text);
     return true;
@@ -205,12 +229,10 @@ static bool iterate(struct run *run, struct error *error)
     if (!em_read_image(&em, result->image, error))
         return false;
 
-    if (em.expected_counts == 0)
-        observer_remark(&request->observer, REMARK_WARNING,
-                        "the image is zero everywhere: no voxel that the scanner sees is crossed "
-                        "by events of every subset; use fewer subsets, or check the grid");
-    edge_check(&(struct volume){request->grid, result->image}, result->sensitivity,
-               &request->observer);
+    warn_of_lost_events(em.expected_counts > 0 ? em.explained_events : 0, run->subsets.events,
+                        result->subsets, &request->observer);
+    warn_of_edge_activity(&(struct volume){request->grid, result->image}, result->sensitivity,
+                          &request->observer);
     result->stage_seconds[STAGE_ITERATE] = clock_seconds() - start;
     return true;
 }

@@ -18,14 +18,48 @@ enum {
     HOST_BYTES_PER_VOXEL = 52,
 };
 
+static double longest_side_mm(const struct grid *grid)
+{
+    return fmax(grid->voxel_mm[0], fmax(grid->voxel_mm[1], grid->voxel_mm[2]));
+}
+
+static double shortest_side_mm(const struct grid *grid)
+{
+    return fmin(grid->voxel_mm[0], fmin(grid->voxel_mm[1], grid->voxel_mm[2]));
+}
+
+double setup_tube_fwhm_mm(const struct system_model *model, const struct grid *grid)
+{
+    if (model->tube_fwhm_mm > 0)
+        return model->tube_fwhm_mm;
+    return fmin(DEFAULT_TUBE * longest_side_mm(grid), WIDEST_TUBE * shortest_side_mm(grid));
+}
+
+/* The kernels start from a corner of the box around the tube's cut, so the shape there must not
+ * underflow. It is smallest for a line along a voxel's diagonal, stepping through its thin side. */
+static bool voxels_suit_a_tube(const struct grid *grid)
+{
+    const double *side_mm = grid->voxel_mm;
+    for (int axis = 0; axis < 3; axis++) {
+        const double u = side_mm[u_axis(axis)];
+        const double v = side_mm[v_axis(axis)];
+        const double correlation = u * v / (hypot(u, side_mm[axis]) * hypot(v, side_mm[axis]));
+        if (2 * pow(CUT_SIGMAS * GAUSSIAN_RATE, 2) / (1 - correlation) > 110)
+            return false;
+    }
+    return true;
+}
+
 static bool choose_tube(struct projector *projector, const struct grid *grid, double fwhm_mm,
                         struct error *error)
 {
-    const double *side_mm = grid->voxel_mm;
-    const double longest_mm = fmax(side_mm[0], fmax(side_mm[1], side_mm[2]));
-    const double shortest_mm = fmin(side_mm[0], fmin(side_mm[1], side_mm[2]));
-    if (fwhm_mm == 0)
-        fwhm_mm = fmin(DEFAULT_TUBE * longest_mm, WIDEST_TUBE * shortest_mm);
+    const double longest_mm = longest_side_mm(grid);
+    const double shortest_mm = shortest_side_mm(grid);
+    if (!voxels_suit_a_tube(grid))
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "voxels of %g x %g x %g mm are too flat for the tube; keep the sides within a "
+                    "factor of 2.7, or use model.projector = \"joseph\" with a PSF",
+                    grid->voxel_mm[0], grid->voxel_mm[1], grid->voxel_mm[2]);
     if (fwhm_mm < NARROWEST_TUBE * longest_mm || fwhm_mm > WIDEST_TUBE * shortest_mm)
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "model.tube_fwhm_mm = %g must be at least %g (%g of the longest voxel side) "
@@ -47,7 +81,8 @@ bool setup_model(struct backend_setup *setup, const struct grid *grid,
     }
     projector->model = model->projector;
     projector->tof_sigma_mm = (float)(tof_fwhm_ps * TOF_MM_PER_PS / FWHM_PER_SIGMA);
-    if (model->projector == LINE_TUBE && !choose_tube(projector, grid, model->tube_fwhm_mm, error))
+    if (model->projector == LINE_TUBE &&
+        !choose_tube(projector, grid, setup_tube_fwhm_mm(model, grid), error))
         return false;
 
     struct filter *psf = &setup->filters[FILTER_PSF];
@@ -67,7 +102,8 @@ bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
     const double available = (double)memory_available_bytes();
     const double volumes = (double)projector_voxel_count(&setup->projector) * HOST_BYTES_PER_VOXEL;
     const double spare = fmax(0.8 * (available - volumes), 0.05 * available);
-    const uint64_t host_bytes = memory_limit_bytes > 0 ? memory_limit_bytes : (uint64_t)spare;
+    const uint64_t host_bytes =
+        (uint64_t)(memory_limit_bytes > 0 ? fmin((double)memory_limit_bytes, spare) : spare);
 
     setup->threads = omp_get_max_threads();
     setup->device_event_bytes = memory_limit_bytes;

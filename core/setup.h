@@ -17,6 +17,9 @@ struct memory_budget {
     uint64_t store_bytes; /* for rays as they are read */
 };
 
+/* With the default filled in. */
+double setup_tube_fwhm_mm(const struct system_model *model, const struct grid *grid);
+
 /* Fills the projector and the filters. Free the setup either way. */
 bool setup_model(struct backend_setup *setup, const struct grid *grid,
                  const struct system_model *model, double tof_fwhm_ps, struct error *error);

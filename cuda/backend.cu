@@ -218,7 +218,7 @@ gpu_backend::gpu_backend(const backend_setup &new_setup, const card &card)
     batch_capacity = std::clamp<size_t>(
         workspace_bytes / planner::most_bytes_per_ray(setup->projector), 1, MOST_BATCH_RAYS);
     line_capacity = std::clamp<size_t>(workspace_bytes / planner::most_bytes_per_ray(without_tof),
-                                       1, MOST_BATCH_LINES);
+                                       LEAST_LINE_CAPACITY, MOST_BATCH_LINES);
     room_bytes = card.event_bytes - workspace_bytes;
 
     for (cuda_array<float> &volume : volumes)

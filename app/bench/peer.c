@@ -72,8 +72,9 @@ struct trial {
     const struct peer *peer;
     const struct bench_scan *scan;
     const struct raw_memory *memory;
-    int block_size;
-    float *staging; /* on the host; as large as the largest array */
+    int block_sizes[2]; /* forward and back */
+    double seconds[2];  /* likewise, in the last pass */
+    float *staging;     /* on the host; as large as the largest array */
 
     /* Where the peer runs. */
     struct geometry *geometry;
@@ -127,29 +128,32 @@ static bool send_events(struct trial *trial, const uint32_t *rows)
     return trial->memory->copy(trial->bins, bins, count * sizeof *bins);
 }
 
-static void project(const struct trial *trial, bool back, size_t first, size_t count)
+static void project(struct trial *trial, bool back, size_t first, size_t count)
 {
     const struct peer *peer = trial->peer;
     const struct geometry *at = trial->geometry;
     const float *starts = trial->ends[0] + 3 * first;
     const float *ends = trial->ends[1] + 3 * first;
     float *image = back ? trial->back_projection : trial->image;
+    const double start = clock_seconds();
     if (trial->scan->tof_fwhm_ps > 0)
         (back ? peer->tof_back : peer->tof_forward)(
             starts, ends, image, at->origin_mm, at->voxel_mm, trial->values, count, at->size,
             (float)TOF_STEP_MM, &at->tof_sigma_mm, &at->tof_offset_mm, CUT_SIGMAS,
-            trial->bins + first, TOF_BINS, 0, 0, peer->device, trial->block_size);
+            trial->bins + first, TOF_BINS, 0, 0, peer->device, trial->block_sizes[back]);
     else
         (back ? peer->back : peer->forward)(starts, ends, image, at->origin_mm, at->voxel_mm,
                                             trial->values, count, at->size, peer->device,
-                                            trial->block_size);
+                                            trial->block_sizes[back]);
+    trial->seconds[back] += clock_seconds() - start;
 }
 
 /* The peer's calls return when their work is done. */
 static bool pass(void *context, struct error *error)
 {
     (void)error;
-    const struct trial *trial = context;
+    struct trial *trial = context;
+    trial->seconds[0] = trial->seconds[1] = 0;
     const struct bench_scan *scan = trial->scan;
     /* Its TOF weights are probabilities of a bin, where petrel's are densities. */
     const float additive = scan->additive * (scan->tof_fwhm_ps > 0 ? (float)TOF_STEP_MM : 1);
@@ -183,17 +187,18 @@ static bool compare(struct trial *trial, const float *ours, double *difference, 
 
 static bool time_best_block(struct trial *trial, double *milliseconds, struct error *error)
 {
-    int best_size = trial->block_size;
-    double best_seconds = INFINITY;
+    int best_sizes[2] = {trial->block_sizes[0], trial->block_sizes[1]};
+    double best_seconds[2] = {INFINITY, INFINITY};
     for (size_t i = 0; trial->peer->uses_cuda && i < COUNT_OF(BLOCK_SIZES); i++) {
-        trial->block_size = BLOCK_SIZES[i];
-        const double start = clock_seconds();
+        trial->block_sizes[0] = trial->block_sizes[1] = BLOCK_SIZES[i];
         pass(trial, error);
-        const double seconds = clock_seconds() - start;
-        best_size = seconds < best_seconds ? BLOCK_SIZES[i] : best_size;
-        best_seconds = fmin(best_seconds, seconds);
+        for (int back = 0; back < 2; back++)
+            if (trial->seconds[back] < best_seconds[back]) {
+                best_seconds[back] = trial->seconds[back];
+                best_sizes[back] = BLOCK_SIZES[i];
+            }
     }
-    trial->block_size = best_size;
+    memcpy(trial->block_sizes, best_sizes, sizeof best_sizes);
     return bench_median_ms(pass, trial, REPEATS, milliseconds, error);
 }
 
@@ -233,7 +238,7 @@ bool peer_time(const struct peer *peer, const struct bench_scan *scan, const flo
         .peer = peer,
         .scan = scan,
         .memory = memory,
-        .block_size = 64,
+        .block_sizes = {64, 64},
         .staging = host_allocate(MAX(voxels, 3 * events) * sizeof(float)),
         .geometry = memory->allocate(sizeof(struct geometry)),
         .image = memory->allocate(voxels * sizeof(float)),

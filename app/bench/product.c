@@ -90,15 +90,23 @@ static bool pass(void *context, struct error *error)
     return trial->backend->ops->finish(trial->backend, &trial->tally, error);
 }
 
-static bool update(void *context, struct error *error)
+/* Each update follows a projection, which is not timed, so that it has sums to collect. */
+static bool time_updates(struct trial *trial, double *milliseconds, struct error *error)
 {
-    struct trial *trial = context;
     struct backend *backend = trial->backend;
-    for (int subset = 0; subset < trial->subsets.count; subset++) {
+    *milliseconds = 0;
+    for (int subset = -1; subset < trial->subsets.count; subset++) { /* one to warm up */
+        backend->ops->write(backend, VOLUME_IMAGE, trial->scan->image);
+        backend->ops->look_at(backend, VOLUME_IMAGE);
+        if (!subsets_project(&trial->subsets, MAX(subset, 0), trial->scale, error) ||
+            !backend->ops->finish(backend, &trial->tally, error))
+            return false;
+        const double start = clock_seconds();
         backend->ops->collect(backend, trial->scale.quanta_per_unit, VOLUME_WORK);
         backend->ops->update(backend, 1);
         if (!backend->ops->finish(backend, &trial->tally, error))
             return false;
+        *milliseconds += subset < 0 ? 0 : 1e3 * (clock_seconds() - start);
     }
     return true;
 }
@@ -128,7 +136,7 @@ static bool measure(struct trial *trial, struct product_timing *timing, float *b
         return false;
     backend->ops->collect(backend, (1.0 + REPEATS) * trial->scale.quanta_per_unit, VOLUME_WORK);
     return backend->ops->read(backend, VOLUME_WORK, back_projection, error) &&
-           bench_median_ms(update, trial, REPEATS, &timing->update_ms, error);
+           time_updates(trial, &timing->update_ms, error);
 }
 
 bool bench_time_product(const struct bench_scan *scan, bool tube, struct device *device,

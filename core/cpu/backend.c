@@ -209,7 +209,7 @@ static bool check_room(const struct backend_setup *setup, struct error *error)
 static bool allocate(struct cpu_backend *cpu, const struct cpu_kernels *kernels,
                      struct error *error)
 {
-    const size_t capacity = cpu->base.batch_capacity;
+    const size_t capacity = MAX(cpu->base.batch_capacity, cpu->base.line_capacity);
     for (int volume = 0; volume < VOLUME_COUNT; volume++) {
         cpu->volumes[volume] = memory_allocate(cpu->voxels, sizeof(float), error);
         if (!cpu->volumes[volume])
@@ -235,7 +235,7 @@ struct backend *cpu_backend_open(const struct backend_setup *setup, struct error
         .setup = setup,
         .uses_host_threads = true,
         .batch_capacity = capacity,
-        .line_capacity = MIN(capacity, MOST_BATCH_LINES),
+        .line_capacity = CLAMP(capacity, LEAST_LINE_CAPACITY, MOST_BATCH_LINES),
     };
     cpu->voxels = projector_voxel_count(&setup->projector);
     cpu->room_bytes = setup->host_event_bytes - capacity * BYTES_PER_PASSING_RAY;

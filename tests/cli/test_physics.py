@@ -194,3 +194,26 @@ def test_voxels_that_the_scanner_cannot_see_are_zero(petrel):
     assert np.all(np.isfinite(result.image.values))
     assert not result.image.values[unseen].any()
     assert not result.sensitivity[unseen].any()
+
+
+def test_events_lost_to_sparse_subsets_get_a_warning(petrel):
+    settings = SMALL_WITH_TOF, grid((40, 40, 40), 1.5), ANY_SUBSETS, "algorithm.iterations=2"
+    columns = blob_scan(2000, 120)
+    sparse = recon(petrel, columns, *settings, "algorithm.subsets=8")
+    assert "cross only voxels that are zero" in sparse.stderr
+    assert sparse.expected_counts() < 0.99 * 2000
+    assert "warning" not in recon(petrel, columns, *settings).stderr
+
+
+def test_voxels_finer_than_the_lines_get_a_warning(petrel):
+    settings = two_heads(50, (64, 64), "crystals=[16, 16];"), grid((9, 9, 9), 1)
+    events = {"crystal1": [119], "crystal2": [391]}
+    assert "undersample" in recon(petrel, events, *settings).stderr
+    assert "undersample" not in recon(petrel, events, *settings, "model.psf_fwhm_mm=4").stderr
+
+
+def test_events_past_the_scanners_end_are_skipped(petrel):
+    columns = cylinder_scan(ball(60_000, (0, 0, 0), 10), 100, 260)
+    result = recon(petrel, columns, cylinder(100, 200), grid((8, 8, 8), 4))
+    assert "with points far from" in result.stderr
+    assert result.image.values.sum() == pytest.approx(60_000, rel=0.04)

@@ -35,7 +35,7 @@ def test_same_bytes_for_any_threads_and_memory(petrel, events):
         assert again.image.values.tobytes() == first.image.values.tobytes()
         assert again.sensitivity.tobytes() == first.sensitivity.tobytes()
         assert np.array_equal(again.history["log_likelihood"], first.history["log_likelihood"])
-    assert re.search(r"stream through the device, with [1-9].* in a scratch file", again.stderr)
+    assert re.search(r"streamed in every iteration, with [1-9].* in a scratch file", again.stderr)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -91,7 +91,21 @@ def test_a_missing_scratch_folder_is_named(petrel):
     assert "nowhere" in petrel.refuses(CANNOT_CREATE, *arguments, "--memory", "1M")
 
 
+def test_too_little_scratch_space_is_found_at_the_start(petrel):
+    arguments = arguments_for(petrel, few_events(), GRID, "scratch=.")
+    with h5py.File(petrel.folder / "events.h5", "w") as file:
+        for name, values in few_events().items():
+            file.create_dataset(
+                f"events/{name}", (2**50,), "f4", chunks=(2**16,), fillvalue=values[0]
+            )
+    assert "need about 32.0 PiB of scratch space" in petrel.refuses(NO_MEMORY, *arguments)
+
+
 def test_a_tube_must_suit_the_voxels(petrel):
+    arguments = arguments_for(
+        petrel, few_events(), grid((9, 9, 9), "[4, 4, 1]"), "model.projector=tube"
+    )
+    assert "too flat for the tube" in petrel.refuses(BAD_SETTINGS, *arguments)
     model = 'model={projector="tube"; tube_fwhm_mm=1;}'
     arguments = arguments_for(petrel, few_events(), GRID, model)
     assert "at least 2.7" in petrel.refuses(BAD_SETTINGS, *arguments)

@@ -102,3 +102,24 @@ def test_sampled_pairs_of_the_long_axial_scanner(petrel):
     ratio = result.sensitivity[:, 1, 1] / on_axis(z, 410, 1060)
     assert ratio.mean() == pytest.approx(1, abs=0.005)
     assert ratio.std() < 0.01
+
+
+def test_three_heads_that_are_blind_in_their_middle(petrel):
+    angles = np.radians([90, 210, 330])
+    normals = np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1).round(9)
+
+    def scanner(more):
+        heads = ", ".join(
+            f"{{center_mm={tuple((60 * n).tolist())}; normal={tuple(n.tolist())}; up=[0, 0, 1];"
+            f" size_mm=[64, 64]; {more}}}"
+            for n in normals
+        )
+        return f'scanner={{type="heads"; heads=({heads});}}'
+
+    events = point_columns(60 * normals[1], 60 * normals[2])
+    continuous, pixelated = (
+        recon(petrel, events, scanner(more), grid((11, 11, 5), 8), ONE_ITERATION).sensitivity
+        for more in ("", "crystals=[24, 24];")
+    )
+    assert continuous[2, 5, 5] < 0.05 * continuous.max()
+    assert relative_l2(continuous, pixelated) < 0.02

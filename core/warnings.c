@@ -1,0 +1,95 @@
+#include "core/warnings.h"
+
+static const double FINEST_VOXEL_PER_PITCH = 0.45;
+static const double NOTABLE_LOSS = 1e-3;
+static const double NOTABLE_EDGE_SHARE = 0.05;
+static const double NOTABLE_EDGE_EXCESS = 1.3;
+
+static double crystal_pitch_mm(const struct scanner *scanner, int axis)
+{
+    if (scanner->type == SCANNER_RING)
+        return axis == 2 ? scanner->ring.ring_pitch_mm : scanner->ring.crystal_pitch_mm;
+    return sqrtf(scanner->crystals[0].area_mm2);
+}
+
+void warn_of_undersampling(const struct scanner *scanner, const struct grid *grid,
+                           const struct system_model *model, const struct observer *observer)
+{
+    for (int axis = 0; scanner->crystals && !model->psf_kernel && axis < 3; axis++) {
+        const double tube_mm = model->projector == LINE_TUBE ? setup_tube_fwhm_mm(model, grid) : 0;
+        const double width_mm =
+            fmax(grid->voxel_mm[axis], hypot(tube_mm, model->psf_fwhm_mm[axis]));
+        const double pitch_mm = crystal_pitch_mm(scanner, axis);
+        if (width_mm < FINEST_VOXEL_PER_PITCH * pitch_mm) {
+            observer_remark(
+                observer, REMARK_WARNING,
+                "lines between crystals of %.3g mm undersample voxels of %g mm, which "
+                "leaves streaks and gaps; use larger voxels, or model.psf_fwhm_mm = %.2g",
+                pitch_mm, grid->voxel_mm[axis], pitch_mm);
+            return;
+        }
+    }
+}
+
+void warn_of_lost_events(uint64_t explained, uint64_t events, int subsets,
+                         const struct observer *observer)
+{
+    const double lost = 1 - (double)explained / (double)events;
+    if (lost > NOTABLE_LOSS)
+        observer_remark(observer, REMARK_WARNING,
+                        "%.1f%% of the events cross only voxels that are zero, so the image lacks "
+                        "activity; %s",
+                        100 * lost,
+                        subsets > 1 ? "sparse subsets do that, so use fewer, or larger voxels"
+                                    : "those voxels are masked, so check the scanner and the grid");
+}
+
+/* Whether the two faces across `axis` explain many counts, and more than a uniform image's would.
+ * `counts` and `weights` are the sums of s x and of s, over the grid and then over each axis's
+ * faces. */
+static bool faces_are_crowded(const double counts[4], const double weights[4], int axis)
+{
+    const double share = counts[1 + axis] / counts[0];
+    return share > NOTABLE_EDGE_SHARE &&
+           share > NOTABLE_EDGE_EXCESS * weights[1 + axis] / weights[0];
+}
+
+void warn_of_edge_activity(const struct volume *image, const float *sensitivity,
+                           const struct observer *observer)
+{
+    const int *size = image->grid.size;
+    double counts[4] = {0};
+    double weights[4] = {0};
+#pragma omp parallel for reduction(+ : counts, weights)
+    for (int row = 0; row < size[1] * size[2]; row++) {
+        const float *s = sensitivity + (size_t)row * size[0];
+        const float *x = image->values + (size_t)row * size[0];
+        double row_counts = 0;
+        double row_weights = 0;
+        for (int i = 0; i < size[0]; i++) {
+            row_counts += (double)s[i] * x[i];
+            row_weights += s[i];
+        }
+        const int last = size[0] - 1;
+        counts[1] += (double)s[0] * x[0] + (double)s[last] * x[last];
+        weights[1] += s[0] + s[last];
+        const int place[3] = {0, row % size[1], row / size[1]};
+        for (int axis = 1; axis < 3; axis++) {
+            const bool on_face = place[axis] == 0 || place[axis] == size[axis] - 1;
+            counts[1 + axis] += on_face ? row_counts : 0;
+            weights[1 + axis] += on_face ? row_weights : 0;
+        }
+        counts[0] += row_counts;
+        weights[0] += row_weights;
+    }
+
+    for (int axis = 0; axis < 3; axis++)
+        if (faces_are_crowded(counts, weights, axis)) {
+            observer_remark(
+                observer, REMARK_WARNING,
+                "%.0f%% of the detected activity lies on the edge of the grid in %c; the "
+                "object probably reaches beyond it, so enlarge image.size or move image.center_mm",
+                100 * counts[1 + axis] / counts[0], 'x' + axis);
+            return;
+        }
+}

@@ -1,0 +1,22 @@
+/* Signs that an image which looks plausible is wrong. Each function warns if it finds its sign. */
+#ifndef PETREL_CORE_WARNINGS_H
+#define PETREL_CORE_WARNINGS_H
+
+#include "core/observer.h"
+#include "core/scanner.h"
+#include "core/setup.h"
+
+/* Lines between crystal centers lie half a pitch apart, and miss voxels much finer than that. */
+void warn_of_undersampling(const struct scanner *scanner, const struct grid *grid,
+                           const struct system_model *model, const struct observer *observer);
+
+/* A voxel that no event of a subset crosses becomes zero for good, and with it go the events that
+ * only such voxels could explain. */
+void warn_of_lost_events(uint64_t explained, uint64_t events, int subsets,
+                         const struct observer *observer);
+
+/* Activity outside the grid has nowhere to go but the grid's outermost voxels. */
+void warn_of_edge_activity(const struct volume *image, const float *sensitivity,
+                           const struct observer *observer);
+
+#endif
