@@ -65,6 +65,10 @@ static bool read_text(const char *path, char *text, struct error *error)
     if (size == MAX_FILE_BYTES)
         return FAIL(error, ERROR_BAD_SETTINGS, "%s is not a settings file: it is larger than %s",
                     path, memory_size_text(MAX_FILE_BYTES).text);
+    /* A lone CR ends a line too, or a comment would swallow the rest of the file. */
+    for (char *cr = strchr(text, '\r'); cr; cr = strchr(cr + 1, '\r'))
+        if (cr[1] != '\n')
+            *cr = '\n';
     return true;
 }
 

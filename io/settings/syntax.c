@@ -78,6 +78,10 @@ static bool normalize(const char *text, char *out, int *line, struct error *erro
         if (*text == '.' && !isdigit((unsigned char)text[1]))
             return FAIL(error, ERROR_BAD_SETTINGS,
                         "stray \".\"; a key in a group is written group = { key = value; }");
+        if ((unsigned char)*text > 127)
+            return FAIL(error, ERROR_BAD_SETTINGS,
+                        "a character that is not ASCII, such as a no-break space or a curly "
+                        "quote, stands outside a string; type this line again");
         out = copy_token(text, (size_t)(end - text), out);
         for (; text < end; text++)
             *line += *text == '\n';

@@ -19,6 +19,7 @@ def recorded_settings(path):
     [
         "\ufeff" + SETTINGS,
         SETTINGS.replace("\n", "\r\n"),
+        "# caf\u00e9\r" + SETTINGS.replace("\n", "\r"),
         SETTINGS + "# no line end",
         SETTINGS + '/* @include "x" 5000000000 */ // "\n',
         SETTINGS.replace("voxel_mm = 4", "voxel_mm = (4, 4.0, 4e0)"),
@@ -53,6 +54,8 @@ def test_other_spellings_mean_the_same(petrel, tmp_path, text):
         ("rows = [9, 9];", "holds no row"),
         ("rows = [0, 99999999999999999999];", "rows"),
         ("model = { projector = tube; };", "syntax error: model = { projector = tube; };"),
+        ("model =\u00a0{};", "such as a no-break space"),
+        ("scratch = \u201c.\u201d;", "or a curly quote"),
         ("model = {", "syntax error: model = {"),
         ("model.psf_fwhm_mm = 4;", "group = { key = value; }"),
         ('output = "again.h5";', "duplicate"),
