@@ -49,7 +49,7 @@ HOST_DEVICE void cross3(const double a[3], const double b[3], double product[3])
 HOST_DEVICE bool normalize3(double vector[3])
 {
     const double length = sqrt(dot3(vector, vector));
-    if (!(length > 0 && isfinite(length)))
+    if (length == 0 || !isfinite(length))
         return false;
     for (int axis = 0; axis < 3; axis++)
         vector[axis] /= length;

@@ -74,7 +74,7 @@ class cuda_array
         check(cudaMemsetAsync(elements, 0, capacity * sizeof(T)));
     }
 
-    void swap(cuda_array &other)
+    void swap(cuda_array &other) noexcept
     {
         std::swap(elements, other.elements);
         std::swap(capacity, other.capacity);

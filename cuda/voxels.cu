@@ -127,9 +127,11 @@ __global__ void __launch_bounds__(SUMMING_THREADS)
 void voxels_convolve(int3 size, const stencil &stencil, const float *from, float *to)
 {
     for (int axis = 0; axis < 3; axis++)
-        if (stencil.size[u_axis(axis)] == 1 && stencil.size[v_axis(axis)] == 1)
-            return launch_voxels(convolve_axis, size, axis, stencil.taps, stencil.size[axis] / 2,
-                                 from, to);
+        if (stencil.size[u_axis(axis)] == 1 && stencil.size[v_axis(axis)] == 1) {
+            launch_voxels(convolve_axis, size, axis, stencil.taps, stencil.size[axis] / 2, from,
+                          to);
+            return;
+        }
     launch_voxels(convolve_box, size, stencil, from, to);
 }
 
