@@ -55,7 +55,7 @@ static bool read_options(struct job *job, struct error *error)
                     "give --phantom NAME, as in --phantom nema-iq, or --truth IMAGE, or both");
 
     const char *json = arguments_text(arguments, "json");
-    job->json_to_stdout = json && strcmp(json, "-") == 0;
+    job->json_to_stdout = json && (strcmp(json, "-") == 0 || strcmp(json, "/dev/stdout") == 0);
     job->output_paths[OUTPUT_JSON] = job->json_to_stdout ? NULL : json;
     job->output_paths[OUTPUT_REPORT] = arguments_text(arguments, "report");
     return read_pose(arguments, &job->study, error) &&

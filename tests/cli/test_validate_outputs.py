@@ -50,6 +50,12 @@ def test_table_and_json_agree(petrel, tmp_path):
         assert [str(sphere["diameter_mm"]), f"{sphere['contrast_percent']:.1f}", "0.0"] in rows
 
 
+def test_json_goes_to_stdout_under_either_name(petrel):
+    assert (
+        petrel(*COMMAND, "--json", "/dev/stdout").stdout == petrel(*COMMAND, "--json", "-").stdout
+    )
+
+
 def test_limits_pass_and_miss(petrel, tmp_path):
     limits = """lung_residual_percent = { max = %s; };
                 pose = { mirrored = false; };
