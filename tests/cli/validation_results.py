@@ -32,6 +32,11 @@ def oracles(petrel):
             spheres = measure(grid, images.nema_iq(grid, fwhm, pose), "nema-iq")["spheres"]
             row(f"{fwhm} mm, {side} mm pixels", column(spheres, "contrast_percent"))
 
+    for side, slice_mm in ((2, 2), (2.78, 2.78), (2, 5)):
+        grid = Grid((170, 170, 24), (side, side, slice_mm))  # z = 0 is between two slices
+        spheres = measure(grid, images.nema_iq(grid, 5, pose), "nema-iq")["spheres"]
+        row(f"{side} mm pixels, {slice_mm} mm slices", column(spheres, "contrast_percent"))
+
     grid, pose = Grid((200, 200, 56), (0.2, 0.2, 1)), Pose((1.3, -2.1, -25), 143, mirrored=True)
     rods = measure(grid, images.nema_nu4(grid, 1.5, pose), "nema-nu4")["rods"]
     row("NU 4, exact", 1 - 2 ** -((np.arange(1, 6) / 1.5) ** 2), 3)
