@@ -5,7 +5,7 @@
 
 #include "cuda/walk.cuh"
 
-template <class Walker>
+template <class Walker, bool WITH_TOF>
 class joseph_model
 {
   public:
@@ -16,7 +16,6 @@ class joseph_model
     {
     }
 
-    template <bool WITH_TOF>
     __device__ float gather(const loaded_piece &piece, int) const
     {
         return walk.template sum<WITH_TOF>(shifted(piece), [](const crossing &at) {
@@ -30,7 +29,7 @@ class joseph_model
     }
 
     /* Calls add(address, share) for every voxel, with the shares of `amount` by weight. */
-    template <bool WITH_TOF, class Add>
+    template <class Add>
     __device__ void scatter(const loaded_piece &piece, int, float amount, Add add) const
     {
         walk.template sum<WITH_TOF>(shifted(piece), [&](const crossing &at) {
@@ -85,5 +84,10 @@ class joseph_model
     float parity;
     Walker walk;
 };
+
+template <class Walker>
+using joseph_with_tof = joseph_model<Walker, true>;
+template <class Walker>
+using joseph_without_tof = joseph_model<Walker, false>;
 
 #endif

@@ -95,20 +95,19 @@ __device__ void wait_for_words()
 }
 
 /* Past the end, a piece of no planes. */
-template <bool WITH_TOF>
 __device__ loaded_piece load_piece(const batch_view &batch, uint32_t index, uint32_t end)
 {
     loaded_piece piece = {};
     if (index < end) {
         piece.line = __ldcs(batch.lines + index);
         piece.span = __ldcs(batch.spans + index);
-        if (WITH_TOF)
+        if (batch.tofs)
             piece.tof = __ldcs(batch.tofs + index);
     }
     return piece;
 }
 
-template <template <class> class Model, bool WITH_TOF>
+template <template <class> class Model>
 __global__ void __launch_bounds__(THREADS, 1)
     forward(const __grid_constant__ brick_pass pass, const float *image)
 {
@@ -122,39 +121,34 @@ __global__ void __launch_bounds__(THREADS, 1)
             .for_each_cell(pass.grid, [&](int word, long long voxel, bool inside) {
                 load_word((float *)brick_words + word, inside ? image + voxel : image, inside);
             });
-        loaded_piece next = load_piece<WITH_TOF>(batch, job.begin + threadIdx.x, job.end);
+        loaded_piece next = load_piece(batch, job.begin + threadIdx.x, job.end);
         wait_for_words();
 
         for (uint32_t i = job.begin + threadIdx.x; i < job.end; i += THREADS) {
             const loaded_piece piece = next;
-            next = load_piece<WITH_TOF>(batch, i + THREADS, job.end);
-            pass.values[i] = model.template gather<WITH_TOF>(piece, job.where.axis);
+            next = load_piece(batch, i + THREADS, job.end);
+            pass.values[i] = model.gather(piece, job.where.axis);
         }
     }
 }
 
-/* The whole warp adds one piece to the 64-bit sums. */
-template <template <class> class Model, bool WITH_TOF>
-__device__ __noinline__ void add_heavy_piece(const brick_pass &pass, const job *job, uint32_t index,
-                                             unsigned long long *sums)
+/* The whole warp takes one piece to the 64-bit sums: its own weights if it is heavy, and the top
+ * bits of the words that it touches. */
+template <template <class> class Model>
+__device__ __noinline__ void finish_piece(const brick_pass &pass, const job *job, uint32_t index,
+                                          unsigned long long *sums)
 {
-    const loaded_piece piece = load_piece<WITH_TOF>(pass.batch, index, job->end);
     const brick_frame frame(pass.model, job->where);
-    Model<plane_walker>(pass).template scatter<WITH_TOF>(
-        piece, job->where.axis, pass.values[index], [&](uint32_t address, float share) {
-            frame.add(sums, cell_at(pass.grid, address), __float2ull_rn(share));
+    const float quanta = pass.values[index];
+    Model<plane_walker>(pass).scatter(
+        load_piece(pass.batch, index, job->end), job->where.axis,
+        quanta > MOST_SHARED_QUANTA ? quanta : 0, [&](uint32_t address, float share) {
+            const uint32_t top = atomicAnd(at_address<uint32_t>(address), FULL - 1) & ~(FULL - 1);
+            frame.add(sums, cell_at(pass.grid, address), top + __float2ull_rn(share));
         });
 }
 
-__device__ __noinline__ void drain_word(const brick_pass &pass, const job *job, uint32_t address,
-                                        unsigned long long *sums)
-{
-    const uint32_t top = atomicAnd(at_address<uint32_t>(address), FULL - 1) & ~(FULL - 1);
-    if (top != 0)
-        brick_frame(pass.model, job->where).add(sums, cell_at(pass.grid, address), top);
-}
-
-template <template <class> class Model, bool WITH_TOF>
+template <template <class> class Model>
 __global__ void __launch_bounds__(THREADS, 1)
     back(const __grid_constant__ brick_pass pass, unsigned long long *sums)
 {
@@ -168,7 +162,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         const uint32_t end = job->end;
         const int axis = job->where.axis;
         uint32_t i = job->begin + threadIdx.x;
-        loaded_piece next = load_piece<WITH_TOF>(batch, i, end);
+        loaded_piece next = load_piece(batch, i, end);
         float next_quanta = i < end ? __ldcs(pass.values + i) : 0;
         __syncthreads();
         for (int quad = threadIdx.x; quad < word_count / 4; quad += THREADS)
@@ -178,23 +172,20 @@ __global__ void __launch_bounds__(THREADS, 1)
         for (; i - lane() < end; i += THREADS) {
             const loaded_piece piece = next;
             const float quanta = next_quanta;
-            next = load_piece<WITH_TOF>(batch, i + THREADS, end);
+            next = load_piece(batch, i + THREADS, end);
             next_quanta = i + THREADS < end ? __ldcs(pass.values + i + THREADS) : 0;
 
             /* The bits of a subnormal float are the integer that it stands for, so products with
              * one need no conversion. */
             const bool heavy = quanta > MOST_SHARED_QUANTA;
             uint32_t found = 0;
-            model.template scatter<WITH_TOF>(
+            model.scatter(
                 piece, axis, heavy ? 0 : quanta * 0x1p-149f, [&](uint32_t address, float share) {
                     found |= atomicAdd(at_address<uint32_t>(address), __float_as_uint(share));
                 });
-            if (found >= FULL)
-                model.template scatter<false>(piece, axis, 0, [&](uint32_t address, float) {
-                    drain_word(pass, job, address, sums);
-                });
-            for (uint32_t lanes = __ballot_sync(~0u, heavy); lanes != 0; lanes &= lanes - 1)
-                add_heavy_piece<Model, WITH_TOF>(pass, job, i - lane() + __ffs(lanes) - 1, sums);
+            for (uint32_t lanes = __ballot_sync(~0u, heavy || found >= FULL); lanes != 0;
+                 lanes &= lanes - 1)
+                finish_piece<Model>(pass, job, i - lane() + __ffs(lanes) - 1, sums);
         }
 
         __syncthreads();
@@ -207,14 +198,16 @@ __global__ void __launch_bounds__(THREADS, 1)
     }
 }
 
-/* `kernels` is indexed by the line model, then by the use of TOF. */
+enum variant { JOSEPH_WITHOUT_TOF, JOSEPH_WITH_TOF, TUBE, VARIANTS };
+
 template <class Volume>
-void launch_bricks(void (*const kernels[2][2])(brick_pass, Volume), const brick_pass &pass,
+void launch_bricks(void (*const kernels[VARIANTS])(brick_pass, Volume), const brick_pass &pass,
                    Volume volume)
 {
     if (pass.batch.blocks == 0)
         return;
-    const auto kernel = kernels[pass.model.model == LINE_TUBE][pass.model.tof_sigma_mm > 0];
+    const variant joseph = pass.batch.tofs ? JOSEPH_WITH_TOF : JOSEPH_WITHOUT_TOF;
+    const auto kernel = kernels[pass.model.model == LINE_TUBE ? TUBE : joseph];
     const int bytes = pass.grid.planes * pass.grid.size[0] * pass.grid.size[1] * 4;
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
     kernel<<<pass.batch.blocks, THREADS, bytes>>>(pass, volume);
@@ -225,18 +218,14 @@ void launch_bricks(void (*const kernels[2][2])(brick_pass, Volume), const brick_
 
 void project_forward(const brick_pass &pass, const float *image)
 {
-    static void (*const kernels[2][2])(brick_pass, const float *) = {
-        {forward<joseph_model, false>, forward<joseph_model, true>},
-        {forward<tube_model, false>, forward<tube_model, true>},
-    };
+    static void (*const kernels[])(brick_pass, const float *) = {
+        forward<joseph_without_tof>, forward<joseph_with_tof>, forward<tube_model>};
     launch_bricks(kernels, pass, image);
 }
 
 void project_back(const brick_pass &pass, unsigned long long *sums)
 {
-    static void (*const kernels[2][2])(brick_pass, unsigned long long *) = {
-        {back<joseph_model, false>, back<joseph_model, true>},
-        {back<tube_model, false>, back<tube_model, true>},
-    };
+    static void (*const kernels[])(brick_pass, unsigned long long *) = {
+        back<joseph_without_tof>, back<joseph_with_tof>, back<tube_model>};
     launch_bricks(kernels, pass, sums);
 }

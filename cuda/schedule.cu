@@ -7,8 +7,9 @@ namespace
 
 /* Costs are in octets of Joseph's method. Loading or flushing this many voxels takes as long. */
 constexpr double VOXELS_PER_OCTET = 5;
-/* A further wave evens out what the costs miss, if its extra brick loads hardly count. */
-constexpr double LOADS_PER_WAVE = 25;
+/* Blocks run in waves, each half as long as the one before, so that the last ones even out what
+ * the costs miss. The shortest is worth this many brick loads, or there is only one wave. */
+constexpr double LOADS_PER_WAVE = 6;
 
 class scheduler
 {
@@ -26,8 +27,12 @@ class scheduler
 
     schedule run(int concurrent_blocks)
     {
-        const int waves = (int)(remaining / (concurrent_blocks * load_cost * LOADS_PER_WAVE));
-        blocks_left = concurrent_blocks * std::clamp<int>(waves, 1, MOST_WAVES);
+        const double shortest_waves = remaining / (concurrent_blocks * load_cost * LOADS_PER_WAVE);
+        const int waves =
+            std::min<int>(1 + (int)std::log2(std::max(shortest_waves, 1.0)), MOST_WAVES);
+        for (int wave = 0; wave < waves; wave++)
+            weights.insert(weights.end(), concurrent_blocks, 1 << std::max(wave - 1, 0));
+        weight_left = concurrent_blocks << (waves - 1);
         for (int number = 0; number < grid.first[3]; number++)
             if (is_used(number))
                 add_brick(number);
@@ -57,8 +62,11 @@ class scheduler
     /* Each block but this one may have to load a brick that another has begun. */
     void start_block()
     {
-        const double share = (remaining + (blocks_left - 1) * load_cost) / blocks_left;
-        room = --blocks_left > 0 ? std::max(share, 1.25 * load_cost) : INFINITY;
+        const int weight = weights.back();
+        weights.pop_back();
+        const double share = (remaining + weights.size() * load_cost) * weight / weight_left;
+        weight_left -= weight;
+        room = weights.empty() ? INFINITY : std::max(share, 1.25 * load_cost);
         result.first_job.push_back(result.jobs.size());
     }
 
@@ -95,8 +103,9 @@ class scheduler
     const double load_cost;
     std::vector<double> class_costs;
     double remaining = 0;
-    double room = 0; /* in the current block */
-    int blocks_left = 0;
+    double room = 0;          /* in the current block */
+    std::vector<int> weights; /* of the blocks to come, the next one last */
+    int weight_left = 0;
     schedule result;
 };
 

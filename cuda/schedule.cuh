@@ -12,7 +12,7 @@ struct schedule {
 };
 
 /* The most blocks that a schedule has for each that the card runs at once. */
-enum { MOST_WAVES = 4 };
+enum { MOST_WAVES = 7 };
 
 /* `bucket_starts` gives the first piece of every bucket, and then the number of pieces. */
 schedule schedule_jobs(const bricks &bricks, const uint32_t *bucket_starts, int concurrent_blocks);

@@ -9,15 +9,18 @@ template <class Walker>
 class tube_model
 {
   public:
+    /* Beside a window the weight of TOF costs next to nothing, so one kernel serves with and
+     * without. */
+    static constexpr bool WITH_TOF = true;
+
     __device__ explicit tube_model(const brick_pass &pass)
         : model(pass.model), walk(pass.grid, 0 - TO_WHOLE_BITS * (U_BYTES + V_BYTES))
     {
     }
 
-    template <bool WITH_TOF>
     __device__ float gather(const loaded_piece &piece, int axis) const
     {
-        return sum<WITH_TOF>(piece, axis, [](const window &window, const crossing &at) {
+        return sum(piece, axis, [](const auto &window, const crossing &at) {
             float sum = 0;
             window.visit(at, [&](uint32_t address, float shape) {
                 sum = fmaf(shape, *at_address<float>(address), sum);
@@ -27,10 +30,10 @@ class tube_model
     }
 
     /* Calls add(address, share) for every voxel, with the shares of `amount` by weight. */
-    template <bool WITH_TOF, class Add>
+    template <class Add>
     __device__ void scatter(const loaded_piece &piece, int axis, float amount, Add add) const
     {
-        sum<WITH_TOF>(piece, axis, [&](const window &window, const crossing &at) {
+        sum(piece, axis, [&](const auto &window, const crossing &at) {
             const float peak = amount * at.weight;
             window.visit(at, [&](uint32_t address, float shape) { add(address, shape * peak); });
             return 0.0f;
@@ -43,7 +46,11 @@ class tube_model
         return fminf(shape, __saturatef(fmaf(shape, TUBE_RAMP, -TUBE_RAMP * TUBE_FOOT)));
     }
 
+    /* The usual tubes have no more rows, and get code without a loop over them. */
+    static constexpr int MOST_UNROLLED_ROWS = 6;
+
     /* Four columns of a tube. Its crossings are those of its corner, which leads the ray. */
+    template <int ROWS>
     struct window {
         __device__ window(const struct tube &tube, float v_lead)
             : tube(tube), s_lead(tube.u_reach * tube.u_rate + v_lead * tube.shear),
@@ -85,10 +92,10 @@ class tube_model
                 address += U_BYTES;
             };
 #pragma unroll
-            for (int row = 0; row < LEAST_ROWS; row++)
+            for (int row = 0; row < ROWS; row++)
                 visit_row(row > 0);
 #pragma unroll 1
-            for (int row = LEAST_ROWS; row < tube.rows; row++)
+            for (int row = ROWS; ROWS == MOST_UNROLLED_ROWS && row < tube.rows; row++)
                 visit_row(true);
         }
 
@@ -98,19 +105,14 @@ class tube_model
         float bend_uu, bend_uv, bend_vv;
     };
 
-    template <bool WITH_TOF, class Visit>
-    __device__ float sum(const loaded_piece &piece, int axis, Visit visit) const
+    template <int ROWS, class Visit>
+    __device__ float sum_windows(const loaded_piece &piece, const tube &tube, Visit visit) const
     {
-        ray ray = {};
-        ray.du = piece.line.y;
-        ray.dv = piece.line.w;
-        ray.axis = axis;
-        const tube tube = ray_tube(&model, &ray);
         float total = 0;
 #pragma unroll 1
         for (int quad = 0; quad < tube.quads; quad++) {
             const float v_lead = tube.v_reach - 4 * quad;
-            const window window(tube, v_lead);
+            const window<ROWS> window(tube, v_lead);
             loaded_piece corner = piece;
             corner.line.x -= tube.u_reach;
             corner.line.z -= v_lead;
@@ -118,6 +120,21 @@ class tube_model
                 corner, [&](const crossing &at) { return visit(window, at); });
         }
         return total;
+    }
+
+    template <class Visit>
+    __device__ float sum(const loaded_piece &piece, int axis, Visit visit) const
+    {
+        ray ray = {};
+        ray.du = piece.line.y;
+        ray.dv = piece.line.w;
+        ray.axis = axis;
+        const tube tube = ray_tube(&model, &ray);
+        if (tube.rows <= LEAST_ROWS)
+            return sum_windows<LEAST_ROWS>(piece, tube, visit);
+        if (tube.rows == LEAST_ROWS + 1)
+            return sum_windows<LEAST_ROWS + 1>(piece, tube, visit);
+        return sum_windows<MOST_UNROLLED_ROWS>(piece, tube, visit);
     }
 
     const projector &model;
