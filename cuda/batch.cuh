@@ -19,7 +19,7 @@ struct job {
 struct batch_view {
     /* By piece, in the order of the bricks. */
     float4 *lines; /* u, du, v, dv */
-    float2 *tofs;  /* tof_plane and the rate; none without TOF */
+    float2 *tofs;  /* tof_plane and the rate; or none */
     uchar2 *spans; /* first, planes */
 
     /* By ray: its pieces are slots[first_piece[i]] up to slots[first_piece[i + 1]]. */
@@ -34,6 +34,13 @@ struct batch_view {
     uint32_t ray_count, piece_count;
     int blocks;
 };
+
+/* Beside a tube's window the weight of TOF costs next to nothing, so one kernel serves both ways.
+ */
+inline bool pieces_have_tof(const projector &projector)
+{
+    return projector.tof_sigma_mm > 0 || projector.model == LINE_TUBE;
+}
 
 struct batch {
     batch_view view;

@@ -5,10 +5,12 @@
 
 #include "cuda/walk.cuh"
 
-template <class Walker, bool WITH_TOF>
+template <class Walker, bool TOF>
 class joseph_model
 {
   public:
+    static constexpr bool WITH_TOF = TOF;
+
     __device__ explicit joseph_model(const brick_pass &pass)
         : parity(lane() / OCTET % 2),
           walk(pass.grid, (lane() / OCTET % 2 - BIAS) * U_BYTES - TO_EVEN_BITS * 2 * U_BYTES -

@@ -113,7 +113,7 @@ __global__ void write_pieces(const __grid_constant__ cutting cut, sorted_rays ra
     if (i >= rays.count)
         return;
     const ray ray = rays[i];
-    const float tof_rate = ray_tof_rate(&cut.model, &ray);
+    const float tof_rate = cut.model.tof_sigma_mm > 0 ? ray_tof_rate(&cut.model, &ray) : 0;
     batch.terms[i] = {ray_weight(&cut.model, &ray), ray.value};
     const uint32_t *slots = batch.slots + batch.first_piece[i];
     for_each_piece(cut, ray, [&](uint32_t, const piece &piece) {
@@ -169,7 +169,7 @@ size_t planner::lay_out(batch_view &view, char *memory) const
     };
     const size_t most_blocks = (size_t)concurrent_blocks * MOST_WAVES;
     take(view.lines, piece_count);
-    take(view.tofs, cut.model.tof_sigma_mm > 0 ? piece_count : 0);
+    take(view.tofs, pieces_have_tof(cut.model) ? piece_count : 0);
     take(view.spans, piece_count);
     take(view.first_piece, ray_count + 1);
     take(view.slots, piece_count);

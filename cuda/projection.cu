@@ -95,13 +95,14 @@ __device__ void wait_for_words()
 }
 
 /* Past the end, a piece of no planes. */
+template <template <class> class Model>
 __device__ loaded_piece load_piece(const batch_view &batch, uint32_t index, uint32_t end)
 {
     loaded_piece piece = {};
     if (index < end) {
         piece.line = __ldcs(batch.lines + index);
         piece.span = __ldcs(batch.spans + index);
-        if (batch.tofs)
+        if (Model<piece_walker>::WITH_TOF)
             piece.tof = __ldcs(batch.tofs + index);
     }
     return piece;
@@ -121,12 +122,12 @@ __global__ void __launch_bounds__(THREADS, 1)
             .for_each_cell(pass.grid, [&](int word, long long voxel, bool inside) {
                 load_word((float *)brick_words + word, inside ? image + voxel : image, inside);
             });
-        loaded_piece next = load_piece(batch, job.begin + threadIdx.x, job.end);
+        loaded_piece next = load_piece<Model>(batch, job.begin + threadIdx.x, job.end);
         wait_for_words();
 
         for (uint32_t i = job.begin + threadIdx.x; i < job.end; i += THREADS) {
             const loaded_piece piece = next;
-            next = load_piece(batch, i + THREADS, job.end);
+            next = load_piece<Model>(batch, i + THREADS, job.end);
             pass.values[i] = model.gather(piece, job.where.axis);
         }
     }
@@ -141,7 +142,7 @@ __device__ __noinline__ void finish_piece(const brick_pass &pass, const job *job
     const brick_frame frame(pass.model, job->where);
     const float quanta = pass.values[index];
     Model<plane_walker>(pass).scatter(
-        load_piece(pass.batch, index, job->end), job->where.axis,
+        load_piece<Model>(pass.batch, index, job->end), job->where.axis,
         quanta > MOST_SHARED_QUANTA ? quanta : 0, [&](uint32_t address, float share) {
             const uint32_t top = atomicAnd(at_address<uint32_t>(address), FULL - 1) & ~(FULL - 1);
             frame.add(sums, cell_at(pass.grid, address), top + __float2ull_rn(share));
@@ -162,7 +163,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         const uint32_t end = job->end;
         const int axis = job->where.axis;
         uint32_t i = job->begin + threadIdx.x;
-        loaded_piece next = load_piece(batch, i, end);
+        loaded_piece next = load_piece<Model>(batch, i, end);
         float next_quanta = i < end ? __ldcs(pass.values + i) : 0;
         __syncthreads();
         for (int quad = threadIdx.x; quad < word_count / 4; quad += THREADS)
@@ -172,7 +173,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         for (; i - lane() < end; i += THREADS) {
             const loaded_piece piece = next;
             const float quanta = next_quanta;
-            next = load_piece(batch, i + THREADS, end);
+            next = load_piece<Model>(batch, i + THREADS, end);
             next_quanta = i + THREADS < end ? __ldcs(pass.values + i + THREADS) : 0;
 
             /* The bits of a subnormal float are the integer that it stands for, so products with

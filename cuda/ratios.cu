@@ -5,53 +5,73 @@
 namespace
 {
 
-/* Adds a ray's pieces in their order along it, so the sum does not depend on the batch. */
-__device__ struct event_ratio ray_ratio(const uint32_t *first, const uint32_t *end, float2 terms,
-                                        float *values, ratio_scale scale)
-{
-    /* Most rays with TOF have no more pieces, and their loads can then all be in flight at once. */
-    constexpr int AT_ONCE = 4;
-    uint32_t slots[AT_ONCE];
-    float sum = 0;
-#pragma unroll
-    for (int j = 0; j < AT_ONCE; j++)
-        slots[j] = first + j < end ? __ldg(first + j) : ~0u;
-#pragma unroll
-    for (const uint32_t slot : slots)
-        sum += slot != ~0u ? values[slot] : 0;
-#pragma unroll 4
-    for (const uint32_t *slot = first + AT_ONCE; slot < end; slot++)
-        sum += values[__ldg(slot)];
-
-    const struct event_ratio ratio = event_ratio(scale, terms.x, sum, terms.y);
-#pragma unroll
-    for (const uint32_t slot : slots)
-        if (slot != ~0u)
-            values[slot] = ratio.quanta;
-    for (const uint32_t *slot = first + AT_ONCE; slot < end; slot++)
-        values[__ldg(slot)] = ratio.quanta;
-    return ratio;
-}
-
+/* The kernel waits on three loads in a row, so a thread keeps those of several rays in flight. */
 constexpr int RAYS_PER_THREAD = 4;
+/* Most rays with TOF have no more pieces. */
+constexpr int PIECES_IN_FLIGHT = 4;
+constexpr uint32_t NO_SLOT = ~0u;
+
+struct ray_pieces {
+    __device__ void find(const batch_view &batch, uint32_t ray)
+    {
+        first = __ldg(batch.first_piece + min(ray, batch.ray_count));
+        end = __ldg(batch.first_piece + min(ray + 1, batch.ray_count));
+#pragma unroll
+        for (int j = 0; j < PIECES_IN_FLIGHT; j++)
+            slots[j] = first + j < end ? __ldg(batch.slots + first + j) : NO_SLOT;
+    }
+
+    /* In their order along the ray, so the sum does not depend on the batch. */
+    __device__ float sum_first(const float *values) const
+    {
+        float sum = 0;
+#pragma unroll
+        for (const uint32_t slot : slots)
+            sum += slot != NO_SLOT ? values[slot] : 0;
+        return sum;
+    }
+
+    __device__ float add_rest(const batch_view &batch, const float *values, float sum) const
+    {
+#pragma unroll 4
+        for (uint32_t piece = first + PIECES_IN_FLIGHT; piece < end; piece++)
+            sum += values[__ldg(batch.slots + piece)];
+        return sum;
+    }
+
+    __device__ void fill(const batch_view &batch, float *values, float value) const
+    {
+#pragma unroll
+        for (const uint32_t slot : slots)
+            if (slot != NO_SLOT)
+                values[slot] = value;
+        for (uint32_t piece = first + PIECES_IN_FLIGHT; piece < end; piece++)
+            values[__ldg(batch.slots + piece)] = value;
+    }
+
+    uint32_t first, end;
+    uint32_t slots[PIECES_IN_FLIGHT];
+};
 
 __global__ void ratios(batch_view batch, float *values, ratio_scale scale, tally *tally)
 {
     const uint32_t start = blockIdx.x * FLAT_BLOCK * RAYS_PER_THREAD + threadIdx.x;
-    uint2 ranges[RAYS_PER_THREAD];
+    ray_pieces pieces[RAYS_PER_THREAD];
     float2 terms[RAYS_PER_THREAD];
+    float shaped_sums[RAYS_PER_THREAD];
 #pragma unroll
     for (int j = 0; j < RAYS_PER_THREAD; j++) {
-        const uint32_t i = min(start + j * FLAT_BLOCK, batch.ray_count - 1);
-        ranges[j] = {batch.first_piece[i], batch.first_piece[i + 1]};
-        terms[j] = __ldcs(batch.terms + i);
+        terms[j] = __ldcs(batch.terms + min(start + j * FLAT_BLOCK, batch.ray_count - 1));
+        pieces[j].find(batch, start + j * FLAT_BLOCK);
+        shaped_sums[j] = pieces[j].sum_first(values);
     }
     longlong2 sums = {};
 #pragma unroll
     for (int j = 0; j < RAYS_PER_THREAD; j++)
         if (start + j * FLAT_BLOCK < batch.ray_count) {
-            const struct event_ratio ratio = ray_ratio(
-                batch.slots + ranges[j].x, batch.slots + ranges[j].y, terms[j], values, scale);
+            const struct event_ratio ratio = event_ratio(
+                scale, terms[j].x, pieces[j].add_rest(batch, values, shaped_sums[j]), terms[j].y);
+            pieces[j].fill(batch, values, ratio.quanta);
             sums = add_pairs()(sums, {ratio.log2_denominator, ratio.explained});
         }
 

@@ -9,7 +9,7 @@ namespace
 constexpr double VOXELS_PER_OCTET = 5;
 /* Blocks run in waves, each half as long as the one before, so that the last ones even out what
  * the costs miss. The shortest is worth this many brick loads, or there is only one wave. */
-constexpr double LOADS_PER_WAVE = 6;
+constexpr double LOADS_PER_WAVE = 40;
 
 class scheduler
 {

@@ -9,8 +9,6 @@ template <class Walker>
 class tube_model
 {
   public:
-    /* Beside a window the weight of TOF costs next to nothing, so one kernel serves with and
-     * without. */
     static constexpr bool WITH_TOF = true;
 
     __device__ explicit tube_model(const brick_pass &pass)
