@@ -119,39 +119,73 @@ static struct shadow grid_shadow(const struct line_set *lines, const struct grid
     return shadow_around(middle, half);
 }
 
+/* A steep line stays within a cylinder's length only on a short chord, this far from the axis. */
+static double least_offset_mm(const struct cylinder *cylinder, const double direction[3])
+{
+    const double half_chord_mm =
+        0.5 * cylinder->length_mm * hypot(direction[0], direction[1]) / direction[2];
+    return sqrt(fmax(cylinder->radius_mm * cylinder->radius_mm - half_chord_mm * half_chord_mm, 0));
+}
+
+/* Appends the lines within the shadows, shifted by a fraction of a voxel that `index` decides. */
+static void add_bundle(struct line_set *lines, const struct grid *grid, struct bundle bundle,
+                       const struct shadow shadows[2], int index)
+{
+    int counts[2];
+    for (int side = 0; side < 2; side++) {
+        const double pitch_mm =
+            grid->voxel_mm[side == 0 ? u_axis(bundle.axis) : v_axis(bundle.axis)];
+        const double start_mm =
+            shadows[side].low + pitch_mm * fmod((index + 0.5) * SHIFT_STEPS[side], 1);
+        if (!(start_mm <= shadows[side].high))
+            return;
+        bundle.corner_mm[side] = (float)start_mm;
+        counts[side] = (int)((shadows[side].high - start_mm) / pitch_mm) + 1;
+    }
+    bundle.first_line = lines->count;
+    bundle.width = counts[0];
+    lines->bundles[lines->bundle_count++] = bundle;
+    lines->count += (uint64_t)counts[0] * counts[1];
+}
+
 /* Appends the lines along `direction` that may cross both the grid and the scanner. */
-static void add_bundle(struct line_set *lines, const struct grid *grid, const double direction[3],
-                       int index)
+static void add_direction(struct line_set *lines, const struct grid *grid,
+                          const double direction[3], int index)
 {
     int axis = 0;
     for (int i = 1; i < 3; i++)
         if (fabs(direction[i]) / grid->voxel_mm[i] > fabs(direction[axis]) / grid->voxel_mm[axis])
             axis = i;
-    struct bundle bundle = {
-        .first_line = lines->count,
+    const struct bundle bundle = {
         .direction = {direction[0], direction[1], direction[2]},
         .axis = axis,
         .weight = fabs(direction[axis]) / grid->voxel_mm[axis], /* cancels the step length */
     };
-
-    int counts[2];
+    struct shadow shadows[2];
     for (int side = 0; side < 2; side++) {
         const int across = side == 0 ? u_axis(axis) : v_axis(axis);
         double gauge[3] = {0};
         gauge[across] = 1;
         gauge[axis] = -direction[across] / direction[axis];
-        const struct shadow shadow =
+        shadows[side] =
             overlap(grid_shadow(lines, grid, gauge), scanner_shadow(lines, direction, gauge));
-        const double pitch_mm = grid->voxel_mm[across];
-        const double start_mm = shadow.low + pitch_mm * fmod((index + 0.5) * SHIFT_STEPS[side], 1);
-        if (!(start_mm <= shadow.high))
-            return;
-        bundle.corner_mm[side] = (float)start_mm;
-        counts[side] = (int)((shadow.high - start_mm) / pitch_mm) + 1;
     }
-    bundle.width = counts[0];
-    lines->bundles[lines->bundle_count++] = bundle;
-    lines->count += (uint64_t)counts[0] * counts[1];
+
+    const double offset_mm = lines->heads ? 0 : least_offset_mm(&lines->cylinder, direction);
+    const double flat = hypot(direction[0], direction[1]);
+    const struct shadow offsets =
+        grid_shadow(lines, grid, (double[3]){-direction[1] / flat, direction[0] / flat, 0});
+    if (offset_mm > fmax(-offsets.low, offsets.high))
+        return;
+    if (offset_mm == 0 || axis == 2) {
+        add_bundle(lines, grid, bundle, shadows, index);
+        return;
+    }
+    const double gap_mm = offset_mm * flat / fabs(direction[axis]);
+    const struct shadow strips[2] = {{-INFINITY, -gap_mm}, {gap_mm, INFINITY}};
+    for (int i = 0; i < 2; i++)
+        add_bundle(lines, grid, bundle,
+                   (struct shadow[2]){overlap(shadows[0], strips[i]), shadows[1]}, index);
 }
 
 bool bundles_create(struct line_set *lines, const struct scanner *scanner, const struct grid *grid,
@@ -165,14 +199,14 @@ bool bundles_create(struct line_set *lines, const struct scanner *scanner, const
     const double wanted = lines->images >= 4 ? DIRECTIONS / 2 : DIRECTIONS;
     const double top = lines->heads ? 1 : cylinder_top(lines, grid);
     const int count = (int)MIN(wanted * top / peak_sensitivity(lines), MOST_CANDIDATES);
-    lines->bundles = memory_allocate(count, sizeof *lines->bundles, error);
+    lines->bundles = memory_allocate(2 * (size_t)count, sizeof *lines->bundles, error);
     if (!lines->bundles)
         return false;
 
     for (int i = 0; i < count; i++) {
         double direction[3];
         lattice_direction(i, count, top, direction);
-        add_bundle(lines, grid, direction, i);
+        add_direction(lines, grid, direction, i);
     }
     lines->probability_per_weight = top / count / lines->images;
     return true;

@@ -180,10 +180,10 @@ bool screening_conclude(const struct screening *screening, const struct observer
     if (fates[FATE_PROJECTED] == 0)
         return FAIL(error, ERROR_BAD_DATA,
                     "%s: no prompt crosses the image (%" PRIu64 " miss it, %" PRIu64
-                    " are delayed, %" PRIu64 " are unusable); check the events, image.size and "
-                    "image.center_mm",
-                    screening->source->name, fates[FATE_MISSES_IMAGE], fates[FATE_DELAYED],
-                    skipped);
+                    " are delayed, %" PRIu64 " are unusable); %s",
+                    screening->source->name, fates[FATE_MISSES_IMAGE], fates[FATE_DELAYED], skipped,
+                    fates[FATE_MISSES_IMAGE] > 0 ? "check image.size and image.center_mm"
+                                                 : "check the events and the scanner");
 
     for (int fate = 0; fate < FATE_COUNT; fate++)
         if (faults[fate] && fates[fate] > 0)

@@ -98,7 +98,7 @@ static void make_line_rays(const struct cpu_kernels *kernels, const struct line_
                            uint64_t first, size_t count, struct ray *rays)
 {
     struct line_block block = {0};
-    float weights[LINE_BLOCK];
+    float weights[LINE_BLOCK] = {0};
     size_t recorded = 0;
     for (size_t i = 0; i < count; i++) {
         const struct weighted_line line = line_set_line(lines, first + i);

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from helpers import point_columns
-from reference import pair_sensitivity, relative_l2
+from reference import cylinder_scan, pair_sensitivity, relative_l2
 from scans import cylinder, grid, recon, two_heads
 
 ONE_ITERATION = "algorithm.iterations=1"
@@ -123,3 +123,14 @@ def test_three_heads_that_are_blind_in_their_middle(petrel):
     )
     assert continuous[2, 5, 5] < 0.05 * continuous.max()
     assert relative_l2(continuous, pixelated) < 0.02
+
+
+def test_cylinder_off_the_axis_out_to_its_wall(petrel):
+    settings = cylinder(100, 60), grid((25, 3, 3), "(8, 2, 2)", (0, 0, 5)), ONE_ITERATION
+    result = recon(petrel, point_columns([0, -100, 5], [0, 100, 5]), *settings)
+    for index in (12, 16, 20, 23):
+        # Bilinear weights make a voxel a tent around its center.
+        tent = np.random.default_rng(index).triangular(-1, 0, 1, (300_000, 3))
+        decays = (8 * (index - 12), 0, 5) + result.image.voxel_mm * tent
+        expected = len(cylinder_scan(decays, 100, 60)["x1"]) / len(decays)
+        assert result.sensitivity[1, 1, index] == pytest.approx(expected, rel=0.015)
