@@ -20,5 +20,6 @@ add_executable(petrel
 target_link_libraries(petrel PRIVATE petrel_io petrel_cuda ${CMAKE_DL_LIBS})
 set_target_properties(petrel PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    BUILD_WITH_INSTALL_RPATH ON # or CMake pads the path with an entry for the working folder
     INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS petrel)

@@ -31,7 +31,8 @@ static struct sort_key sort_key(const struct bench_scan *scan, size_t row, enum 
     const float line[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]};
     const float sign = copysignf(1, line[1]);
     const float half_turns = atan2f(sign * line[1], sign * line[0]) / (float)M_PI;
-    const float tof_mm = scan->tof_fwhm_ps > 0 ? (float)(event->tof_steps * TOF_STEP_MM) : 0;
+    const int bin = scan->tof_fwhm_ps > 0 ? event->tof_bin : 0;
+    const float tof_mm = (float)(bin * scan->tof_bin_mm);
     float point_mm[3];
     for (int axis = 0; axis < 3; axis++)
         point_mm[axis] =
@@ -42,8 +43,8 @@ static struct sort_key sort_key(const struct bench_scan *scan, size_t row, enum 
                                  morton_code(point_mm, scan->grid.voxel_mm[0])};
     const float offset_mm = sign * (a[0] * line[1] - a[1] * line[0]) / hypotf(line[0], line[1]);
     return (struct sort_key){(uint32_t)(half_turns * SINOGRAM_VIEWS) % SINOGRAM_VIEWS,
-                             (uint32_t)(offset_mm / 4 + 256) << 19 |
-                                 (uint32_t)(sign * tof_mm / 25 + 64) << 12 |
+                             (uint32_t)(offset_mm / 4 + 256) << 21 |
+                                 (uint32_t)(sign * bin + 256) << 12 |
                                  (uint32_t)(point_mm[2] + 2048)};
 }
 

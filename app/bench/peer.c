@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TOF_BINS = 1001, REPEATS = 3 };
+enum { TOF_BINS = 301, REPEATS = 3 };
 static const int BLOCK_SIZES[] = {32, 64, 128, 256, 512};
 
 /* By way of memcpy, since ISO C has no cast from an object pointer to a function pointer. */
@@ -124,7 +124,7 @@ static bool send_events(struct trial *trial, const uint32_t *rows)
     short *bins = (void *)trial->staging;
 #pragma omp parallel for
     for (size_t i = 0; i < count; i++)
-        bins[i] = (short)(events[rows[i]].tof_steps + TOF_BINS / 2);
+        bins[i] = (short)(events[rows[i]].tof_bin + TOF_BINS / 2);
     return trial->memory->copy(trial->bins, bins, count * sizeof *bins);
 }
 
@@ -139,7 +139,7 @@ static void project(struct trial *trial, bool back, size_t first, size_t count)
     if (trial->scan->tof_fwhm_ps > 0)
         (back ? peer->tof_back : peer->tof_forward)(
             starts, ends, image, at->origin_mm, at->voxel_mm, trial->values, count, at->size,
-            (float)TOF_STEP_MM, &at->tof_sigma_mm, &at->tof_offset_mm, CUT_SIGMAS,
+            (float)trial->scan->tof_bin_mm, &at->tof_sigma_mm, &at->tof_offset_mm, CUT_SIGMAS,
             trial->bins + first, TOF_BINS, 0, 0, peer->device, trial->block_sizes[back]);
     else
         (back ? peer->back : peer->forward)(starts, ends, image, at->origin_mm, at->voxel_mm,
@@ -156,7 +156,8 @@ static bool pass(void *context, struct error *error)
     trial->seconds[0] = trial->seconds[1] = 0;
     const struct bench_scan *scan = trial->scan;
     /* Its TOF weights are probabilities of a bin, where petrel's are densities. */
-    const float additive = scan->additive * (scan->tof_fwhm_ps > 0 ? (float)TOF_STEP_MM : 1);
+    const float additive =
+        scan->additive * (scan->tof_fwhm_ps > 0 ? (float)trial->scan->tof_bin_mm : 1);
     for (int subset = 0; subset < scan->subsets; subset++) {
         const size_t first = bench_subset_start(scan, subset);
         const size_t count = bench_subset_start(scan, subset + 1) - first;

@@ -55,7 +55,7 @@ static bool store_rays(struct trial *trial, struct product_timing *timing, struc
         for (size_t i = 0; i < count; i++) {
             const struct bench_event *event = &scan->events[first + i];
             rays[i] = ray_between(&trial->setup.projector, event->end_mm[0], event->end_mm[1],
-                                  (float)(event->tof_steps * TOF_STEP_MM));
+                                  (float)(event->tof_bin * scan->tof_bin_mm));
             rays[i].value = scan->additive;
             planes += rays[i].planes;
         }
@@ -144,7 +144,10 @@ bool bench_time_product(const struct bench_scan *scan, bool tube, struct device 
 {
     struct trial trial = {.scan = scan};
     const struct system_model model = {.projector = tube ? LINE_TUBE : LINE_JOSEPH};
-    bool done = setup_model(&trial.setup, &scan->grid, &model, scan->tof_fwhm_ps, error) &&
+    /* Binning adds its own variance, which the peer's kernel includes. */
+    const double bin_fwhm_ps = scan->tof_bin_mm / TOF_MM_PER_PS / sqrt(12) * FWHM_PER_SIGMA;
+    const double tof_fwhm_ps = scan->tof_fwhm_ps > 0 ? hypot(scan->tof_fwhm_ps, bin_fwhm_ps) : 0;
+    bool done = setup_model(&trial.setup, &scan->grid, &model, tof_fwhm_ps, error) &&
                 setup_resources(&trial.setup, 0, &trial.budget, error) &&
                 store_rays(&trial, timing, error);
     trial.backend = done ? device_open(device, &trial.setup, error) : NULL;

@@ -30,7 +30,8 @@ static bool collect_events(void *context, const struct event_record *rows, size_
             for (int axis = 0; axis < 3; axis++)
                 events[i].end_mm[end][axis] =
                     collector->scanner->crystals[rows[i].crystal[end]].position_mm[axis];
-        events[i].tof_steps = (int)lrint(rows[i].tof_ps * TOF_MM_PER_PS / TOF_STEP_MM);
+        events[i].tof_bin =
+            (int)lrint(rows[i].tof_ps * TOF_MM_PER_PS / collector->scan->tof_bin_mm);
     }
     collector->scan->event_count += count;
     return true;
@@ -95,6 +96,7 @@ bool bench_scan_make(struct bench_scan *scan, const struct workload *workload,
     scan->grid = grid_centered(workload->size, voxel_mm, (double[3]){0});
     scan->additive = workload->tof ? ADDITIVE_WITH_TOF : ADDITIVE_WITHOUT_TOF;
     scan->subsets = workload->subsets;
+    scan->tof_bin_mm = workload->tof_bin_mm;
 
     struct loaded_scanner scanner;
     const bool same_events = previous && strcmp(previous->scanner, workload->scanner) == 0;

@@ -5,9 +5,6 @@
 #include "core/grid.h"
 #include "core/observer.h"
 
-/* Scanners store the time difference in steps, and the peer takes nothing else. */
-#define TOF_STEP_MM (13.02 * TOF_MM_PER_PS)
-
 struct workload {
     const char *name;
     const char *scanner;
@@ -15,19 +12,21 @@ struct workload {
     double voxel_mm;
     double events; /* on a GPU */
     int subsets;
+    double tof_bin_mm; /* the peer takes TOF in bins only, and gains from wide ones when sorted */
     bool tof;
     bool tube;
 };
 
 struct bench_event {
     float end_mm[2][3];
-    int tof_steps;
+    int tof_bin;
 };
 
 struct bench_scan {
     struct grid grid;
-    double tof_fwhm_ps; /* 0 without TOF */
-    float additive;     /* for every event, in the unit of its forward projection */
+    double tof_fwhm_ps; /* the scanner's; 0 without TOF */
+    double tof_bin_mm;
+    float additive; /* for every event, in the unit of its forward projection */
     int subsets;
     float *image;
     struct bench_event *events;

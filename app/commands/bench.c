@@ -9,16 +9,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define CLINICAL "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .tof_bin_mm = 25.37
+#define LONG_AXIAL "long-axial", {440, 440, 645}, 1.65, 1e8, .tof_bin_mm = 7
+
 static const struct workload workloads[] = {
-    {"clinical", "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .subsets = 1, .tof = true},
-    {"subsets", "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .subsets = 34, .tof = true},
-    {"no-tof", "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .subsets = 1},
-    {"tube", "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .subsets = 1, .tof = true, .tube = true},
-    {"long-axial", "long-axial", {440, 440, 645}, 1.65, 1e8, .subsets = 1, .tof = true},
+    {"clinical", CLINICAL, .subsets = 1, .tof = true},
+    {"subsets", CLINICAL, .subsets = 34, .tof = true},
+    {"no-tof", CLINICAL, .subsets = 1},
+    {"tube", CLINICAL, .subsets = 1, .tof = true, .tube = true},
+    {"long-axial", LONG_AXIAL, .subsets = 1, .tof = true},
 };
 
 static const double CPU_SHARE_OF_EVENTS = 0.05;
-/* The peer keeps up to one more plane at each end of the TOF window, which makes about 1e-3. */
+/* The two cut the TOF window and end a line a little differently, which makes about 1e-3. */
 static const double MOST_DIFFERENCE = 1e-2;
 
 struct bench {

@@ -14,8 +14,8 @@ def test_reports_the_workload(petrel):
     figures = dict(zip(heading, row, strict=True))
     assert figures["workload"] == "clinical"
     assert figures["events"] == "5000"
-    # Six sigmas of 24.5 mm, in steps of 2.78 mm over a cosine that averages 0.9.
-    assert float(figures["planes"]) == pytest.approx(6 * 24.5 / 2.78 * 0.9, rel=0.02)
+    # Six sigmas of 25.6 mm, bins included, in steps of 2.78 mm over a cosine that averages 0.9.
+    assert float(figures["planes"]) == pytest.approx(6 * 25.6 / 2.78 * 0.9, rel=0.02)
 
 
 def test_agrees_with_the_peer(petrel):
