@@ -6,22 +6,37 @@
 
 #include <stdint.h>
 
-/* Values as they were stored, unchecked. A column that the source lacks is NULL. */
+/* Groups of columns, to be joined with |. */
+enum column_group {
+    COLUMNS_LINE = 1, /* points or crystals, tof and delayed */
+    COLUMNS_TIME = 2,
+    COLUMNS_RANDOMS = 4,
+    COLUMNS_SCATTER = 8,
+};
+
+/* Unchecked values. A column that the source lacks, or that was not asked for, is NULL. */
 struct event_columns {
     const float *point_mm[2][3]; /* [end][axis]; or, in their place: */
     const double *crystal[2];    /* wide, so that -1, 2.5 and NaN can be refused */
     const float *tof_ps;
     const float *delayed;
+    const double *time_s;       /* on the source's clock */
+    const float *randoms_per_s; /* on the event's pair, over the whole coincidence window */
+    const float *scatter_per_s; /* on the event's pair; with a tof column, per mm of the line */
 };
 
 struct event_source {
     const char *name; /* for messages */
     uint64_t row_count;
+    unsigned groups; /* those that it has */
     bool has_crystals;
     bool has_tof;
+    bool has_delayed;
+    double start_s;    /* of the scan, on the source's clock */
+    double duration_s; /* 0 if it is not stated */
     /* The columns stay valid until the next call. Called from one thread only. */
-    bool (*read)(void *context, uint64_t first_row, size_t count, struct event_columns *columns,
-                 struct error *error);
+    bool (*read)(void *context, uint64_t first_row, size_t count, unsigned groups,
+                 struct event_columns *columns, struct error *error);
     void *context;
 };
 

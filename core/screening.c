@@ -117,7 +117,8 @@ bool screening_read(struct screening *screening, uint64_t first_row, size_t coun
                     struct error *error)
 {
     struct event_columns columns = {0};
-    if (!screening->source->read(screening->source->context, first_row, count, &columns, error) ||
+    if (!screening->source->read(screening->source->context, first_row, count, COLUMNS_LINE,
+                                 &columns, error) ||
         (columns.crystal[0] && !check_crystals(screening, &columns, first_row, count, error)))
         return false;
 

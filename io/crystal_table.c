@@ -29,7 +29,7 @@ static bool read_rows(struct table *table, struct scanner *scanner, struct error
         return FAIL(error, ERROR_BAD_DATA, "/crystals has %" PRIu64 " rows; the limit is %d", count,
                     SCANNER_MAX_CRYSTALS);
     scanner->crystals = memory_allocate(count, sizeof *scanner->crystals, error);
-    if (!scanner->crystals || !table_read(table, 0, count, error))
+    if (!scanner->crystals || !table_read(table, 0, count, ~0U, error))
         return false;
 
     scanner->crystal_count = (int)count;

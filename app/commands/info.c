@@ -104,7 +104,7 @@ static bool survey_columns(struct table *table, const int indexes[COLUMN_COUNT],
         const size_t count = MIN(row_count - first, BATCH_ROWS);
         if (first > 0)
             observer_progress(&observer, "reading events", (double)first / (double)row_count);
-        if (!table_read(table, first, count, error))
+        if (!table_read(table, first, count, ~0U, error))
             return false;
 #pragma omp parallel for schedule(dynamic)
         for (int column = 0; column < COLUMN_COUNT; column++) {

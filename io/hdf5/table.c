@@ -222,12 +222,8 @@ int table_select(struct table *table, const char *column, enum column_use use, s
         rows_close(own);
         return -1;
     }
-    if (use == COLUMN_UNREAD) {
-        rows_close(own);
-        selected.rows = NULL;
-    } else if (own) {
+    if (own)
         table->sources[table->source_count++] = own;
-    }
     table->columns[table->column_count] = selected;
     return table->column_count++;
 }
@@ -259,16 +255,24 @@ static bool convert_column(struct column *column, uint64_t first_row, size_t cou
     return true;
 }
 
-bool table_read(struct table *table, uint64_t first_row, size_t count, struct error *error)
+bool table_read(struct table *table, uint64_t first_row, size_t count, unsigned wanted,
+                struct error *error)
 {
     if (count == 0)
         return true;
     h5_start();
-    if (!rows_read(table->sources, table->source_count, first_row, count, error))
+    struct rows *sources[TABLE_MAX_SELECTED];
+    int source_count = 0;
+    for (int i = 0; i < table->source_count; i++)
+        if (table->row_type || wanted >> i & 1)
+            sources[source_count++] = table->sources[i];
+    if (!rows_read(sources, source_count, first_row, count, error))
         return false;
-    for (int i = 0; i < table->column_count; i++)
-        if (table->columns[i].rows && !convert_column(&table->columns[i], first_row, count, error))
+    for (int i = 0; i < table->column_count; i++) {
+        table->columns[i].values = NULL;
+        if (wanted >> i & 1 && !convert_column(&table->columns[i], first_row, count, error))
             return false;
+    }
     return true;
 }
 

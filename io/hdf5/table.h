@@ -9,11 +9,7 @@
 
 enum { TABLE_MAX_SELECTED = 16 };
 
-enum column_use {
-    COLUMN_FLOAT,
-    COLUMN_DOUBLE,
-    COLUMN_UNREAD, /* checked for type and length only */
-};
+enum column_use { COLUMN_FLOAT, COLUMN_DOUBLE };
 
 struct table;
 
@@ -30,10 +26,12 @@ int table_select(struct table *table, const char *column, enum column_use use, s
 /* Known once a column is selected. */
 uint64_t table_row_count(const struct table *table);
 
-/* Reads on all cores, and is fastest when each range follows the one before. */
-bool table_read(struct table *table, uint64_t first_row, size_t count, struct error *error);
+/* Reads the selected columns whose bit is set in `wanted`, on all cores. It is fastest when each
+ * range follows the one before. */
+bool table_read(struct table *table, uint64_t first_row, size_t count, unsigned wanted,
+                struct error *error);
 
-/* The floats or doubles of the last read; NULL for index -1. */
+/* The floats or doubles of the last read; NULL for index -1, or if it was not wanted. */
 const void *table_values(const struct table *table, int index);
 
 #endif
