@@ -21,6 +21,7 @@ dependencies:
   # For the tests.
   - cmocka
   - h5py
+  - nibabel
   - pillow
   - pytest
   - python

@@ -6,6 +6,7 @@ add_library(petrel_io STATIC
     crystal_table.c
     events_file.c
     events_writer.c
+    image.c
     image_file.c
     phantom_file.c
     result_file.c
@@ -17,6 +18,7 @@ add_library(petrel_io STATIC
     hdf5/numbers.c
     hdf5/rows.c
     hdf5/table.c
+    nifti/sidecar.c
     report/canvas.c
     report/chart.c
     report/color_map.c
@@ -43,6 +45,19 @@ add_library(petrel_io STATIC
     support/staged_file.c
     support/words.c)
 target_link_libraries(petrel_io PUBLIC petrel_core HDF5::HDF5 PkgConfig::IO_LIBRARIES)
+
+# nifti_clib has no pkg-config file, and Debian's CMake files for it name the wrong folder.
+find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti)
+find_library(NIFTI_LIBRARY nifti2)
+if(NIFTI_INCLUDE_DIR AND NIFTI_LIBRARY)
+    find_package(ZLIB REQUIRED)
+    target_sources(petrel_io PRIVATE nifti/nifti_input.c nifti/orientation.c nifti/unit_names.c)
+    target_include_directories(petrel_io SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
+    target_link_libraries(petrel_io PRIVATE ${NIFTI_LIBRARY} ZLIB::ZLIB)
+else()
+    message(STATUS "petrel: building without NIfTI, since nifti_clib was not found")
+    target_sources(petrel_io PRIVATE nifti/absent.c)
+endif()
 
 # The program finds its presets relative to itself, so that either tree can be moved.
 file(RELATIVE_PATH installed_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/petrel)

@@ -1,6 +1,7 @@
 #include "io/image_file.h"
 
-#include "core/memory.h"
+#include "io/nifti/nifti_input.h"
+#include "io/nifti/sidecar.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,15 +14,8 @@ static bool read_shape(hid_t space, struct image *image, struct error *error)
                     "it has %d dimensions; an image is [z][y][x] or [frame][z][y][x]", rank);
     hsize_t shape[4] = {1};
     H5Sget_simple_extent_dims(space, shape + 4 - rank, NULL);
-    for (int axis = 0; axis < 3; axis++) {
-        const unsigned long long side = shape[3 - axis];
-        if (side < 1 || side > GRID_MAX_SIDE)
-            return FAIL(error, ERROR_BAD_DATA, "it has %llu voxels along %c; 1 to %d are possible",
-                        side, "xyz"[axis], GRID_MAX_SIDE);
-        image->volume.grid.size[axis] = (int)side;
-    }
-    image->frame_count = (int)MIN(shape[0], INT_MAX);
-    return true;
+    image->has_frame_axis = rank == 4;
+    return image_set_shape(image, (uint64_t[4]){shape[3], shape[2], shape[1], shape[0]}, error);
 }
 
 static bool read_placement(hid_t dataset, struct grid *grid, struct error *error)
@@ -46,14 +40,9 @@ static bool read_placement(hid_t dataset, struct grid *grid, struct error *error
 static bool read_frame(hid_t dataset, hid_t space, int frame, struct image *image,
                        struct error *error)
 {
-    if (frame < 0 || frame >= image->frame_count)
-        return FAIL(error, ERROR_BAD_DATA, "it has no frame %d: there are %d, counted from 0",
-                    frame, image->frame_count);
-    struct volume *volume = &image->volume;
-    volume->values = memory_allocate(grid_voxel_count(&volume->grid), sizeof(float), error);
-    if (!volume->values)
+    if (!image_allocate(image, frame, error))
         return false;
-
+    struct volume *volume = &image->volume;
     const int *size = volume->grid.size;
     const hsize_t start[4] = {frame};
     const hsize_t shape[4] = {1, size[2], size[1], size[0]};
@@ -90,23 +79,56 @@ bool image_read_dataset(hid_t file, const char *dataset, int frame, struct image
     return read;
 }
 
-bool image_read(const char *path, int frame, struct image *image, struct error *error)
+static bool is_nifti(const char *path)
+{
+    return sidecar_path(path, (char[PATH_MAX]){0});
+}
+
+bool image_file_recognize(const char *path)
+{
+    return is_nifti(path) || h5_is_hdf5(path);
+}
+
+bool image_file_open(const char *path, struct image_file *file, struct error *error)
+{
+    *file = (struct image_file){.path = path};
+    if (!is_nifti(path)) {
+        file->hdf5 = h5_open(path, error);
+        return file->hdf5 >= 0;
+    }
+    if (!path_check_input(path, error))
+        return false;
+    file->nifti = nifti_input_open(path, error);
+    if (!file->nifti)
+        error_prefix(error, "%s", path);
+    return file->nifti != NULL;
+}
+
+bool image_file_read(struct image_file *file, int frame, struct image *image, struct error *error)
 {
     *image = (struct image){0};
-    const hid_t file = h5_open(path, error);
-    if (file < 0)
-        return false;
-    const bool read = image_read_dataset(file, "/image", frame, image, error);
+    const bool read = file->nifti ? nifti_input_read(file->nifti, frame, image, error)
+                                  : image_read_dataset(file->hdf5, "/image", frame, image, error);
     if (!read)
-        error_prefix(error, "%s", path);
-    h5_close(file);
+        error_prefix(error, "%s", file->path);
     return read;
 }
 
-void image_free(struct image *image)
+void image_file_close(struct image_file *file)
 {
-    free(image->volume.values);
-    image->volume.values = NULL;
+    nifti_input_close(file->nifti);
+    h5_close(file->hdf5);
+    *file = (struct image_file){0};
+}
+
+bool image_read(const char *path, int frame, struct image *image, struct error *error)
+{
+    *image = (struct image){0};
+    struct image_file file;
+    const bool read =
+        image_file_open(path, &file, error) && image_file_read(&file, frame, image, error);
+    image_file_close(&file);
+    return read;
 }
 
 void image_write_dataset(struct h5_output *output, const char *dataset, const struct grid *grid,
@@ -118,29 +140,4 @@ void image_write_dataset(struct h5_output *output, const char *dataset, const st
     h5_set_numbers(output, dataset, "origin_mm", H5T_NATIVE_DOUBLE, 3, grid->origin_mm);
     h5_set_text(output, dataset, "units", units);
     h5_set_text(output, dataset, "axis_order", "[z][y][x]; voxel_mm and origin_mm are x, y, z");
-}
-
-bool image_grids_match(const struct grid *a, const struct grid *b)
-{
-    for (int axis = 0; axis < 3; axis++) {
-        const double slack_mm = 1e-3 * a->voxel_mm[axis];
-        if (a->size[axis] != b->size[axis] ||
-            fabs(a->origin_mm[axis] - b->origin_mm[axis]) > slack_mm ||
-            fabs(a->voxel_mm[axis] - b->voxel_mm[axis]) * a->size[axis] > slack_mm)
-            return false;
-    }
-    return true;
-}
-
-struct grid_text image_grid_text(const struct grid *grid)
-{
-    double center_mm[3];
-    for (int axis = 0; axis < 3; axis++) /* without rounding dust, and without a negative zero */
-        center_mm[axis] = round(grid_center_mm(grid, axis) * 1e4) / 1e4 + 0.0;
-    struct grid_text words;
-    snprintf(words.text, sizeof words.text,
-             "%d x %d x %d voxels of %g x %g x %g mm centered at (%g, %g, %g)", grid->size[0],
-             grid->size[1], grid->size[2], grid->voxel_mm[0], grid->voxel_mm[1], grid->voxel_mm[2],
-             center_mm[0], center_mm[1], center_mm[2]);
-    return words;
 }

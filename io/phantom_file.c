@@ -123,7 +123,7 @@ static bool read_setting(const config_setting_t *setting, int depth, struct phan
 
 static bool read_file(const char *path, int depth, struct phantom *phantom, struct error *error)
 {
-    if (h5_is_hdf5(path))
+    if (image_file_recognize(path))
         return read_image(path, PHANTOM_ACTIVITY, phantom, error);
     struct document *document = document_read(path, error);
     if (!document)

@@ -45,15 +45,20 @@ static bool check_alike(char *const paths[2], const struct image images[2], stru
 static bool measure(char *const paths[2], struct difference *sum, struct error *error)
 {
     struct image images[2] = {{.frame_count = 1}, {.frame_count = 1}};
-    bool read = true;
+    struct image_file files[2] = {0};
+    bool read =
+        image_file_open(paths[0], &files[0], error) && image_file_open(paths[1], &files[1], error);
     for (int frame = 0; read && frame < images[0].frame_count; frame++) {
-        read = image_read(paths[0], frame, &images[0], error) &&
-               image_read(paths[1], frame, &images[1], error) && check_alike(paths, images, error);
+        read = image_file_read(&files[0], frame, &images[0], error) &&
+               image_file_read(&files[1], frame, &images[1], error) &&
+               check_alike(paths, images, error);
         if (read)
             add_frame(&images[0].volume, &images[1].volume, sum);
         image_free(&images[0]);
         image_free(&images[1]);
     }
+    image_file_close(&files[0]);
+    image_file_close(&files[1]);
     return read;
 }
 

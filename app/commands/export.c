@@ -5,16 +5,6 @@
 #include "core/analysis/view.h"
 #include "io/report/picture.h"
 
-#include <string.h>
-#include <strings.h>
-
-static bool has_extension(const char *path, const char *extension)
-{
-    const size_t length = strlen(path);
-    return length >= strlen(extension) &&
-           strcasecmp(path + length - strlen(extension), extension) == 0;
-}
-
 static void blank_non_finite(struct volume *volume)
 {
     size_t count = 0;
@@ -47,7 +37,7 @@ static bool export_picture(const struct arguments *arguments, struct image *imag
 static enum outcome run(const struct arguments *arguments, struct error *error)
 {
     const char *output = arguments->operands[1];
-    if (!has_extension(output, ".png"))
+    if (!path_has_extension(output, ".png"))
         return FAIL(error, ERROR_USAGE, "%s: the extension picks the format, and must be .png",
                     output);
     struct image image = {0};

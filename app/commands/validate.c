@@ -70,7 +70,7 @@ static bool load_phantom(struct job *job, struct error *error)
     double ratio = 0;
     if (!arguments_real(job->arguments, "ratio", 1.01, 1e6, &ratio, error))
         return false;
-    if (report->phantom_name && !report->truth_path && h5_is_hdf5(report->phantom_name)) {
+    if (report->phantom_name && !report->truth_path && image_file_recognize(report->phantom_name)) {
         report->truth_path = report->phantom_name;
         report->phantom_name = NULL;
     }

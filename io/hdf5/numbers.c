@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { BLOCK = 1024 };
+enum { BLOCK = 1024, GRAIN = 4 * BLOCK };
 
 bool numbers_recognize(hid_t type, struct number_format *format)
 {
@@ -74,7 +74,7 @@ static void widen_block(const struct number_format *format, const unsigned char 
 void numbers_convert(const struct number_format *format, const unsigned char *stored, size_t stride,
                      size_t count, enum number_kind kind, void *values)
 {
-#pragma omp parallel for
+#pragma omp parallel for if (count > GRAIN)
     for (size_t first = 0; first < count; first += BLOCK) {
         const size_t length = MIN(count - first, BLOCK);
         double block[BLOCK];

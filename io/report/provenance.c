@@ -36,6 +36,8 @@ bool provenance_read(const char *path, int frame, struct provenance *provenance,
 {
     *provenance = (struct provenance){.log_likelihood.style = SERIES_MARKERS,
                                       .relative_change.style = SERIES_MARKERS};
+    if (!h5_is_hdf5(path))
+        return true;
     const hid_t file = h5_open(path, error);
     if (file < 0)
         return false;

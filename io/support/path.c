@@ -28,6 +28,13 @@ void path_absolute(const char *path, char absolute[PATH_MAX])
         path_join("", path, absolute);
 }
 
+bool path_has_extension(const char *path, const char *extension)
+{
+    const size_t length = strlen(path);
+    return length >= strlen(extension) &&
+           strcasecmp(path + length - strlen(extension), extension) == 0;
+}
+
 bool path_same_file(const char *a, const char *b)
 {
     struct stat first;

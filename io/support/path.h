@@ -15,6 +15,9 @@ void path_folder(const char *path, char folder[PATH_MAX]);
 /* Unchanged if the working directory is gone or the result would be too long. */
 void path_absolute(const char *path, char absolute[PATH_MAX]);
 
+/* `extension` includes its dot, and matches in any letter case. */
+bool path_has_extension(const char *path, const char *extension);
+
 /* Whether both exist and are one file, under whatever names. */
 bool path_same_file(const char *a, const char *b);
 

@@ -4,7 +4,7 @@
 if(NOT PETREL_PYTHON)
     string(REPLACE ":" ";" folders "$ENV{PATH}")
     foreach(folder ${folders})
-        execute_process(COMMAND ${folder}/python3 -c "import h5py, PIL, pytest, scipy"
+        execute_process(COMMAND ${folder}/python3 -c "import h5py, nibabel, PIL, pytest, scipy"
                         RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
         if(status EQUAL 0)
             set(PETREL_PYTHON ${folder}/python3 CACHE FILEPATH "Python for the tests" FORCE)
@@ -13,7 +13,7 @@ if(NOT PETREL_PYTHON)
     endforeach()
 endif()
 if(NOT PETREL_PYTHON)
-    message(FATAL_ERROR "The tests need a python3 with h5py, Pillow, pytest and SciPy. "
+    message(FATAL_ERROR "The tests need a python3 with h5py, NiBabel, Pillow, pytest and SciPy. "
                         "Install them, or configure with -DBUILD_TESTING=OFF.")
 endif()
 
