@@ -13,6 +13,11 @@ add_library(petrel_io STATIC
     scanner_file.c
     sensitivity_file.c
     simulation_files.c
+    formats/text_cells.c
+    formats/text_header.c
+    formats/text_lines.c
+    formats/text_start.c
+    formats/text_table.c
     hdf5/h5_input.c
     hdf5/h5_output.c
     hdf5/numbers.c
