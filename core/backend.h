@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/filter.h"
+#include "core/prior.h"
 #include "core/ratio.h"
 #include "core/ray.h"
 
@@ -22,6 +23,7 @@ enum volume_id {
     VOLUME_SENSITIVITY,
     VOLUME_WORK,
     VOLUME_SCRATCH, /* any convolution overwrites it */
+    VOLUME_LANDING, /* only with a prior: the image before the last step coasted */
     VOLUME_COUNT,
 };
 
@@ -31,6 +33,7 @@ enum filter_id { FILTER_PSF, FILTER_PSF_ADJOINT, FILTER_POST, FILTER_COUNT };
 struct backend_setup {
     struct projector projector;
     struct filter filters[FILTER_COUNT];
+    bool has_prior;
     int threads;
     uint64_t host_event_bytes;   /* the most to hold for events on the host */
     uint64_t device_event_bytes; /* and on a GPU; 0: what it has */
@@ -91,6 +94,8 @@ struct backend_ops {
     /* Moves the integer sums into a volume and clears them. */
     void (*collect)(struct backend *backend, double quanta_per_unit, enum volume_id to);
 
+    /* prior_correct_voxel on VOLUME_WORK and VOLUME_LANDING. */
+    void (*apply_prior)(struct backend *backend, const struct prior_step *step);
     /* VOLUME_IMAGE *= VOLUME_WORK / (VOLUME_SENSITIVITY share) */
     void (*update)(struct backend *backend, float share);
     bool (*finish)(struct backend *backend, struct tally *tally, struct error *error);
@@ -112,6 +117,12 @@ struct backend {
 static inline size_t projector_voxel_count(const struct projector *projector)
 {
     return (size_t)projector->size[0] * projector->size[1] * projector->size[2];
+}
+
+/* How many of the volumes a back end holds. */
+static inline int backend_volume_count(const struct backend_setup *setup)
+{
+    return setup->has_prior ? VOLUME_COUNT : VOLUME_LANDING;
 }
 
 /* Applies a filter of the setup, and returns where the result is: in VOLUME_WORK, or still in

@@ -1,5 +1,14 @@
 #include "core/em.h"
 
+/* The voxel side at which a pair's weight is beta, chosen so that 0.3 suits clinical scans. */
+static const double BETA_SIDE_MM = 1.5;
+/* The voxel side at which a pair's gamma is the setting's. */
+static const double GAMMA_SIDE_MM = 3;
+/* Of the uniform image that explains the event count. */
+static const double LEAST_VALUE_SHARE = 1e-5;
+/* More would speed up the finest detail, but leave the rest ringing for longer. */
+static const double MOST_MOMENTUM = 0.85;
+
 struct ratio_scale em_ratio_scale(const struct projector *projector, uint64_t events,
                                   double typical_denominator)
 {
@@ -23,6 +32,20 @@ static double typical_chord(const struct projector *projector)
                   projector->size[1] * projector->voxel_mm[1]);
 }
 
+/* A difference between neighbors is a slope times their distance. Dividing that out makes the prior
+ * the same function of the activity on any grid. */
+static struct prior scale_prior(const struct prior_settings *settings,
+                                const struct projector *projector, double uniform_value)
+{
+    struct prior prior = {.least_value = (float)fmax(LEAST_VALUE_SHARE * uniform_value, 1e-20)};
+    for (int axis = 0; axis < 3; axis++) {
+        const double side_mm = projector->voxel_mm[axis];
+        prior.weight[axis] = (float)(settings->beta * pow(BETA_SIDE_MM / side_mm, 2));
+        prior.gamma[axis] = (float)(settings->gamma * GAMMA_SIDE_MM / side_mm);
+    }
+    return prior;
+}
+
 bool em_start(struct em *em, const struct subsets *subsets, const struct em_settings *settings,
               const float *sensitivity, float *buffer, struct error *error)
 {
@@ -42,6 +65,8 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
         .sensitivity = sensitivity,
         .least_sensitivity = (float)(settings->mask_threshold * largest),
         .unit = exp2f(roundf(log2f(largest))), /* a power of two changes no digit */
+        .has_prior = settings->prior.beta > 0,
+        .updates_per_iteration = subsets->count,
     };
     const float per_unit = (float)(1 / em->unit);
     int64_t quanta = 0;
@@ -56,14 +81,19 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
     backend->ops->write(backend, VOLUME_SENSITIVITY, buffer);
 
     const double total_sensitivity = (double)quanta * 0x1p-26;
-    const double wanted = settings->start_value > 0 ? settings->start_value * em->unit
-                                                    : (double)subsets->events / total_sensitivity;
+    const double uniform_value = (double)subsets->events / total_sensitivity;
+    const double wanted =
+        settings->start_value > 0 ? settings->start_value * em->unit : uniform_value;
     const float start = (float)CLAMP(wanted, 1e-20, 1e20);
 #pragma omp parallel for
     for (size_t j = 0; j < voxels; j++)
         buffer[j] = buffer[j] > 0 ? start : 0;
     backend->ops->write(backend, VOLUME_IMAGE, buffer);
     backend->ops->write(backend, VOLUME_PREVIOUS, buffer);
+    if (em->has_prior) {
+        backend->ops->write(backend, VOLUME_LANDING, buffer);
+        em->prior = scale_prior(&settings->prior, &backend->setup->projector, uniform_value);
+    }
 
     em->expected_counts = start * total_sensitivity;
     em->typical_value = start;
@@ -81,12 +111,33 @@ static void predict_denominator(struct em *em, const struct tally *tally)
     em->typical_value = typical_value;
 }
 
+/* Nesterov's sequence. With subsets, momentum would only pile up their noise. */
+static float momentum(const struct em *em)
+{
+    const double updates = (double)em->updates;
+    return em->updates_per_iteration > 1 ? 0 : (float)fmin(updates / (updates + 3), MOST_MOMENTUM);
+}
+
+/* From the back projection of a share of the events, in VOLUME_WORK, to the next image. */
+static void step(struct em *em, float share)
+{
+    struct backend *backend = em->subsets->backend;
+    if (em->has_prior)
+        backend->ops->apply_prior(backend, &(struct prior_step){em->prior, share, momentum(em)});
+    backend->ops->update(backend, em->has_prior ? 1 : share);
+    em->updates++;
+}
+
 /* x <- x / (s n_k / n)  H' sum_i w_ij / (sum_j w_ij (H x)_j + b_i) */
-static bool update(struct em *em, int subset, double *log_likelihood, struct error *error)
+static bool update(struct em *em, int number, double *log_likelihood, struct error *error)
 {
     struct backend *backend = em->subsets->backend;
     const struct backend_ops *ops = backend->ops;
-    const uint64_t events = ray_store_count(em->subsets->store, subset);
+    const int first_subset = number * em->subsets->count / em->updates_per_iteration;
+    const int end_subset = (number + 1) * em->subsets->count / em->updates_per_iteration;
+    uint64_t events = 0;
+    for (int subset = first_subset; subset < end_subset; subset++)
+        events += ray_store_count(em->subsets->store, subset);
     if (events == 0)
         return true;
     const double share = (double)events / (double)em->subsets->events;
@@ -94,11 +145,12 @@ static bool update(struct em *em, int subset, double *log_likelihood, struct err
         em_ratio_scale(&backend->setup->projector, events, em->typical_denominator);
 
     ops->look_at(backend, backend_filter(backend, FILTER_PSF, VOLUME_IMAGE));
-    if (!subsets_project(em->subsets, subset, scale, error))
-        return false;
+    for (int subset = first_subset; subset < end_subset; subset++)
+        if (!subsets_project(em->subsets, subset, scale, error))
+            return false;
     ops->collect(backend, scale.quanta_per_unit, VOLUME_WORK);
     backend_filter(backend, FILTER_PSF_ADJOINT, VOLUME_WORK);
-    ops->update(backend, (float)share);
+    step(em, (float)share);
 
     struct tally tally;
     if (!ops->finish(backend, &tally, error))
@@ -116,13 +168,15 @@ bool em_iterate(struct em *em, struct em_record *record, const struct observer *
 {
     *record = (struct em_record){0};
     em->explained_events = 0;
-    const int count = em->subsets->count;
-    for (int subset = 0; subset < count; subset++) {
+    const int count = em->updates_per_iteration;
+    for (int number = 0; number < count; number++) {
         observer_progress(observer, "iterating",
-                          fractions.low + (fractions.high - fractions.low) * subset / count);
-        if (!update(em, subset, &record->log_likelihood, error))
+                          fractions.low + (fractions.high - fractions.low) * number / count);
+        if (!update(em, number, &record->log_likelihood, error))
             return false;
     }
+    if (em->has_prior)
+        em->updates_per_iteration = MAX(count / 2, 1);
 
     struct backend *backend = em->subsets->backend;
     struct image_summary summary;

@@ -1,4 +1,7 @@
-/* MLEM and OSEM, written once for every back end. */
+/* MLEM and OSEM, with or without a prior, written once for every back end.
+ *
+ * Subsets alone circle around the best image. So with a prior, each iteration merges them into half
+ * as many updates as the one before, and once an update takes all events, it gains momentum. */
 #ifndef PETREL_CORE_EM_H
 #define PETREL_CORE_EM_H
 
@@ -11,6 +14,7 @@ struct em_settings {
     double tolerance;      /* stop once the relative change is below it; 0: never */
     double mask_threshold; /* voxels under this fraction of the largest sensitivity stay zero */
     double start_value;    /* decays per voxel; 0: the level that explains the event count */
+    struct prior_settings prior; /* the back end's setup must have `has_prior` if beta is not 0 */
 };
 
 /* What one iteration met and left. */
@@ -22,12 +26,18 @@ struct em_record {
 };
 
 /* Between updates. The back end holds x unit and s / unit, which keeps both near the size of
- * counts and of 1, whatever the efficiencies. */
+ * counts and of 1, whatever the efficiencies. All that lasts from one update to the next is here,
+ * in VOLUME_IMAGE and VOLUME_PREVIOUS and, with a prior, in VOLUME_LANDING. */
 struct em {
     const struct subsets *subsets;
     const float *sensitivity;
     float least_sensitivity; /* voxels at or under it are masked */
     double unit;
+    bool has_prior;
+    struct prior prior;
+
+    int updates_per_iteration;
+    int64_t updates;            /* so far */
     double expected_counts;     /* the sum of s x */
     uint64_t explained_events;  /* in this iteration, by voxels that are not zero */
     double typical_value;       /* the mean of x, weighted by s x */
@@ -38,7 +48,7 @@ struct em {
 bool em_start(struct em *em, const struct subsets *subsets, const struct em_settings *settings,
               const float *sensitivity, float *buffer, struct error *error);
 
-/* One update for every subset. `fractions` is the progress to report before and after. */
+/* One pass over the events. `fractions` is the progress to report before and after. */
 bool em_iterate(struct em *em, struct em_record *record, const struct observer *observer,
                 struct interval fractions, struct error *error);
 

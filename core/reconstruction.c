@@ -58,6 +58,7 @@ static bool set_up(struct run *run, struct error *error)
 {
     const struct reconstruction *request = run->request;
     run->result->used_tof = decide_tof(request);
+    run->setup.has_prior = request->algorithm.prior.beta > 0;
     run->loading = (struct loading){
         .request = request, .projector = &run->setup.projector, .abandoned = &run->abandoned};
     return setup_model(&run->setup, &request->grid, &request->model,

@@ -14,7 +14,7 @@ enum {
     /* While a row is read: its columns as stored and as converted, and its ray twice. */
     BYTES_PER_ROW_READ = 160,
     MOST_BLOCK_ROWS = 1 << 20,
-    /* The most that either back end and the result take on the host. */
+    /* The most that either back end and the result take on the host, without a prior. */
     HOST_BYTES_PER_VOXEL = 52,
 };
 
@@ -100,7 +100,8 @@ bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
                     memory_size_text(LEAST_EVENT_BYTES).text);
 
     const double available = (double)memory_available_bytes();
-    const double volumes = (double)projector_voxel_count(&setup->projector) * HOST_BYTES_PER_VOXEL;
+    const size_t voxel_bytes = HOST_BYTES_PER_VOXEL + (setup->has_prior ? sizeof(float) : 0);
+    const double volumes = (double)(projector_voxel_count(&setup->projector) * voxel_bytes);
     const double spare = fmax(0.8 * (available - volumes), 0.05 * available);
     const uint64_t host_bytes =
         (uint64_t)(memory_limit_bytes > 0 ? fmin((double)memory_limit_bytes, spare) : spare);

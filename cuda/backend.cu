@@ -161,6 +161,16 @@ void collect(backend *backend, double quanta_per_unit, volume_id to)
     });
 }
 
+void apply_prior(backend *backend, const prior_step *step)
+{
+    attempt(backend, nullptr, [&](gpu_backend &gpu) {
+        const prior_volumes volumes = {
+            gpu.volumes[VOLUME_IMAGE].data(), gpu.volumes[VOLUME_SENSITIVITY].data(),
+            gpu.volumes[VOLUME_WORK].data(), gpu.volumes[VOLUME_LANDING].data()};
+        voxels_apply_prior(gpu.size, *step, volumes);
+    });
+}
+
 void update(backend *backend, float share)
 {
     attempt(backend, nullptr, [&](gpu_backend &gpu) {
@@ -195,8 +205,9 @@ void close_backend(backend *backend)
     delete gpu;
 }
 
-const backend_ops gpu_ops = {write_volume, read_volume, convolve, plan,   look_at,   project,
-                             spread_lines, collect,     update,   finish, summarize, close_backend};
+const backend_ops gpu_ops = {write_volume, read_volume,  convolve,     plan,        look_at,
+                             project,      spread_lines, collect,      apply_prior, update,
+                             finish,       summarize,    close_backend};
 
 gpu_backend::gpu_backend(const backend_setup &new_setup, const card &card)
     : backend{&gpu_ops, &new_setup},
@@ -221,8 +232,8 @@ gpu_backend::gpu_backend(const backend_setup &new_setup, const card &card)
                                        LEAST_LINE_CAPACITY, MOST_BATCH_LINES);
     room_bytes = card.event_bytes - workspace_bytes;
 
-    for (cuda_array<float> &volume : volumes)
-        volume.reserve(voxels);
+    for (int volume = 0; volume < backend_volume_count(setup); volume++)
+        volumes[volume].reserve(voxels);
     sums.reserve(voxels);
     sums.clear();
     device_tally.reserve(1);
@@ -251,7 +262,8 @@ uint64_t room_for_events(const backend_setup &setup)
     check(cudaMemGetInfo(&free_bytes, &total_bytes));
     const double voxels = (double)projector_voxel_count(&setup.projector);
     const double needed =
-        voxels * (VOLUME_COUNT * sizeof(float) + sizeof(uint64_t)) + 2 * SPARE_BYTES;
+        voxels * (backend_volume_count(&setup) * sizeof(float) + sizeof(uint64_t)) +
+        2 * SPARE_BYTES;
     const double usable = (1 - SPARE_SHARE) * (double)free_bytes;
     const int *size = setup.projector.size;
     if (needed > usable)

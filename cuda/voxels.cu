@@ -89,6 +89,17 @@ __global__ void collect(int3 size, unsigned long long *sums, double per_quantum,
         sums[at.index] = 0;
 }
 
+__global__ void apply_prior(int3 size, prior_step step, prior_volumes volumes)
+{
+    const voxel at(size);
+    if (!at.inside)
+        return;
+    const int sizes[3] = {size.x, size.y, size.z};
+    const neighbors around = neighbors_of(sizes, at.x, at.y, at.z);
+    prior_correct_voxel(&step, volumes.image + at.index, volumes.sensitivity + at.index, &around,
+                        volumes.correction + at.index, volumes.landing + at.index);
+}
+
 __global__ void update(int3 size, update_volumes volumes, float share, float2 *partial_sums)
 {
     const voxel at(size);
@@ -138,6 +149,11 @@ void voxels_convolve(int3 size, const stencil &stencil, const float *from, float
 void voxels_collect(int3 size, unsigned long long *sums, double quanta_per_unit, float *to)
 {
     launch_voxels(collect, size, sums, 1 / quanta_per_unit, to);
+}
+
+void voxels_apply_prior(int3 size, const prior_step &step, prior_volumes volumes)
+{
+    launch_voxels(apply_prior, size, step, volumes);
 }
 
 void voxels_update(int3 size, update_volumes volumes, float share, cuda_array<float2> &partial_sums,

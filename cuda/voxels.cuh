@@ -9,6 +9,15 @@ void voxels_convolve(int3 size, const stencil &stencil, const float *from, float
 
 void voxels_collect(int3 size, unsigned long long *sums, double quanta_per_unit, float *to);
 
+struct prior_volumes {
+    const float *image;
+    const float *sensitivity;
+    float *correction;
+    float *landing;
+};
+
+void voxels_apply_prior(int3 size, const prior_step &step, prior_volumes volumes);
+
 struct update_volumes {
     float *image;
     const float *correction;

@@ -136,6 +136,12 @@ static void collect(struct backend *backend, double quanta_per_unit, enum volume
     cpu_collect(cpu->projection.sums, cpu->voxels, quanta_per_unit, cpu->volumes[to]);
 }
 
+static void apply_prior(struct backend *backend, const struct prior_step *step)
+{
+    struct cpu_backend *cpu = cpu_of(backend);
+    cpu_apply_prior(cpu->projection.kernels, step, backend->setup->projector.size, cpu->volumes);
+}
+
 static void update(struct backend *backend, float share)
 {
     struct cpu_backend *cpu = cpu_of(backend);
@@ -185,6 +191,7 @@ static const struct backend_ops cpu_ops = {
     .project = project,
     .spread_lines = spread_lines,
     .collect = collect,
+    .apply_prior = apply_prior,
     .update = update,
     .finish = finish,
     .summarize = summarize,
@@ -194,9 +201,9 @@ static const struct backend_ops cpu_ops = {
 static bool check_room(const struct backend_setup *setup, struct error *error)
 {
     const int *size = setup->projector.size;
-    const double needed =
-        cpu_projection_bytes(setup) + (double)projector_voxel_count(&setup->projector) *
-                                          (VOLUME_COUNT + RESULT_VOLUMES) * sizeof(float);
+    const double needed = cpu_projection_bytes(setup) +
+                          (double)projector_voxel_count(&setup->projector) *
+                              (backend_volume_count(setup) + RESULT_VOLUMES) * sizeof(float);
     const double available = (double)memory_available_bytes();
     return needed <= available ||
            FAIL(error, ERROR_NO_MEMORY,
@@ -210,7 +217,7 @@ static bool allocate(struct cpu_backend *cpu, const struct cpu_kernels *kernels,
                      struct error *error)
 {
     const size_t capacity = MAX(cpu->base.batch_capacity, cpu->base.line_capacity);
-    for (int volume = 0; volume < VOLUME_COUNT; volume++) {
+    for (int volume = 0; volume < backend_volume_count(cpu->base.setup); volume++) {
         cpu->volumes[volume] = memory_allocate(cpu->voxels, sizeof(float), error);
         if (!cpu->volumes[volume])
             return false;

@@ -330,6 +330,29 @@ static void convolve_row(const struct stencil *stencil, const int size[3], const
         }
 }
 
+/* Voxels whose neighbors lie at the same offsets. */
+__attribute__((flatten, noinline)) static void
+prior_run(struct prior_step step, struct neighbors neighbors, const float *restrict image,
+          const float *restrict sensitivity, float *restrict correction, float *restrict landing,
+          int count)
+{
+    for (int i = 0; i < count; i++)
+        prior_correct_voxel(&step, image + i, sensitivity + i, &neighbors, correction + i,
+                            landing + i);
+}
+
+static void prior_row(const struct prior_step *step, const int size[3],
+                      float *const volumes[VOLUME_COUNT], int y, int z)
+{
+    for (int x = 0, count; x < size[0]; x += count) {
+        const size_t j = ((size_t)z * size[1] + y) * size[0] + x;
+        count = x == 1 ? MAX(size[0] - 2, 1) : 1;
+        prior_run(*step, neighbors_of(size, x, y, z), volumes[VOLUME_IMAGE] + j,
+                  volumes[VOLUME_SENSITIVITY] + j, volumes[VOLUME_WORK] + j,
+                  volumes[VOLUME_LANDING] + j, count);
+    }
+}
+
 INLINE void make_rays_of(enum line_model model, struct projector projector,
                          const struct line_block *restrict lines, size_t count,
                          struct ray *restrict rays)
@@ -369,4 +392,4 @@ __attribute__((flatten)) static void make_rays(const struct projector *projector
         make_rays_of(LINE_TUBE, *projector, lines, count, rays);
 }
 
-const struct cpu_kernels KERNELS = {VECTOR_NAME, make_rays, forward, back, convolve_row};
+const struct cpu_kernels KERNELS = {VECTOR_NAME, make_rays, forward, back, convolve_row, prior_row};

@@ -60,6 +60,9 @@ struct cpu_kernels {
     /* One row of a convolution. */
     void (*convolve_row)(const struct stencil *stencil, const int size[3], const float *volume,
                          int y, int z, float *row);
+    /* One row of the back end's `apply_prior`. */
+    void (*prior_row)(const struct prior_step *step, const int size[3],
+                      float *const volumes[VOLUME_COUNT], int y, int z);
 };
 
 extern const struct cpu_kernels cpu_kernels_portable;

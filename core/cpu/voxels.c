@@ -22,6 +22,15 @@ void cpu_collect(uint64_t *sums, size_t count, double quanta_per_unit, float *to
     }
 }
 
+void cpu_apply_prior(const struct cpu_kernels *kernels, const struct prior_step *step,
+                     const int size[3], float *const volumes[VOLUME_COUNT])
+{
+#pragma omp parallel for collapse(2)
+    for (int z = 0; z < size[2]; z++)
+        for (int y = 0; y < size[1]; y++)
+            kernels->prior_row(step, size, volumes, y, z);
+}
+
 void cpu_update(float *image, const float *correction, const float *sensitivity, size_t count,
                 float share, struct tally *tally)
 {

@@ -9,6 +9,9 @@ void cpu_convolve(const struct cpu_kernels *kernels, const struct stencil *stenc
 
 void cpu_collect(uint64_t *sums, size_t count, double quanta_per_unit, float *to);
 
+void cpu_apply_prior(const struct cpu_kernels *kernels, const struct prior_step *step,
+                     const int size[3], float *const volumes[VOLUME_COUNT]);
+
 /* Adds the new image's moments to the tally. */
 void cpu_update(float *image, const float *correction, const float *sensitivity, size_t count,
                 float share, struct tally *tally);

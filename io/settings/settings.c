@@ -22,6 +22,18 @@ static const struct key image_keys[] = {
     {0},
 };
 
+static const char *const priors[] = {[PRIOR_RDP] = "rdp", NULL};
+
+static const struct key prior_keys[] = {
+    {"type", KEY_CHOICE, AT(algorithm.prior.type), .choices = priors,
+     .help = "the relative difference prior"},
+    {"beta", KEY_REAL, AT(algorithm.prior.beta), .max = 100, .required = true,
+     .help = "its strength; 0.3 suits clinical scans, and 0 is no prior"},
+    {"gamma", KEY_REAL, AT(algorithm.prior.gamma), .max = 100, .initial = 2,
+     .help = "higher values keep edges sharper"},
+    {0},
+};
+
 static const struct key algorithm_keys[] = {
     {"iterations", KEY_INT, AT(algorithm.iterations), .min = 1, .max = 1e6, .initial = 10,
      .help = "passes over the events"},
@@ -37,6 +49,7 @@ static const struct key algorithm_keys[] = {
      .help = "drop voxels under this share of top sensitivity"},
     {"start_value", KEY_REAL, AT(algorithm.start_value), .max = 1e30,
      .help = "decays per voxel to start from (default: from the event count)"},
+    {"prior", KEY_GROUP, .members = prior_keys},
     {0},
 };
 
@@ -91,7 +104,6 @@ static bool check_supported(const config_setting_t *root, struct error *error)
     } unsupported[] = {
         {NULL, "corrections", NULL, "applies no corrections"},
         {NULL, "frames", NULL, "has no time frames, only rows = [first, end]"},
-        {"algorithm", "prior", NULL, "has no prior, only image.post_filter_fwhm_mm"},
         {"image", "units", "Bq/mL", "has no \"Bq/mL\", only decays per voxel"},
     };
     for (size_t i = 0; i < COUNT_OF(unsupported); i++) {

@@ -1,4 +1,4 @@
-/* Convolution, the update and the summary, on a grid whose sides fit no block or vector. */
+/* Convolution, the prior, the update and the summary, on a grid that fits no block or vector. */
 #include "tests/support/rig.h"
 
 #include <string.h>
@@ -142,6 +142,109 @@ static void the_update_and_the_summary_follow_their_formulas(void **state)
     rig_close(&rig);
 }
 
+static const struct prior prior = {{0.3f, 0.2f, 0.1f}, {2, 0, 5}, .least_value = 1e-3f};
+
+/* A rough image with masked voxels, under a sensitivity that varies tenfold. */
+static float *open_with_prior(struct rig *rig)
+{
+    rig->setup.has_prior = true;
+    rig_open(rig, &model);
+    float *sensitivity = calloc(rig->voxels, sizeof *sensitivity);
+    for (size_t j = 0; j < rig->voxels; j++)
+        if (j % 13 != 5) {
+            sensitivity[j] = (float)uniform(0.1, 1);
+            rig->image[j] = (float)exp(uniform(-3, 3));
+        }
+    rig->backend->ops->write(rig->backend, VOLUME_IMAGE, rig->image);
+    rig->backend->ops->write(rig->backend, VOLUME_SENSITIVITY, sensitivity);
+    return sensitivity;
+}
+
+/* The terms of the penalty that depend on voxel j, if it held `value`. */
+static double plain_penalty(const float *image, const float *sensitivity, size_t j, double value)
+{
+    double sum = 0;
+    for (int pair = 0; pair < 6; pair++) {
+        const int axis = pair / 2;
+        int at[3] = {(int)j % 37, (int)j / 37 % 21, (int)j / 37 / 21};
+        at[axis] += pair % 2 ? 1 : -1;
+        if (at[axis] < 0 || at[axis] == model.grid.size[axis])
+            continue;
+        const size_t k = grid_index(&model.grid, at[0], at[1], at[2]);
+        const double difference = fabs(value - image[k]);
+        sum += prior.weight[axis] * fminf(sensitivity[j], sensitivity[k]) * difference *
+               difference / (value + image[k] + prior.gamma[axis] * difference);
+    }
+    return sum;
+}
+
+/* Takes the step from the corrections in the rig's result, and leaves the new image there. */
+static void take_prior_step(struct rig *rig, float momentum)
+{
+    struct error error;
+    struct backend *backend = rig->backend;
+    backend->ops->write(backend, VOLUME_WORK, rig->result);
+    backend->ops->apply_prior(backend, &(struct prior_step){prior, 0.25f, momentum});
+    backend->ops->update(backend, 1);
+    assert_true(backend->ops->read(backend, VOLUME_IMAGE, rig->result, &error));
+}
+
+static void the_image_rests_where_the_data_balance_the_penalty_s_finite_differences(void **state)
+{
+    (void)state;
+    srand48(4);
+    struct rig rig = {0};
+    float *sensitivity = open_with_prior(&rig);
+    for (size_t j = 0; j < rig.voxels; j++) {
+        const double h = 1e-6 * rig.image[j];
+        const double rise = plain_penalty(rig.image, sensitivity, j, rig.image[j] + h) -
+                            plain_penalty(rig.image, sensitivity, j, rig.image[j] - h);
+        rig.result[j] = h > 0 ? (float)(0.25 * (sensitivity[j] + rise / (2 * h))) : 1;
+    }
+    rig.backend->ops->write(rig.backend, VOLUME_LANDING, rig.image);
+    take_prior_step(&rig, 0);
+    for (size_t j = 0; j < rig.voxels; j++)
+        assert_near(rig.result[j], rig.image[j], 2e-6 * rig.image[j]);
+    free(sensitivity);
+    rig_close(&rig);
+}
+
+static void momentum_carries_a_step_on_but_never_to_zero(void **state)
+{
+    (void)state;
+    srand48(5);
+    struct rig rig = {0};
+    struct error error;
+    float *sensitivity = open_with_prior(&rig);
+    float *landed = calloc(3 * rig.voxels, sizeof *landed);
+    float *before = landed + rig.voxels;
+    float *landing = before + rig.voxels;
+    for (size_t j = 0; j < rig.voxels; j++)
+        before[j] = (float)exp(uniform(-3, 6));
+    for (int coasting = 0; coasting < 2; coasting++) {
+        for (size_t j = 0; j < rig.voxels; j++)
+            rig.result[j] = 0.1f * (float)(j % 4);
+        rig.backend->ops->write(rig.backend, VOLUME_IMAGE, rig.image);
+        rig.backend->ops->write(rig.backend, VOLUME_LANDING, before);
+        take_prior_step(&rig, coasting ? 0.5f : 0);
+        if (!coasting)
+            memcpy(landed, rig.result, rig.voxels * sizeof *landed);
+    }
+
+    assert_true(rig.backend->ops->read(rig.backend, VOLUME_LANDING, landing, &error));
+    for (size_t j = 0; j < rig.voxels; j++) {
+        const double change = 0.5 * (landed[j] - before[j]);
+        const double coasted =
+            change > 0 ? landed[j] + change : landed[j] / (1 - change / landed[j]);
+        const double expected = sensitivity[j] > 0 ? fmax(coasted, prior.least_value) : 0;
+        assert_near(rig.result[j], expected, 2e-6 * expected);
+        assert_near(landing[j], landed[j], 1e-6 * landed[j]);
+    }
+    free(landed);
+    free(sensitivity);
+    rig_close(&rig);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +252,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_mirrored_kernel_is_the_adjoint),
         cmocka_unit_test(a_gaussian_has_its_width_on_each_axis),
         cmocka_unit_test(the_update_and_the_summary_follow_their_formulas),
+        cmocka_unit_test(the_image_rests_where_the_data_balance_the_penalty_s_finite_differences),
+        cmocka_unit_test(momentum_carries_a_step_on_but_never_to_zero),
     };
     return rig_choose_device(argc, argv) ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
 }

@@ -111,6 +111,30 @@ def osem(matrix, sensitivity, iterations, subsets, kernel):
     return x, history
 
 
+def relative_difference_penalty(x, sensitivity, voxel_mm, beta, gamma):
+    """Each pair's term, by axis, as docs/method.md has it. x may be complex, for derivatives."""
+    for axis, side_mm in enumerate(voxel_mm[::-1]):
+        values, s = np.moveaxis(x, axis, 0), np.moveaxis(sensitivity, axis, 0)
+        difference = values[1:] - values[:-1]
+        spread = gamma * 3 / side_mm * difference * np.sign(difference.real)
+        weight = beta * (1.5 / side_mm) ** 2 * np.minimum(s[1:], s[:-1])
+        yield weight * difference**2 / (values[1:] + values[:-1] + spread + 1e-300)
+
+
+def penalized_gradient(x, matrix, sensitivity, kernel, *prior):
+    """Of the log-likelihood less the penalty, whose part comes from an imaginary step."""
+    forward = matrix @ ndimage.convolve(x, kernel, mode="constant").ravel()
+    back = (matrix.T @ (1 / forward)).reshape(x.shape)
+    gradient = ndimage.correlate(back, kernel, mode="constant") - sensitivity
+    for j in np.ndindex(x.shape):
+        near = tuple(slice(max(i - 1, 0), i + 2) for i in j)
+        stepped = x[near].astype(complex)
+        stepped[tuple(min(i, 1) for i in j)] += 1e-20j
+        terms = relative_difference_penalty(stepped, sensitivity[near], *prior)
+        gradient[j] -= sum(term.imag.sum() for term in terms) / 1e-20
+    return gradient
+
+
 def relative_l2(values, reference):
     return np.linalg.norm(values - np.float64(reference)) / np.linalg.norm(np.float64(reference))
 

@@ -86,7 +86,7 @@ def test_a_bad_line_is_named(petrel, tmp_path, line, words):
         ("image.voxel_mm=-1", "not -1"),
         ("image.voxel_mm=[2, 2, 2.78]", "write [2.0, 2.5]"),
         ("image={ voxel_mm = 2; }", "image.size is missing"),
-        ("algorithm.prior.beta=0.3", "algorithm.prior: this version of petrel has no prior"),
+        ("algorithm.prior.type=rdp", "algorithm.prior: the key beta is missing"),
         ("image.units=Bq/mL", 'image.units: this version of petrel has no "Bq/mL"'),
         ("=3", "is not a key"),
         ("rows=[0, 5000000000]", "[0, 5000000000] goes beyond the 600 rows"),
