@@ -4,7 +4,7 @@
 static const double BETA_SIDE_MM = 1.5;
 /* The voxel side at which a pair's gamma is the setting's. */
 static const double GAMMA_SIDE_MM = 3;
-/* Of the uniform image that explains the event count. */
+/* A prior's floor, as a share of `uniform_value`. */
 static const double LEAST_VALUE_SHARE = 1e-5;
 /* More would speed up the finest detail, but leave the rest ringing for longer. */
 static const double MOST_MOMENTUM = 0.85;
@@ -35,9 +35,9 @@ static double typical_chord(const struct projector *projector)
 /* A difference between neighbors is a slope times their distance. Dividing that out makes the prior
  * the same function of the activity on any grid. */
 static struct prior scale_prior(const struct prior_settings *settings,
-                                const struct projector *projector, double uniform_value)
+                                const struct projector *projector)
 {
-    struct prior prior = {.least_value = (float)fmax(LEAST_VALUE_SHARE * uniform_value, 1e-20)};
+    struct prior prior;
     for (int axis = 0; axis < 3; axis++) {
         const double side_mm = projector->voxel_mm[axis];
         prior.weight[axis] = (float)(settings->beta * pow(BETA_SIDE_MM / side_mm, 2));
@@ -81,9 +81,9 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
     backend->ops->write(backend, VOLUME_SENSITIVITY, buffer);
 
     const double total_sensitivity = (double)quanta * 0x1p-26;
-    const double uniform_value = (double)subsets->events / total_sensitivity;
+    em->uniform_value = (double)subsets->events / total_sensitivity;
     const double wanted =
-        settings->start_value > 0 ? settings->start_value * em->unit : uniform_value;
+        settings->start_value > 0 ? settings->start_value * em->unit : em->uniform_value;
     const float start = (float)CLAMP(wanted, 1e-20, 1e20);
 #pragma omp parallel for
     for (size_t j = 0; j < voxels; j++)
@@ -92,7 +92,7 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
     backend->ops->write(backend, VOLUME_PREVIOUS, buffer);
     if (em->has_prior) {
         backend->ops->write(backend, VOLUME_LANDING, buffer);
-        em->prior = scale_prior(&settings->prior, &backend->setup->projector, uniform_value);
+        em->prior = scale_prior(&settings->prior, &backend->setup->projector);
     }
 
     em->expected_counts = start * total_sensitivity;
@@ -118,12 +118,24 @@ static float momentum(const struct em *em)
     return em->updates_per_iteration > 1 ? 0 : (float)fmin(updates / (updates + 3), MOST_MOMENTUM);
 }
 
+/* Small subsets that happen to miss a voxel drive it down, and from the true floor it would take
+ * dozens of passes to grow back. So the floor starts higher, and sinks as the subsets merge. */
+static float least_value(const struct em *em)
+{
+    const double share = fmin(LEAST_VALUE_SHARE * pow(em->updates_per_iteration, 2), 0.1);
+    return (float)fmax(share * em->uniform_value, 1e-20);
+}
+
 /* From the back projection of a share of the events, in VOLUME_WORK, to the next image. */
 static void step(struct em *em, float share)
 {
     struct backend *backend = em->subsets->backend;
-    if (em->has_prior)
-        backend->ops->apply_prior(backend, &(struct prior_step){em->prior, share, momentum(em)});
+    if (em->has_prior) {
+        /* The prior has no slope at the uniform start, and would only hold back its level. */
+        const struct prior prior = em->updates > 0 ? em->prior : (struct prior){0};
+        const struct prior_step penalized = {prior, share, momentum(em), least_value(em)};
+        backend->ops->apply_prior(backend, &penalized);
+    }
     backend->ops->update(backend, em->has_prior ? 1 : share);
     em->updates++;
 }

@@ -33,6 +33,7 @@ struct em {
     const float *sensitivity;
     float least_sensitivity; /* voxels at or under it are masked */
     double unit;
+    double uniform_value; /* of the uniform image that explains the event count */
     bool has_prior;
     struct prior prior;
 

@@ -19,17 +19,17 @@ struct prior_settings {
     double gamma;
 };
 
-/* The prior on one grid, in the back end's units. */
+/* The prior on one grid. */
 struct prior {
     float weight[3]; /* of a pair along x, y and z */
     float gamma[3];
-    float least_value; /* a voxel at zero could never grow again */
 };
 
 struct prior_step {
     struct prior prior;
-    float share;    /* of the events, that the correction comes from */
-    float momentum; /* from 0 to below 1 */
+    float share;       /* of the events, that the correction comes from */
+    float momentum;    /* from 0 to below 1 */
+    float least_value; /* a voxel at zero could never grow again */
 };
 
 /* Where a voxel's neighbors are, before and after it on each axis. On the grid's edge a voxel is
@@ -91,7 +91,7 @@ HOST_DEVICE void prior_correct_voxel(const struct prior_step *step, const float 
                                      const float *sensitivity, const struct neighbors *neighbors,
                                      float *correction, float *landing)
 {
-    const float least = step->prior.least_value;
+    const float least = step->least_value;
     const struct prior_pull pull = prior_pull_at(&step->prior, image, sensitivity, neighbors);
     const float factor = (*correction / step->share + pull.up) / (*sensitivity + pull.down);
     const float landed = MAX(*image * factor, least);

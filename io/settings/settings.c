@@ -29,7 +29,7 @@ static const struct key prior_keys[] = {
      .help = "the relative difference prior"},
     {"beta", KEY_REAL, AT(algorithm.prior.beta), .max = 100, .required = true,
      .help = "its strength; 0.3 suits clinical scans, and 0 is no prior"},
-    {"gamma", KEY_REAL, AT(algorithm.prior.gamma), .max = 100, .initial = 2,
+    {"gamma", KEY_REAL, AT(algorithm.prior.gamma), .max = 20, .initial = 2,
      .help = "higher values keep edges sharper"},
     {0},
 };

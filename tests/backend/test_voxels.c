@@ -142,7 +142,8 @@ static void the_update_and_the_summary_follow_their_formulas(void **state)
     rig_close(&rig);
 }
 
-static const struct prior prior = {{0.3f, 0.2f, 0.1f}, {2, 0, 5}, .least_value = 1e-3f};
+static const struct prior prior = {{0.3f, 0.2f, 0.1f}, {2, 0, 5}};
+static const float least_value = 1e-3f;
 
 /* A rough image with masked voxels, under a sensitivity that varies tenfold. */
 static float *open_with_prior(struct rig *rig)
@@ -184,7 +185,7 @@ static void take_prior_step(struct rig *rig, float momentum)
     struct error error;
     struct backend *backend = rig->backend;
     backend->ops->write(backend, VOLUME_WORK, rig->result);
-    backend->ops->apply_prior(backend, &(struct prior_step){prior, 0.25f, momentum});
+    backend->ops->apply_prior(backend, &(struct prior_step){prior, 0.25f, momentum, least_value});
     backend->ops->update(backend, 1);
     assert_true(backend->ops->read(backend, VOLUME_IMAGE, rig->result, &error));
 }
@@ -236,7 +237,7 @@ static void momentum_carries_a_step_on_but_never_to_zero(void **state)
         const double change = 0.5 * (landed[j] - before[j]);
         const double coasted =
             change > 0 ? landed[j] + change : landed[j] / (1 - change / landed[j]);
-        const double expected = sensitivity[j] > 0 ? fmax(coasted, prior.least_value) : 0;
+        const double expected = sensitivity[j] > 0 ? fmax(coasted, least_value) : 0;
         assert_near(rig.result[j], expected, 2e-6 * expected);
         assert_near(landing[j], landed[j], 1e-6 * landed[j]);
     }
