@@ -10,6 +10,9 @@ add_executable(petrel
     bench/peer.c
     bench/product.c
     bench/workload.c
+    info/events.c
+    info/image.c
+    info/lines.c
     commands/bench.c
     commands/compare.c
     commands/export.c

@@ -1,6 +1,7 @@
 #include "app/image_options.h"
 
 #include "app/log.h"
+#include "io/nifti/sidecar.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,10 @@ bool image_options_check_distinct(const char *input, const char *output, struct 
 {
     if (input && output && (strcmp(input, output) == 0 || path_same_file(input, output)))
         return FAIL(error, ERROR_USAGE, "writing %s would replace %s; give another name", output,
+                    input);
+    if (input && output && sidecar_is_in_use(input, output))
+        return FAIL(error, ERROR_USAGE,
+                    "writing %s would replace the units and times of %s; give another name", output,
                     input);
     return true;
 }

@@ -24,3 +24,9 @@ void error_prefix(struct error *error, const char *format, ...)
     const struct error cause = *error;
     error_set(error, cause.kind, "%s: %s", context, cause.message);
 }
+
+void error_append(struct error *error, const char *text)
+{
+    const size_t used = strlen(error->message);
+    snprintf(error->message + used, sizeof error->message - used, "%s", text);
+}

@@ -30,6 +30,8 @@ PRINTF_LIKE(3) void error_set(struct error *error, enum error_kind kind, const c
 /* Puts "context: " before the message. */
 PRINTF_LIKE(2) void error_prefix(struct error *error, const char *format, ...);
 
+void error_append(struct error *error, const char *text);
+
 /* For `return FAIL(error, kind, format, ...)`; a macro, so that analyzers see the false. */
 #define FAIL(error, ...) (error_set(error, __VA_ARGS__), false)
 

@@ -5,7 +5,9 @@ pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET
 add_library(petrel_io STATIC
     crystal_table.c
     events_file.c
+    events_layout.c
     events_writer.c
+    frame_records.c
     image.c
     image_file.c
     phantom_file.c
@@ -18,8 +20,12 @@ add_library(petrel_io STATIC
     formats/text_lines.c
     formats/text_start.c
     formats/text_table.c
+    hdf5/compound.c
     hdf5/h5_input.c
     hdf5/h5_output.c
+    hdf5/inflate.c
+    hdf5/matrix.c
+    hdf5/members.c
     hdf5/numbers.c
     hdf5/rows.c
     hdf5/table.c
@@ -56,7 +62,8 @@ find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti)
 find_library(NIFTI_LIBRARY nifti2)
 if(NIFTI_INCLUDE_DIR AND NIFTI_LIBRARY)
     find_package(ZLIB REQUIRED)
-    target_sources(petrel_io PRIVATE nifti/nifti_input.c nifti/orientation.c nifti/unit_names.c)
+    target_sources(petrel_io PRIVATE
+        nifti/nifti_input.c nifti/nifti_output.c nifti/orientation.c nifti/unit_names.c)
     target_include_directories(petrel_io SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
     target_link_libraries(petrel_io PRIVATE ${NIFTI_LIBRARY} ZLIB::ZLIB)
 else()

@@ -5,130 +5,180 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-static const char *const point_names[2][3] = {{"x1", "y1", "z1"}, {"x2", "y2", "z2"}};
-static const char *const crystal_names[2] = {"crystal1", "crystal2"};
+enum { POINT_FIELDS = FIELD_Z2 + 1 };
 
-/* Columns are indexes into the table's selection, or -1. */
 struct events_file {
     const char *path;
+    struct events_layout layout;
+    struct column_names names;
     hid_t file;
     struct table *table;
-    int point[2][3];
-    int crystal[2];
-    int tof, delayed, time, randoms, scatter;
+    int selected[FIELD_COUNT]; /* indexes into the table's selection, or -1 */
 };
 
-static unsigned bit_if(unsigned wanted, int index)
+static enum column_group group_of(enum event_field field)
 {
-    return wanted && index >= 0 ? 1U << index : 0;
+    switch (field) {
+    case FIELD_TIME:
+        return COLUMNS_TIME;
+    case FIELD_RANDOMS:
+        return COLUMNS_RANDOMS;
+    case FIELD_SCATTER:
+        return COLUMNS_SCATTER;
+    default:
+        return COLUMNS_LINE;
+    }
+}
+
+static bool is_crystal(enum event_field field)
+{
+    return field == FIELD_CRYSTAL1 || field == FIELD_CRYSTAL2;
+}
+
+static const void *values_of(const struct events_file *events, int field)
+{
+    return table_values(events->table, events->selected[field]);
 }
 
 static bool read_events(void *context, uint64_t first_row, size_t count, unsigned groups,
                         struct event_columns *columns, struct error *error)
 {
     const struct events_file *events = context;
-    const unsigned line =
-        ~(bit_if(1, events->time) | bit_if(1, events->randoms) | bit_if(1, events->scatter));
-    const unsigned wanted = (groups & COLUMNS_LINE ? line : 0) |
-                            bit_if(groups & COLUMNS_TIME, events->time) |
-                            bit_if(groups & COLUMNS_RANDOMS, events->randoms) |
-                            bit_if(groups & COLUMNS_SCATTER, events->scatter);
+    unsigned wanted = 0;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (events->selected[field] >= 0 && groups & group_of(field))
+            wanted |= 1U << events->selected[field];
     if (!table_read(events->table, first_row, count, wanted, error)) {
         error_prefix(error, "%s", events->path);
         return false;
     }
     for (int end = 0; end < 2; end++) {
         for (int axis = 0; axis < 3; axis++)
-            columns->point_mm[end][axis] = table_values(events->table, events->point[end][axis]);
-        columns->crystal[end] = table_values(events->table, events->crystal[end]);
+            columns->point_mm[end][axis] = values_of(events, FIELD_X1 + 3 * end + axis);
+        columns->crystal[end] = values_of(events, FIELD_CRYSTAL1 + end);
     }
-    columns->tof_ps = table_values(events->table, events->tof);
-    columns->delayed = table_values(events->table, events->delayed);
-    columns->time_s = table_values(events->table, events->time);
-    columns->randoms_per_s = table_values(events->table, events->randoms);
-    columns->scatter_per_s = table_values(events->table, events->scatter);
+    columns->tof_ps = values_of(events, FIELD_TOF);
+    columns->delayed = values_of(events, FIELD_DELAYED);
+    columns->time_s = values_of(events, FIELD_TIME);
+    columns->randoms_per_s = values_of(events, FIELD_RANDOMS);
+    columns->scatter_per_s = values_of(events, FIELD_SCATTER);
     return true;
 }
 
+/* Unless the layout lists its columns, a matrix holds the two points, and then perhaps tof. */
+static bool name_matrix_columns(struct events_file *events, struct error *error)
+{
+    const int listed = events->names.matrix_columns;
+    if (!table_is_matrix(events->table))
+        return listed == 0 || FAIL(error, ERROR_BAD_SETTINGS,
+                                   "its columns have names, so write events_layout.columns as in "
+                                   "\"x1=posX1 tof=dt\"");
+    if (listed > 0)
+        return table_fit_matrix(events->table, listed, listed, error) > 0;
+    const int count = table_fit_matrix(events->table, POINT_FIELDS, POINT_FIELDS + 1, error);
+    if (count < 0)
+        error_append(error, "; list any others in events_layout.columns");
+    for (int field = 0; field < count; field++)
+        if (!events->names.is_given[field])
+            snprintf(events->names.names[field], KEY_TEXT_SIZE, "[%d]", field);
+    return count > 0;
+}
+
+static bool has_field(const struct events_file *events, enum event_field field)
+{
+    const char *name = events->names.names[field];
+    return *name && (events->names.is_given[field] || table_has(events->table, name));
+}
+
 /* Points win when a file has both. */
-static bool holds_crystals(const struct table *table)
+static bool holds_crystals(const struct events_file *events)
 {
     bool all_points = true;
-    for (int end = 0; end < 2; end++)
-        for (int axis = 0; axis < 3; axis++)
-            all_points = all_points && table_has(table, point_names[end][axis]);
-    return !all_points &&
-           (table_has(table, crystal_names[0]) || table_has(table, crystal_names[1]));
+    for (int field = 0; field < POINT_FIELDS; field++)
+        all_points = all_points && has_field(events, field);
+    return !all_points && (has_field(events, FIELD_CRYSTAL1) || has_field(events, FIELD_CRYSTAL2));
 }
 
-static bool select_if(bool wanted, struct table *table, const char *name, enum column_use use,
-                      int *index, struct error *error)
+static bool select_field(struct events_file *events, enum event_field field, struct error *error)
 {
-    *index = wanted ? table_select(table, name, use, error) : -1;
-    return !wanted || *index >= 0;
+    const char *name = events->names.names[field];
+    if (!*name || (table_is_matrix(events->table) && !has_field(events, field)))
+        return FAIL(error, ERROR_BAD_SETTINGS, "events_layout.columns leaves out %s",
+                    event_field_names[field]);
+    const bool wide = is_crystal(field) || field == FIELD_TIME;
+    const int index = table_select(events->table, name, wide ? COLUMN_DOUBLE : COLUMN_FLOAT, error);
+    if (index < 0)
+        return false;
+    char *unit = table_units(events->table, name);
+    table_rescale(events->table, index, events_layout_scale(&events->layout, field, unit),
+                  is_crystal(field) ? -events->layout.first_crystal : 0);
+    free(unit);
+    events->selected[field] = index;
+    return true;
 }
 
-static bool select_optional(struct table *table, const char *name, enum column_use use, int *index,
-                            struct error *error)
+static bool select_fields(struct events_file *events, struct error *error)
 {
-    return select_if(table_has(table, name), table, name, use, index, error);
-}
-
-static bool select_columns(struct events_file *events, struct error *error)
-{
-    struct table *table = events->table;
-    const bool crystals = holds_crystals(table);
-    for (int end = 0; end < 2; end++) {
-        for (int axis = 0; axis < 3; axis++)
-            if (!select_if(!crystals, table, point_names[end][axis], COLUMN_FLOAT,
-                           &events->point[end][axis], error))
-                return false;
-        if (!select_if(crystals, table, crystal_names[end], COLUMN_DOUBLE, &events->crystal[end],
-                       error))
+    const bool crystals = holds_crystals(events);
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        const bool wanted = field < POINT_FIELDS ? !crystals
+                            : is_crystal(field)  ? crystals
+                                                 : has_field(events, field);
+        events->selected[field] = -1;
+        if (wanted && !select_field(events, field, error))
             return false;
     }
-    return select_optional(table, "tof", COLUMN_FLOAT, &events->tof, error) &&
-           select_optional(table, "delayed", COLUMN_FLOAT, &events->delayed, error) &&
-           select_optional(table, "time", COLUMN_DOUBLE, &events->time, error) &&
-           select_optional(table, "randoms", COLUMN_FLOAT, &events->randoms, error) &&
-           select_optional(table, "scatter", COLUMN_FLOAT, &events->scatter, error);
+    return true;
 }
 
-static bool read_clock(hid_t file, struct event_source *source, struct error *error)
+static bool read_clock(hid_t table, struct event_source *source, struct error *error)
 {
-    h5_get_numbers(file, "/events", "start_s", 1, &source->start_s);
-    h5_get_numbers(file, "/events", "duration_s", 1, &source->duration_s);
+    h5_get_numbers(table, ".", "start_s", 1, &source->start_s);
+    h5_get_numbers(table, ".", "duration_s", 1, &source->duration_s);
     return (isfinite(source->start_s) && isfinite(source->duration_s) && source->duration_s >= 0) ||
            FAIL(error, ERROR_BAD_DATA,
-                "/events has start_s = %g and duration_s = %g; both must be finite, and the "
+                "the events have start_s = %g and duration_s = %g; both must be finite, and the "
                 "duration not negative",
                 source->start_s, source->duration_s);
 }
 
-bool events_file_open(const char *path, struct event_source *source, struct error *error)
+static void describe_source(const struct events_file *events, struct event_source *source)
+{
+    source->row_count = table_row_count(events->table);
+    source->has_crystals = events->selected[FIELD_CRYSTAL1] >= 0;
+    source->has_tof = events->selected[FIELD_TOF] >= 0;
+    source->has_delayed = events->selected[FIELD_DELAYED] >= 0;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        source->groups |= events->selected[field] >= 0 ? group_of(field) : 0;
+}
+
+bool events_file_open(const char *path, const struct events_layout *layout,
+                      struct event_source *source, struct error *error)
 {
     struct events_file *events = memory_allocate(1, sizeof *events, error);
     *source = (struct event_source){.name = path, .read = read_events, .context = events};
     if (!events)
         return false;
     events->path = path;
+    if (layout)
+        events->layout = *layout;
+    if (!events_layout_names(events->layout.columns, &events->names, error))
+        return false;
     events->file = h5_open(path, error);
     if (events->file < 0)
         return false;
-    events->table = table_open(events->file, "/events", error);
-    if (!events->table || !select_columns(events, error) ||
-        !read_clock(events->file, source, error)) {
+    events->table =
+        table_open(events->file, *events->layout.path ? events->layout.path : "/events", error);
+    if (!events->table && strstr(error->message, " is missing"))
+        error_append(error, "; name the table in events_layout.path");
+    if (!events->table || !name_matrix_columns(events, error) || !select_fields(events, error) ||
+        !read_clock(table_object(events->table), source, error)) {
         error_prefix(error, "%s", path);
         return false;
     }
-    source->row_count = table_row_count(events->table);
-    source->has_crystals = events->crystal[0] >= 0;
-    source->has_tof = events->tof >= 0;
-    source->has_delayed = events->delayed >= 0;
-    source->groups = COLUMNS_LINE | (events->time >= 0 ? COLUMNS_TIME : 0) |
-                     (events->randoms >= 0 ? COLUMNS_RANDOMS : 0) |
-                     (events->scatter >= 0 ? COLUMNS_SCATTER : 0);
+    describe_source(events, source);
     return true;
 }
 

@@ -3,9 +3,11 @@
 #define PETREL_IO_EVENTS_FILE_H
 
 #include "core/event_source.h"
+#include "io/events_layout.h"
 
-/* `path` must outlive the source. Close the source either way. */
-bool events_file_open(const char *path, struct event_source *source, struct error *error);
+/* `path` must outlive the source. `layout` may be NULL. Close the source either way. */
+bool events_file_open(const char *path, const struct events_layout *layout,
+                      struct event_source *source, struct error *error);
 void events_file_close(struct event_source *source);
 
 #endif

@@ -114,6 +114,16 @@ bool image_file_read(struct image_file *file, int frame, struct image *image, st
     return read;
 }
 
+bool image_file_read_records(const struct image_file *file, int frame_count,
+                             struct frame_records *records, struct error *error)
+{
+    const bool read = file->nifti ? sidecar_read_records(file->path, frame_count, records, error)
+                                  : frame_records_read(file->hdf5, frame_count, records, error);
+    if (!read)
+        error_prefix(error, "%s", file->path);
+    return read;
+}
+
 void image_file_close(struct image_file *file)
 {
     nifti_input_close(file->nifti);

@@ -3,6 +3,7 @@
 #ifndef PETREL_IO_IMAGE_FILE_H
 #define PETREL_IO_IMAGE_FILE_H
 
+#include "io/frame_records.h"
 #include "io/hdf5/h5_output.h"
 #include "io/image.h"
 
@@ -23,6 +24,10 @@ struct image_file {
 bool image_file_open(const char *path, struct image_file *file, struct error *error);
 bool image_file_read(struct image_file *file, int frame, struct image *image, struct error *error);
 void image_file_close(struct image_file *file);
+
+/* Free the records either way. */
+bool image_file_read_records(const struct image_file *file, int frame_count,
+                             struct frame_records *records, struct error *error);
 
 /* Reads any dataset of an open HDF5 file. The message does not name the file. */
 bool image_read_dataset(hid_t file, const char *dataset, int frame, struct image *image,

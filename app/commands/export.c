@@ -3,6 +3,8 @@
 #include "app/log.h"
 #include "core/analysis/resample.h"
 #include "core/analysis/view.h"
+#include "io/nifti/nifti_output.h"
+#include "io/nifti/sidecar.h"
 #include "io/report/picture.h"
 
 static void blank_non_finite(struct volume *volume)
@@ -34,35 +36,55 @@ static bool export_picture(const struct arguments *arguments, struct image *imag
     return picture_write(arguments->operands[1], image, focus_mm, top, error);
 }
 
+static bool export_nifti(const struct arguments *arguments, const char *sidecar,
+                         struct error *error)
+{
+    if (arguments_text(arguments, "at") || arguments_text(arguments, "max"))
+        return FAIL(error, ERROR_USAGE, "--at and --max are for pictures; leave them out");
+    int frame = NIFTI_ALL_FRAMES;
+    struct image_file source = {0};
+    const bool ok = arguments_int(arguments, "frame", 0, INT_MAX, &frame, error) &&
+                    image_options_check_distinct(arguments->operands[0], sidecar, error) &&
+                    image_file_open(arguments->operands[0], &source, error) &&
+                    nifti_output_write(arguments->operands[1], &source, frame, error);
+    image_file_close(&source);
+    return ok;
+}
+
 static enum outcome run(const struct arguments *arguments, struct error *error)
 {
     const char *output = arguments->operands[1];
+    char sidecar[PATH_MAX];
+    if (!image_options_check_distinct(arguments->operands[0], output, error))
+        return OUTCOME_FAILED;
+    if (sidecar_path(output, sidecar))
+        return export_nifti(arguments, sidecar, error);
     if (!path_has_extension(output, ".png"))
-        return FAIL(error, ERROR_USAGE, "%s: the extension picks the format, and must be .png",
+        return FAIL(error, ERROR_USAGE,
+                    "%s: the extension picks the format, and must be .nii, .nii.gz or .png",
                     output);
     struct image image = {0};
-    const bool ok = image_options_check_distinct(arguments->operands[0], output, error) &&
-                    image_options_read(arguments, &image, error) &&
-                    export_picture(arguments, &image, error);
+    const bool ok =
+        image_options_read(arguments, &image, error) && export_picture(arguments, &image, error);
     image_free(&image);
     return ok;
 }
 
 static const struct command_option options[] = {
-    {"at", "X,Y,Z", .help = "where the slices cross, in mm (default: the hottest region)"},
-    {"max", "VALUE", .help = "the top of the color scale (default: that region's level)"},
-    {OPTION_FRAME},
+    {"at", "X,Y,Z", .help = "where a PNG's slices cross, in mm (default: the hottest region)"},
+    {"max", "VALUE", .help = "the top of its color scale (default: that region's level)"},
+    {"frame", "N", .help = "the frame, from 0 (default: all for NIfTI, the first for PNG)"},
     {OPTION_QUIET},
     {0},
 };
 
 const struct command export_command = {
     .name = "export",
-    .summary = "draw three slices of an image and its maximum-intensity projection",
-    .operands = "IMAGE OUTPUT.png",
+    .summary = "convert an image to NIfTI, or draw its slices as a PNG",
+    .operands = "IMAGE OUTPUT.nii|.nii.gz|.png",
     .min_operands = 2,
     .max_operands = 2,
     .options = options,
-    .example = "petrel export image.h5 image.png --at 0,0,0",
+    .example = "petrel export image.h5 image.nii.gz",
     .run = run,
 };

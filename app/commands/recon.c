@@ -130,8 +130,8 @@ static bool open_inputs(struct job *job, const struct arguments *arguments, stru
     fill_request(job);
     return arguments_size(arguments, "memory", &job->request.memory_limit_bytes, error) &&
            check_files_named(settings, error) &&
-           events_file_open(settings->events, &job->events, error) && choose_rows(job, error) &&
-           settings_grid(settings, &job->request.grid, error) &&
+           events_file_open(settings->events, &settings->events_layout, &job->events, error) &&
+           choose_rows(job, error) && settings_grid(settings, &job->request.grid, error) &&
            scanner_load(settings->scanner, settings->events, &job->scanner, error) &&
            (!*settings->psf || image_read(settings->psf, 0, &job->kernel, error)) &&
            check_output_is_no_input(job, arguments->operands[0], error);

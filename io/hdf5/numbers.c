@@ -22,7 +22,7 @@ bool numbers_recognize(hid_t type, struct number_format *format)
     size_t kind = 0;
     while (kind < COUNT_OF(natives) && H5Tequal(plain, natives[kind]) <= 0)
         kind++;
-    *format = (struct number_format){(enum number_kind)kind, H5Tget_size(plain), swapped};
+    *format = (struct number_format){.kind = (enum number_kind)kind, H5Tget_size(plain), swapped};
     h5_close(plain);
     return kind < COUNT_OF(natives);
 }
@@ -69,6 +69,8 @@ static void widen_block(const struct number_format *format, const unsigned char 
         stride = size;
     }
     widen[format->kind](stored, stride, count, wide);
+    for (size_t i = 0; format->scale != 0 && i < count; i++)
+        wide[i] = wide[i] * format->scale + format->shift;
 }
 
 void numbers_convert(const struct number_format *format, const unsigned char *stored, size_t stride,

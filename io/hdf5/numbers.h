@@ -21,7 +21,8 @@ enum number_kind {
 struct number_format {
     enum number_kind kind;
     size_t size;
-    bool swapped; /* its byte order is not this machine's */
+    bool swapped;        /* its byte order is not this machine's */
+    double scale, shift; /* a number stands for stored * scale + shift, unless the scale is 0 */
 };
 
 /* False for anything else, such as half precision. */

@@ -2,9 +2,9 @@
 
 #include "core/maths.h"
 #include "core/memory.h"
+#include "io/hdf5/inflate.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,7 +29,8 @@ struct rows {
     hid_t dataset, type;
     int rank, axis;
     uint64_t count;
-    size_t row_bytes;
+    hsize_t lane, width; /* the first element of a row along the other axis, and their number */
+    size_t element_bytes, row_bytes;
 
     enum method method;
     uint64_t granule; /* rows come in multiples of this, so that no chunk is unpacked twice */
@@ -61,7 +62,7 @@ static bool reserve(struct buffer *buffer, size_t size, size_t kept, struct erro
     return true;
 }
 
-static bool read_shape(struct rows *rows, struct error *error)
+static bool read_shape(struct rows *rows, const struct rows_part *part, struct error *error)
 {
     const hid_t space = H5Dget_space(rows->dataset);
     hsize_t shape[H5S_MAX_RANK] = {0};
@@ -70,11 +71,14 @@ static bool read_shape(struct rows *rows, struct error *error)
     if (rows->rank < 1 || rows->rank > 2)
         return FAIL(error, ERROR_BAD_DATA, "it has %d dimensions; write it as a vector",
                     rows->rank);
-    if (rows->rank == 2 && shape[0] != 1 && shape[1] != 1)
+    if (!part && rows->rank == 2 && shape[0] != 1 && shape[1] != 1)
         return FAIL(error, ERROR_BAD_DATA,
                     "it is a %llu x %llu matrix; write each column as a vector with its own name",
                     (unsigned long long)shape[0], (unsigned long long)shape[1]);
-    rows->axis = rows->rank == 2 && shape[0] == 1;
+    rows->axis = part ? part->layout.row_axis : rows->rank == 2 && shape[0] == 1;
+    rows->lane = part && rows->axis == 1 ? part->column : 0;
+    rows->width = part && rows->axis == 0 ? shape[1] : 1;
+    rows->row_bytes = rows->width * rows->element_bytes;
     rows->count = shape[rows->axis];
     return true;
 }
@@ -93,8 +97,8 @@ static void consider_inflate(struct rows *rows, hid_t creation, bool as_stored)
     H5Pget_chunk_opts(creation, &options);
     const int filters = H5Pget_nfilters(creation);
     rows->shuffled = filter_at(creation, 0) == H5Z_FILTER_SHUFFLE;
-    if (as_stored && options == 0 && chunk[1 - rows->axis] == 1 && filters == 1 + rows->shuffled &&
-        filter_at(creation, filters - 1) == H5Z_FILTER_DEFLATE)
+    if (as_stored && options == 0 && chunk[1 - rows->axis] == rows->width &&
+        filters == 1 + rows->shuffled && filter_at(creation, filters - 1) == H5Z_FILTER_DEFLATE)
         rows->method = BY_INFLATE;
 }
 
@@ -104,23 +108,27 @@ static void consider_pread(struct rows *rows)
     void *handle = NULL;
     rows->address = H5Dget_offset(rows->dataset);
     if (rows->address != HADDR_UNDEF &&
-        H5Dget_storage_size(rows->dataset) / rows->row_bytes == rows->count &&
+        H5Dget_storage_size(rows->dataset) / rows->row_bytes / (rows->lane + 1) >= rows->count &&
         H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0) {
         rows->descriptor = *(int *)handle;
+        rows->address += rows->lane * rows->count * rows->row_bytes;
         rows->method = BY_PREAD;
     }
     h5_close(file);
 }
 
-struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, struct error *error)
+struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, const struct rows_part *part,
+                       struct error *error)
 {
     struct rows *rows = memory_allocate(1, sizeof *rows, error);
     if (!rows)
         return NULL;
     H5Iinc_ref(dataset);
-    *rows = (struct rows){
-        .dataset = dataset, .type = H5Tcopy(type), .row_bytes = H5Tget_size(type), .granule = 1};
-    if (!read_shape(rows, error) || !h5_check_filters(dataset, error)) {
+    *rows = (struct rows){.dataset = dataset,
+                          .type = H5Tcopy(type),
+                          .element_bytes = H5Tget_size(type),
+                          .granule = 1};
+    if (!read_shape(rows, part, error) || !h5_check_filters(dataset, error)) {
         rows_close(rows);
         return NULL;
     }
@@ -151,6 +159,11 @@ uint64_t rows_count(const struct rows *rows)
     return rows->count;
 }
 
+size_t rows_stride(const struct rows *rows)
+{
+    return rows->row_bytes;
+}
+
 static unsigned char *window_at(const struct rows *rows, uint64_t row)
 {
     return rows->window.bytes + (row - rows->window_first) * rows->row_bytes;
@@ -173,8 +186,8 @@ static bool refuse_damage(struct rows *rows, uint64_t row, struct error *error)
 
 static bool read_by_library(struct rows *rows, uint64_t first, uint64_t end, struct error *error)
 {
-    hsize_t start[2] = {0, 0};
-    hsize_t shape[2] = {1, 1};
+    hsize_t start[2] = {rows->lane, rows->lane};
+    hsize_t shape[2] = {rows->width, rows->width};
     start[rows->axis] = first;
     shape[rows->axis] = MIN(end, rows->count) - first;
     const hid_t space = H5Dget_space(rows->dataset);
@@ -199,7 +212,7 @@ static bool add_piece(struct rows *rows, struct piece piece, struct error *error
 /* A chunk that was never written, or that skipped a filter, is left to the library. */
 static bool fetch_chunk(struct rows *rows, uint64_t first, struct error *error)
 {
-    hsize_t place[2] = {0, 0};
+    hsize_t place[2] = {rows->lane, rows->lane};
     place[rows->axis] = first;
     hsize_t size = 0;
     if (H5Dget_chunk_storage_size(rows->dataset, place, &size) < 0 || size == 0)
@@ -278,38 +291,13 @@ static bool pread_piece(const struct rows *rows, const struct piece *piece)
     return true;
 }
 
-static void unshuffle(const unsigned char *restrict planes, size_t count, size_t row_bytes,
-                      unsigned char *restrict target)
-{
-    for (size_t row = 0; row < count; row++)
-        for (size_t byte = 0; byte < row_bytes; byte++)
-            target[row * row_bytes + byte] = planes[byte * count + row];
-}
-
-static bool inflate_piece(const struct rows *rows, const struct piece *piece)
-{
-    const size_t size = piece->count * rows->row_bytes;
-    unsigned char *target = window_at(rows, piece->first);
-    unsigned char *inflated = rows->shuffled ? malloc(size) : target;
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    const bool whole =
-        inflated && inflater &&
-        libdeflate_zlib_decompress(inflater, rows->packed.bytes + piece->packed_offset,
-                                   piece->packed_size, inflated, size, NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
-    if (inflated == target)
-        return whole;
-    if (whole && rows->row_bytes == sizeof(float)) /* a constant size lets the loop vectorize */
-        unshuffle(inflated, piece->count, sizeof(float), target);
-    else if (whole)
-        unshuffle(inflated, piece->count, rows->row_bytes, target);
-    free(inflated);
-    return whole;
-}
-
 static bool fetch_piece(const struct rows *rows, const struct piece *piece)
 {
-    return rows->method == BY_PREAD ? pread_piece(rows, piece) : inflate_piece(rows, piece);
+    if (rows->method == BY_PREAD)
+        return pread_piece(rows, piece);
+    return inflate_chunk(rows->packed.bytes + piece->packed_offset, piece->packed_size,
+                         rows->shuffled ? rows->element_bytes : 1, window_at(rows, piece->first),
+                         piece->count * rows->row_bytes);
 }
 
 bool rows_read(struct rows *const *list, int length, uint64_t first, size_t count,

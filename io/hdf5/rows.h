@@ -3,18 +3,28 @@
 #ifndef PETREL_IO_HDF5_ROWS_H
 #define PETREL_IO_HDF5_ROWS_H
 
-#include "io/hdf5/h5_input.h"
+#include "io/hdf5/matrix.h"
 
 #include <stdint.h>
 
 struct rows;
 
-/* Opens a dataset of shape (N), (N, 1) or (1, N), to be read as `type`, which is copied. Reading is
- * fast if `as_stored`: the type's bytes in memory are those in the file. */
-struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, struct error *error);
+/* Which part of a matrix to read. One that is N x columns is read whole, whatever the column. */
+struct rows_part {
+    struct matrix_layout layout;
+    int column;
+};
+
+/* Opens a dataset of shape (N), (N, 1) or (1, N), or with `part` a matrix, to be read as `type`,
+ * which is copied. Reading is fast if `as_stored`: the type's bytes in memory are those in the
+ * file.
+ */
+struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, const struct rows_part *part,
+                       struct error *error);
 void rows_close(struct rows *rows);
 
 uint64_t rows_count(const struct rows *rows);
+size_t rows_stride(const struct rows *rows);
 
 /* Reads one range from each of several datasets. A failure names the dataset. */
 bool rows_read(struct rows *const *list, int length, uint64_t first, size_t count,

@@ -2,20 +2,23 @@
 
 #include "core/maths.h"
 #include "core/memory.h"
+#include "io/hdf5/compound.h"
+#include "io/hdf5/members.h"
 #include "io/hdf5/numbers.h"
 #include "io/hdf5/rows.h"
-#include "io/support/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-enum { MAX_NAMES = 4096 };
+/* The name by which a table that is one dataset opens itself. */
+static const char itself[] = ".";
 
 struct column {
-    const struct rows *rows;
-    size_t offset, stride; /* within the rows */
+    const char *dataset; /* one of the table's members, or `itself` */
+    struct rows *rows;   /* columns that are stored side by side share them */
+    bool borrowed;
+    size_t offset; /* within a row */
     struct number_format format;
     enum number_kind wanted;
     void *converted;
@@ -26,75 +29,40 @@ struct column {
 struct table {
     const char *name;
     hid_t object;
-    hid_t row_type; /* what a compound table is read as; 0 for a group */
-    char *names[MAX_NAMES];
-    int name_count;
+    bool by_pandas;
+    struct members members;
+    hid_t row_type; /* what a compound table is read as, or 0 */
+    bool as_stored;
+    struct matrix_layout matrix; /* if the table is one */
 
-    const char *first_selected;
+    char first_selected[64];
     uint64_t row_count;
-    struct rows *sources[TABLE_MAX_SELECTED]; /* one for a compound table, else one per column */
-    int source_count;
     struct column columns[TABLE_MAX_SELECTED];
     int column_count;
 };
 
-static herr_t add_name(hid_t group, const char *name, const H5L_info_t *link, void *context)
-{
-    (void)group;
-    (void)link;
-    struct table *table = context;
-    char *copy = table->name_count < MAX_NAMES ? strdup(name) : NULL;
-    if (!copy)
-        return -1;
-    table->names[table->name_count++] = copy;
-    return 0;
-}
-
-/* Whether the member's bytes in memory are those in the file, in a form that we can convert. */
-static bool is_plain(hid_t type)
-{
-    struct number_format format;
-    return numbers_recognize(type, &format) ||
-           (H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0);
-}
-
-/* If a member is not plain, the library is asked for the numeric members as doubles. */
-static bool open_compound(struct table *table, hid_t stored, struct error *error)
-{
-    const int count = H5Tget_nmembers(stored);
-    const hid_t doubles = H5Tcreate(H5T_COMPOUND, MAX(count, 1) * sizeof(double));
-    bool plain = true;
-    bool intact = true; /* the library does not check this, and would read out of bounds */
-    for (int i = 0; i < count; i++) {
-        char *name = H5Tget_member_name(stored, i);
-        const hid_t member = H5Tget_member_type(stored, i);
-        add_name(0, name ? name : "", NULL, table);
-        plain = plain && is_plain(member);
-        intact =
-            intact && H5Tget_member_offset(stored, i) + H5Tget_size(member) <= H5Tget_size(stored);
-        if (h5_is_number(member))
-            H5Tinsert(doubles, name, i * sizeof(double), H5T_NATIVE_DOUBLE);
-        h5_close(member);
-        H5free_memory(name);
-    }
-    table->row_type = H5Tcopy(plain ? stored : doubles);
-    h5_close(doubles);
-    if (!intact)
-        return FAIL(error, ERROR_BAD_DATA, "it is damaged; copy or write the file again");
-    table->sources[table->source_count++] = rows_open(table->object, table->row_type, plain, error);
-    return table->sources[0];
-}
-
 static bool list_columns(struct table *table, struct error *error)
 {
+    /* pandas keeps its format="table" one level down. */
+    table->by_pandas = H5Aexists(table->object, "pandas_type") > 0;
+    if (table->by_pandas && h5_exists(table->object, "table")) {
+        const hid_t group = table->object;
+        table->object = H5Dopen2(group, "table", H5P_DEFAULT);
+        h5_close(group);
+    }
     if (H5Iget_type(table->object) == H5I_GROUP)
-        return H5Literate(table->object, H5_INDEX_NAME, H5_ITER_INC, NULL, add_name, table) >= 0 ||
-               FAIL(error, ERROR_BAD_DATA, "it is damaged, or has over %d members", MAX_NAMES);
+        return members_list(table->object, &table->members, error);
+
     const hid_t stored = H5Dget_type(table->object);
-    const bool listed = H5Tget_class(stored) == H5T_COMPOUND
-                            ? open_compound(table, stored, error)
-                            : FAIL(error, ERROR_BAD_DATA,
-                                   "it must be a group of named columns, or a compound table");
+    bool listed = true;
+    if (H5Tget_class(stored) == H5T_COMPOUND) {
+        table->row_type = compound_row_type(stored, &table->as_stored);
+        listed = table->row_type > 0
+                     ? members_list(stored, &table->members, error)
+                     : FAIL(error, ERROR_BAD_DATA, "it is damaged; copy or write the file again");
+    } else if (!h5_is_number(stored)) {
+        listed = FAIL(error, ERROR_BAD_DATA, "it is neither a group of columns nor a table");
+    }
     h5_close(stored);
     return listed;
 }
@@ -105,16 +73,21 @@ struct table *table_open(hid_t file, const char *name, struct error *error)
     if (!table)
         return NULL;
     table->name = name;
-    table->object = H5Oopen(file, name, H5P_DEFAULT);
-    if (table->object < 0)
-        error_set(error, ERROR_BAD_DATA, "%s is %s", name,
-                  H5Lexists(file, name, H5P_DEFAULT) == 0 ? "missing" : "damaged");
-    else if (!list_columns(table, error))
-        error_prefix(error, "%s", name);
-    else
+    table->object = members_open(file, name, error);
+    const bool found = table->object >= 0;
+    if (found && list_columns(table, error))
         return table;
+    if (found)
+        error_prefix(error, "%s", name);
     table_close(table);
     return NULL;
+}
+
+static void close_column(struct column *column)
+{
+    free(column->converted);
+    if (!column->borrowed)
+        rows_close(column->rows);
 }
 
 void table_close(struct table *table)
@@ -122,39 +95,81 @@ void table_close(struct table *table)
     if (!table)
         return;
     for (int i = 0; i < table->column_count; i++)
-        free(table->columns[i].converted);
-    for (int i = 0; i < table->source_count; i++)
-        rows_close(table->sources[i]);
-    for (int i = 0; i < table->name_count; i++)
-        free(table->names[i]);
+        close_column(&table->columns[i]);
+    members_free(&table->members);
     h5_close(table->row_type);
     h5_close(table->object);
     free(table);
 }
 
-/* The name as the file spells it, or NULL. An exact match wins. */
-static const char *find_name(const struct table *table, const char *column)
+hid_t table_object(const struct table *table)
 {
-    const char *found = NULL;
-    for (int i = 0; i < table->name_count; i++)
-        if (strcasecmp(table->names[i], column) == 0 &&
-            (!found || strcmp(table->names[i], column) == 0))
-            found = table->names[i];
-    return found;
+    return table->object;
+}
+
+bool table_is_matrix(const struct table *table)
+{
+    return H5Iget_type(table->object) == H5I_DATASET && !table->row_type;
+}
+
+int table_fit_matrix(struct table *table, int min_columns, int max_columns, struct error *error)
+{
+    if (matrix_find_layout(table->object, min_columns, max_columns, &table->matrix, error))
+        return table->matrix.column_count;
+    error_prefix(error, "%s", table->name);
+    return -1;
+}
+
+/* What holds a column: a member, or `itself`; NULL if nothing does. `place` is -1 for a vector. */
+static const char *find_holder(const struct table *table, const char *column, int *place)
+{
+    *place = -1;
+    const char *member = members_find(&table->members, column, strlen(column));
+    const char *bracket = strrchr(column, '[');
+    if (member || !bracket || table->row_type)
+        return member;
+    char *end = NULL;
+    const long number = strtol(bracket + 1, &end, 10);
+    if (end == bracket + 1 || strcmp(end, "]") != 0 || number < 0 || number >= MATRIX_MAX_COLUMNS)
+        return NULL;
+    *place = (int)number;
+    if (bracket == column)
+        return *place < table->matrix.column_count ? itself : NULL;
+    return members_find(&table->members, column, bracket - column);
 }
 
 bool table_has(const struct table *table, const char *column)
 {
-    return find_name(table, column);
+    return find_holder(table, column, &(int){0});
+}
+
+char *table_units(const struct table *table, const char *column)
+{
+    const char *holder = find_holder(table, column, &(int){0});
+    const bool in_group = holder && H5Iget_type(table->object) == H5I_GROUP;
+    return in_group ? h5_get_text(table->object, holder, "units") : NULL;
 }
 
 static bool refuse_missing(const struct table *table, const char *column, struct error *error)
 {
-    struct word_list present = {""};
-    for (int i = 0; i < table->name_count; i++)
-        word_list_add(&present, table->names[i]);
+    const struct word_list present = members_text(&table->members);
+    if (table->by_pandas && strstr(present.text, "block"))
+        return FAIL(error, ERROR_BAD_DATA,
+                    "%s holds a pandas DataFrame in blocks; write it with "
+                    "to_hdf(..., format=\"table\", data_columns=True)",
+                    table->name);
     return FAIL(error, ERROR_BAD_DATA, "%s has no column %s; it has %s", table->name, column,
-                table->name_count > 0 ? present.text : "none");
+                present.text);
+}
+
+static bool borrow_rows(const struct table *table, struct column *column)
+{
+    for (int i = 0; i < table->column_count && !column->borrowed; i++)
+        if (table->columns[i].dataset == column->dataset) {
+            column->rows = table->columns[i].rows;
+            column->borrowed = true;
+        }
+    return column->borrowed;
 }
 
 static bool bind_member(const struct table *table, const char *name, struct column *column,
@@ -166,39 +181,53 @@ static bool bind_member(const struct table *table, const char *name, struct colu
     h5_close(type);
     if (!numeric)
         return FAIL(error, ERROR_BAD_DATA, "it does not hold numbers");
-    column->rows = table->sources[0];
+    column->dataset = itself;
     column->offset = H5Tget_member_offset(table->row_type, index);
-    column->stride = H5Tget_size(table->row_type);
-    return true;
+    if (!borrow_rows(table, column))
+        column->rows = rows_open(table->object, table->row_type, table->as_stored, NULL, error);
+    return column->rows;
 }
 
-static struct rows *open_column(const struct table *table, const char *name, struct column *column,
-                                struct error *error)
+static bool bind_numbers(const struct table *table, hid_t dataset, hid_t stored, int place,
+                         struct column *column, struct error *error)
 {
+    struct rows_part part = {table->matrix, place};
+    if (place >= 0 && column->dataset != itself &&
+        !matrix_find_layout(dataset, MAX(place + 1, 2), MATRIX_MAX_COLUMNS, &part.layout, error))
+        return false;
+    const bool as_stored = numbers_recognize(stored, &column->format);
+    if (!as_stored)
+        numbers_recognize(H5T_NATIVE_DOUBLE, &column->format);
+    const bool side_by_side = place >= 0 && part.layout.row_axis == 0;
+    column->offset = side_by_side ? place * column->format.size : 0;
+    if (!side_by_side || !borrow_rows(table, column))
+        column->rows = rows_open(dataset, as_stored ? stored : H5T_NATIVE_DOUBLE, as_stored,
+                                 place >= 0 ? &part : NULL, error);
+    return column->rows;
+}
+
+static bool bind_dataset(const struct table *table, const char *name, int place,
+                         struct column *column, struct error *error)
+{
+    column->dataset = name;
     const hid_t dataset = H5Dopen2(table->object, name, H5P_DEFAULT);
     const hid_t stored = H5Dget_type(dataset);
-    struct rows *rows = NULL;
-    if (dataset < 0) {
-        error_set(error, ERROR_BAD_DATA, "it is damaged, or not a dataset");
-    } else if (!h5_is_number(stored)) {
-        error_set(error, ERROR_BAD_DATA, "it does not hold numbers");
-    } else if (numbers_recognize(stored, &column->format)) {
-        rows = rows_open(dataset, stored, true, error);
-    } else {
-        numbers_recognize(H5T_NATIVE_DOUBLE, &column->format);
-        rows = rows_open(dataset, H5T_NATIVE_DOUBLE, false, error);
-    }
-    column->rows = rows;
-    column->stride = column->format.size;
+    bool bound;
+    if (dataset < 0)
+        bound = FAIL(error, ERROR_BAD_DATA, "it is damaged, or not a dataset");
+    else if (!h5_is_number(stored))
+        bound = FAIL(error, ERROR_BAD_DATA, "it does not hold numbers");
+    else
+        bound = bind_numbers(table, dataset, stored, place, column, error);
     h5_close(stored);
     h5_close(dataset);
-    return rows;
+    return bound;
 }
 
 static bool check_length(struct table *table, const char *name, uint64_t count, struct error *error)
 {
-    if (!table->first_selected) {
-        table->first_selected = name;
+    if (table->column_count == 0) {
+        snprintf(table->first_selected, sizeof table->first_selected, "%s", name);
         table->row_count = count;
     }
     return count == table->row_count ||
@@ -209,23 +238,28 @@ static bool check_length(struct table *table, const char *name, uint64_t count, 
 
 int table_select(struct table *table, const char *column, enum column_use use, struct error *error)
 {
-    const char *name = find_name(table, column);
-    if (!name) {
+    int place;
+    const char *holder = find_holder(table, column, &place);
+    if (!holder) {
         refuse_missing(table, column, error);
         return -1;
     }
     struct column selected = {.wanted = use == COLUMN_FLOAT ? NUMBER_F32 : NUMBER_F64};
-    struct rows *own = table->row_type ? NULL : open_column(table, name, &selected, error);
-    const bool bound = table->row_type ? bind_member(table, name, &selected, error) : own != NULL;
-    if (!bound || !check_length(table, name, rows_count(selected.rows), error)) {
-        error_prefix(error, "%s, column %s", table->name, name);
-        rows_close(own);
+    const bool bound = table->row_type ? bind_member(table, holder, &selected, error)
+                                       : bind_dataset(table, holder, place, &selected, error);
+    if (!bound || !check_length(table, column, rows_count(selected.rows), error)) {
+        error_prefix(error, "%s, column %s", table->name, column);
+        close_column(&selected);
         return -1;
     }
-    if (own)
-        table->sources[table->source_count++] = own;
     table->columns[table->column_count] = selected;
     return table->column_count++;
+}
+
+void table_rescale(struct table *table, int index, double scale, double shift)
+{
+    table->columns[index].format.scale = scale == 1 && shift == 0 ? 0 : scale;
+    table->columns[index].format.shift = shift;
 }
 
 uint64_t table_row_count(const struct table *table)
@@ -237,9 +271,11 @@ static bool convert_column(struct column *column, uint64_t first_row, size_t cou
                            struct error *error)
 {
     const unsigned char *stored = rows_at(column->rows, first_row) + column->offset;
+    const size_t stride = rows_stride(column->rows);
     const struct number_format *format = &column->format;
     column->values = stored;
-    if (format->kind == column->wanted && !format->swapped && column->stride == format->size)
+    if (format->kind == column->wanted && !format->swapped && format->scale == 0 &&
+        stride == format->size)
         return true;
 
     if (count > column->capacity) {
@@ -250,7 +286,7 @@ static bool convert_column(struct column *column, uint64_t first_row, size_t cou
         if (!column->converted)
             return false;
     }
-    numbers_convert(format, stored, column->stride, count, column->wanted, column->converted);
+    numbers_convert(format, stored, stride, count, column->wanted, column->converted);
     column->values = column->converted;
     return true;
 }
@@ -263,9 +299,13 @@ bool table_read(struct table *table, uint64_t first_row, size_t count, unsigned 
     h5_start();
     struct rows *sources[TABLE_MAX_SELECTED];
     int source_count = 0;
-    for (int i = 0; i < table->source_count; i++)
-        if (table->row_type || wanted >> i & 1)
-            sources[source_count++] = table->sources[i];
+    for (int i = 0; i < table->column_count; i++) {
+        bool needed = wanted >> i & 1;
+        for (int k = 0; k < source_count; k++)
+            needed = needed && sources[k] != table->columns[i].rows;
+        if (needed)
+            sources[source_count++] = table->columns[i].rows;
+    }
     if (!rows_read(sources, source_count, first_row, count, error))
         return false;
     for (int i = 0; i < table->column_count; i++) {

@@ -1,5 +1,6 @@
-/* A table of numbers in an HDF5 file: a group of equally long columns, or one compound dataset.
- * Names match in any letter case. Messages name the table but not the file. */
+/* A table of numbers in an HDF5 file: a group of equally long columns, one compound dataset, or a
+ * matrix. Names match in any letter case. "name[2]" is the third column of a matrix in a group, and
+ * "[2]" that of a table that is a matrix. Messages name the table but not the file. */
 #ifndef PETREL_IO_HDF5_TABLE_H
 #define PETREL_IO_HDF5_TABLE_H
 
@@ -17,11 +18,25 @@ struct table;
 struct table *table_open(hid_t file, const char *name, struct error *error);
 void table_close(struct table *table);
 
+/* Its group or dataset, for the attributes. */
+hid_t table_object(const struct table *table);
+
+bool table_is_matrix(const struct table *table);
+
+/* Tells a matrix's rows from its columns, and returns the number of those, or -1. */
+int table_fit_matrix(struct table *table, int min_columns, int max_columns, struct error *error);
+
 bool table_has(const struct table *table, const char *column);
+
+/* The attribute `units` of a column in a group, to free(); or NULL. */
+char *table_units(const struct table *table, const char *column);
 
 /* Adds a column to those that table_read reads, TABLE_MAX_SELECTED at most. Returns its index,
  * counted from 0, or -1. */
 int table_select(struct table *table, const char *column, enum column_use use, struct error *error);
+
+/* Makes a selected column read as stored * scale + shift. */
+void table_rescale(struct table *table, int index, double scale, double shift);
 
 /* Known once a column is selected. */
 uint64_t table_row_count(const struct table *table);

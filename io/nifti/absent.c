@@ -1,5 +1,6 @@
 /* Stands in for the NIfTI code in a build without nifti_clib. */
 #include "io/nifti/nifti_input.h"
+#include "io/nifti/nifti_output.h"
 
 static bool refuse(struct error *error)
 {
@@ -24,4 +25,10 @@ bool nifti_input_read(struct nifti_input *input, int frame, struct image *image,
 void nifti_input_close(struct nifti_input *input)
 {
     (void)input;
+}
+
+bool nifti_output_write(const char *path, struct image_file *source, int frame, struct error *error)
+{
+    (void)path, (void)source, (void)frame;
+    return refuse(error);
 }

@@ -91,6 +91,8 @@ static bool read_header(struct nifti_input *input, struct error *error)
         return FAIL(error, ERROR_NO_MEMORY, "out of memory");
     input->header->iname_offset = MAX(input->header->iname_offset, size + EXTENSION_FLAG_BYTES);
     input->format.size = input->header->nbyper;
+    input->format.scale = input->header->scl_slope;
+    input->format.shift = input->header->scl_inter;
     return true;
 }
 
@@ -150,14 +152,12 @@ static bool read_row(struct nifti_input *input, float *first, struct error *erro
 {
     const nifti_image *header = input->header;
     unsigned char stored[GRID_MAX_SIDE * sizeof(double)];
-    double row[GRID_MAX_SIDE];
+    float row[GRID_MAX_SIDE];
     if (gzfread(stored, input->format.size, header->nx, input->stream) != (size_t)header->nx)
         return fail_to_read(input->stream, error);
-    numbers_convert(&input->format, stored, input->format.size, header->nx, NUMBER_F64, row);
+    numbers_convert(&input->format, stored, input->format.size, header->nx, NUMBER_F32, row);
     for (ptrdiff_t i = 0; i < header->nx; i++)
-        first[i * input->order.steps[0]] =
-            (float)(header->scl_slope == 0 ? row[i]
-                                           : row[i] * header->scl_slope + header->scl_inter);
+        first[i * input->order.steps[0]] = row[i];
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "io/report/provenance.h"
 
-#include "io/hdf5/h5_input.h"
+#include "io/image_file.h"
 
 #include <stdlib.h>
 
@@ -31,23 +31,36 @@ static void read_history(hid_t file, const char *name, int frame, struct series 
     h5_close(dataset);
 }
 
-bool provenance_read(const char *path, int frame, struct provenance *provenance,
-                     struct error *error)
+static void read_run(hid_t file, int frame, struct provenance *provenance)
 {
-    *provenance = (struct provenance){.log_likelihood.style = SERIES_MARKERS,
-                                      .relative_change.style = SERIES_MARKERS};
-    if (!h5_is_hdf5(path))
-        return true;
-    const hid_t file = h5_open(path, error);
-    if (file < 0)
-        return false;
     provenance->settings = h5_read_text(file, "/settings");
     provenance->program = h5_get_text(file, "/", "program_version");
     provenance->device = h5_get_text(file, "/", "device");
     read_history(file, "/history/log_likelihood", frame, &provenance->log_likelihood);
     read_history(file, "/history/relative_change", frame, &provenance->relative_change);
-    h5_close(file);
-    return true;
+}
+
+static double record_of(const struct frame_records *records, enum frame_record record, int frame)
+{
+    return records->values[record] ? records->values[record][frame] : NAN;
+}
+
+bool provenance_read(const char *path, int frame, int frame_count, struct provenance *provenance,
+                     struct error *error)
+{
+    *provenance = (struct provenance){.log_likelihood.style = SERIES_MARKERS,
+                                      .relative_change.style = SERIES_MARKERS};
+    struct image_file file;
+    struct frame_records records = {0};
+    const bool read = image_file_open(path, &file, error) &&
+                      image_file_read_records(&file, frame_count, &records, error);
+    provenance->start_s = record_of(&records, RECORD_START_S, frame);
+    provenance->duration_s = record_of(&records, RECORD_DURATION_S, frame);
+    if (read && !file.nifti)
+        read_run(file.hdf5, frame, provenance);
+    frame_records_free(&records);
+    image_file_close(&file);
+    return read;
 }
 
 void provenance_free(struct provenance *provenance)

@@ -9,11 +9,12 @@ struct provenance {
     char *settings;
     char *program;
     char *device;
+    double start_s, duration_s;                    /* of the frame; NaN if they are not recorded */
     struct series log_likelihood, relative_change; /* against the iteration */
 };
 
 /* Free it either way. */
-bool provenance_read(const char *path, int frame, struct provenance *provenance,
+bool provenance_read(const char *path, int frame, int frame_count, struct provenance *provenance,
                      struct error *error);
 void provenance_free(struct provenance *provenance);
 

@@ -42,15 +42,24 @@ static void write_fact(const char *name, const char *text, FILE *stream)
     fputs("</dd>\n", stream);
 }
 
+static void write_frame(const struct report *report, const struct provenance *provenance,
+                        FILE *stream)
+{
+    fprintf(stream, "<dt>Frame</dt><dd>%d, of 0 to %d", report->frame,
+            report->image->frame_count - 1);
+    if (isfinite(provenance->start_s + provenance->duration_s))
+        fprintf(stream, "; %.8g s from %.8g s", provenance->duration_s, provenance->start_s);
+    fputs("</dd>\n", stream);
+}
+
 static void write_facts(const struct report *report, const struct provenance *provenance,
                         FILE *stream)
 {
     const struct volume *volume = &report->image->volume;
     fputs("<dl>\n", stream);
     write_fact("Image", report->image_path, stream);
-    if (report->image->frame_count > 1)
-        fprintf(stream, "<dt>Frame</dt><dd>%d, of 0 to %d</dd>\n", report->frame,
-                report->image->frame_count - 1);
+    if (report->image->has_frame_axis)
+        write_frame(report, provenance, stream);
     write_fact("Grid", image_grid_text(&volume->grid).text, stream);
     /* It ties the signature to these very voxels. */
     fprintf(stream, "<dt>Fingerprint</dt><dd>%016llx (XXH3 of the voxels)</dd>\n",
@@ -159,7 +168,8 @@ static void write_closing(const struct findings *findings, const struct provenan
 bool report_write(const struct report *report, FILE *stream, struct error *error)
 {
     struct provenance provenance;
-    bool ok = provenance_read(report->image_path, report->frame, &provenance, error);
+    bool ok = provenance_read(report->image_path, report->frame, report->image->frame_count,
+                              &provenance, error);
     if (ok) {
         write_head(report, stream);
         fputs("<body><main>\n", stream);

@@ -114,6 +114,15 @@ static bool read_choice(const struct key *key, const config_setting_t *setting, 
     return refuse_value(setting, wanted, error);
 }
 
+static bool read_text(const config_setting_t *setting, char *field, struct error *error)
+{
+    const char *text = config_setting_get_string(setting);
+    if (!text)
+        return refuse_value(setting, "a text in quotes", error);
+    return snprintf(field, KEY_TEXT_SIZE, "%s", text) < KEY_TEXT_SIZE ||
+           SETTING_FAIL(setting, error, "the text is longer than %d bytes", KEY_TEXT_SIZE - 1);
+}
+
 static bool read_path(const config_setting_t *setting, char *field, struct error *error)
 {
     const char *text = config_setting_get_string(setting);
@@ -134,6 +143,8 @@ static bool read_value(const struct key *key, const config_setting_t *setting, v
         return true;
     case KEY_CHOICE:
         return read_choice(key, setting, field, error);
+    case KEY_TEXT:
+        return read_text(setting, field, error);
     case KEY_PATH:
         return read_path(setting, field, error);
     case KEY_RAW:

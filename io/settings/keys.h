@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+enum { KEY_TEXT_SIZE = 1024 };
+
 enum key_type {
     KEY_END,    /* {0} ends a table */
     KEY_BOOL,   /* bool */
@@ -14,6 +16,7 @@ enum key_type {
     KEY_COUNT,  /* uint64_t */
     KEY_REAL,   /* double */
     KEY_CHOICE, /* an enum or int: the index in `choices` */
+    KEY_TEXT,   /* char[KEY_TEXT_SIZE] */
     KEY_PATH,   /* char[PATH_MAX], as seen from the working directory */
     KEY_RAW,    /* const config_setting_t *, for the caller to read while the document lives */
     KEY_OTHER,  /* accepted and not stored: the caller looks it up in the group */

@@ -37,18 +37,23 @@ static void write_numbers(const struct key *key, const void *field, FILE *stream
 }
 
 /* Bytes that are not printable ASCII are escaped, since a file name need not be valid UTF-8. */
-static void write_path(const char *path, FILE *stream)
+static void write_text(const char *text, FILE *stream)
 {
-    char absolute[PATH_MAX];
-    path_absolute(path, absolute);
     fputc('"', stream);
-    for (const unsigned char *c = (const unsigned char *)absolute; *c; c++) {
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
         if (*c < ' ' || *c > '~')
             fprintf(stream, "\\x%02X", *c);
         else
             fprintf(stream, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
     }
     fputc('"', stream);
+}
+
+static void write_path(const char *path, FILE *stream)
+{
+    char absolute[PATH_MAX];
+    path_absolute(path, absolute);
+    write_text(absolute, stream);
 }
 
 static bool is_zero(const char *bytes, size_t size)
@@ -64,6 +69,7 @@ static bool is_left_out(const struct key *key, const char *field)
     case KEY_RAW:
     case KEY_OTHER:
         return true;
+    case KEY_TEXT:
     case KEY_PATH:
         return !*field;
     case KEY_INT:
@@ -85,6 +91,9 @@ static void write_value(const struct key *key, const void *field, int indent, FI
         break;
     case KEY_CHOICE:
         fprintf(stream, "\"%s\"", key->choices[*(const int *)field]);
+        break;
+    case KEY_TEXT:
+        write_text(field, stream);
         break;
     case KEY_PATH:
         write_path(field, stream);

@@ -74,6 +74,7 @@ const struct key recon_keys[] = {
      .help = "[first, end]: use only these rows, the end not included"},
     {"scratch", KEY_PATH, AT(scratch),
      .help = "folder for events beyond --memory (default: TMPDIR or /var/tmp)"},
+    {"events_layout", KEY_GROUP, AT(events_layout), .members = events_layout_keys},
     {"image", KEY_GROUP, .members = image_keys},
     {"algorithm", KEY_GROUP, .members = algorithm_keys},
     {"model", KEY_GROUP, .members = model_keys},

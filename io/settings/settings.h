@@ -4,6 +4,7 @@
 
 #include "core/reconstruction.h"
 #include "core/simulation/settings.h"
+#include "io/events_layout.h"
 #include "io/settings/keys.h"
 
 struct image_settings {
@@ -24,6 +25,7 @@ struct settings {
     uint64_t rows[2]; /* zeros: all */
     const config_setting_t *scanner;
     const config_setting_t *phantom;
+    struct events_layout events_layout;
     struct image_settings image;
     struct em_settings algorithm;
     int save_every;

@@ -1,0 +1,84 @@
+#include "app/info/describe.h"
+#include "app/info/lines.h"
+#include "app/log.h"
+#include "io/events_file.h"
+
+#include <inttypes.h>
+
+enum { BATCH_ROWS = 1 << 20 };
+
+static const char *const units[FIELD_COUNT] = {
+    " mm", " mm", " mm", " mm", " mm", " mm", [FIELD_TOF] = " ps", [FIELD_TIME] = " s",
+};
+
+static void survey_batch(const struct event_columns *columns, size_t count,
+                         struct spread spreads[FIELD_COUNT])
+{
+    const float *floats[FIELD_COUNT] = {[FIELD_TOF] = columns->tof_ps,
+                                        [FIELD_DELAYED] = columns->delayed,
+                                        [FIELD_RANDOMS] = columns->randoms_per_s,
+                                        [FIELD_SCATTER] = columns->scatter_per_s};
+    const double *const doubles[FIELD_COUNT] = {[FIELD_CRYSTAL1] = columns->crystal[0],
+                                                [FIELD_CRYSTAL2] = columns->crystal[1],
+                                                [FIELD_TIME] = columns->time_s};
+    for (int field = FIELD_X1; field <= FIELD_Z2; field++)
+        floats[field] = columns->point_mm[field / 3][field % 3];
+#pragma omp parallel for schedule(dynamic)
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        struct spread spread = spreads[field];
+        for (size_t i = 0; floats[field] && i < count; i++)
+            spread_add(&spread, floats[field][i]);
+        for (size_t i = 0; doubles[field] && i < count; i++)
+            spread_add(&spread, doubles[field][i]);
+        spreads[field] = spread;
+    }
+}
+
+static bool survey(const struct event_source *source, struct spread spreads[FIELD_COUNT],
+                   struct error *error)
+{
+    const struct observer observer = log_observer();
+    for (int field = 0; field < FIELD_COUNT; field++)
+        spreads[field] = NO_VALUES;
+    for (uint64_t first = 0; first < source->row_count; first += BATCH_ROWS) {
+        const size_t count = MIN(source->row_count - first, BATCH_ROWS);
+        if (first > 0)
+            observer_progress(&observer, "reading events",
+                              (double)first / (double)source->row_count);
+        struct event_columns columns;
+        if (!source->read(source->context, first, count, source->groups, &columns, error))
+            return false;
+        survey_batch(&columns, count, spreads);
+    }
+    log_clear_progress();
+    return true;
+}
+
+static bool print_events(const struct event_source *source, struct error *error)
+{
+    printf(LABEL "%" PRIu64 "\n", "events", source->row_count);
+    fflush(stdout); /* the rest may take a while */
+    struct spread spreads[FIELD_COUNT];
+    if (!survey(source, spreads, error))
+        return false;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (field != FIELD_DELAYED && spreads[field].count > 0)
+            print_spread(event_field_names[field], &spreads[field],
+                         units[field] ? units[field] : "");
+    if (source->has_delayed)
+        printf(LABEL "%.0f of the events\n", "delayed", spreads[FIELD_DELAYED].sum);
+    if (source->start_s != 0)
+        printf(LABEL "%.12g s\n", "start", source->start_s);
+    if (source->duration_s > 0)
+        printf(LABEL "%g s\n", "duration", source->duration_s);
+    return true;
+}
+
+bool describe_events(const char *path, struct error *error)
+{
+    struct event_source source;
+    const bool described =
+        events_file_open(path, NULL, &source, error) && print_events(&source, error);
+    events_file_close(&source);
+    return described;
+}
