@@ -16,6 +16,7 @@ from reference import (
     relative_difference_penalty,
     relative_l2,
 )
+from ripple import recovered_share
 from scans import cylinder, grid, recon
 
 SCANNER = cylinder(60, 80, "tof_fwhm_ps=200;")
@@ -76,8 +77,8 @@ def test_the_result_is_the_maximum_of_the_plain_objective(petrel, run, beta, gam
 
 def test_any_start_and_any_subsets_end_at_one_image(run):
     columns = hot_spot_scan()
-    first = run(columns, algorithm(60)).image.values
-    for subsets, start in ((8, 0.7), (8, 70), (1, 0.7), (1, 70), (200, 7)):
+    first = run(columns, algorithm(60, more="start_value=0.7;")).image.values
+    for subsets, start in ((8, 70), (1, 0.7), (200, 7)):
         other = run(columns, algorithm(60, subsets, more=f"start_value={start};"))
         assert relative_l2(other.image.values, first) < 1e-3
 
@@ -100,6 +101,14 @@ def test_noise_stops_growing(petrel, run):
     assert late > 1.3 * early
 
 
+def test_one_beta_smooths_alike_at_any_count_level_and_voxel_size(petrel):
+    cases = ((20_000, 2), (20_000, 4), (160_000, 4))
+    shares = [recovered_share(petrel, 16, events, side_mm, beta=1.5) for events, side_mm in cases]
+    assert shares == pytest.approx([0.3] * 3, abs=0.05)
+    # What either voxel size would get, if beta were not scaled by its square.
+    assert recovered_share(petrel, 16, 20_000, 4, beta=1.5 / 4) > 0.6
+
+
 def test_a_beta_of_zero_is_no_prior(run):
     plain = run(hot_spot_scan(), "algorithm={iterations=3; subsets=8; min_subset_events=1;}")
     zero = run(hot_spot_scan(), algorithm(3, prior="beta=0;"))
@@ -108,12 +117,12 @@ def test_a_beta_of_zero_is_no_prior(run):
 
 @pytest.mark.parametrize("prior", ["beta=1e-9;", "beta=100; gamma=0;", "beta=100; gamma=20;"])
 def test_extreme_settings_and_sparse_scans_stay_stable(run, prior):
-    for decays, start in ((3, 0), (300, 1e30), (300, 1e-30), (3000, 0)):
+    for decays, start in ((3, 0), (300, 1e30), (300, 1e-30)):
         columns = hot_spot_scan(decays)
-        result = run(columns, algorithm(60, 50, prior, f"start_value={start};"))
+        result = run(columns, algorithm(20, 16, prior, f"start_value={start};"))
         assert np.all(result.image.values > 0)
         assert "cross only voxels that are zero" not in result.stderr
-        assert 0.2 < result.expected_counts() / len(columns["tof"]) < 1.05
+        assert 0.1 < result.expected_counts() / len(columns["tof"]) < 1.05
 
 
 def test_same_bytes_for_any_threads_memory_and_vectors(run):

@@ -4,7 +4,7 @@ import numpy as np
 
 from helpers import sets
 from phantom_images import Pose, column, validate
-from trade_off import TradeOff
+from trade_off import TradeOff, iterations, measure
 
 # A short scanner spends its events on the slices that are measured.
 SETTINGS = """
@@ -33,6 +33,19 @@ def test_pose_and_contrast_survive_a_noisy_reconstruction(petrel, tmp_path):
 def test_tof_gives_more_contrast_at_equal_noise(petrel, tmp_path):
     (tmp_path / "scan.cfg").write_text(SETTINGS)
     petrel("simulate", "scan.cfg")
-    tof, plain = TradeOff(petrel), TradeOff(petrel, "scanner.tof_fwhm_ps=0")
+    tof, plain = (
+        TradeOff.of_iterations(petrel),
+        TradeOff.of_iterations(petrel, "scanner.tof_fwhm_ps=0"),
+    )
     noise = tof.variability[0]
     assert np.mean(tof.contrast_at(noise) - plain.contrast_at(noise)) > 5
+
+
+def test_the_prior_gives_more_contrast_than_a_filter_at_equal_noise(petrel, tmp_path):
+    (tmp_path / "scan.cfg").write_text(SETTINGS)
+    petrel("simulate", "scan.cfg")
+    penalized = iterations(petrel, "algorithm.prior.beta=1.5", "algorithm.iterations=15")[-1]
+    contrast, noise = measure(petrel, penalized)
+    for image in iterations(petrel)[1::2]:
+        filtered = TradeOff.of_filters(petrel, image, (0, 5, 7, 9, 12, 16)).contrast_at(noise)
+        assert np.mean(contrast - filtered) > 3

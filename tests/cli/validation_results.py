@@ -1,4 +1,4 @@
-"""Prints the tables of docs/validation.md. Arguments: any of oracles, simulated, tof and stir."""
+"""Prints the tables of docs/validation.md. Arguments: the functions named at the end."""
 
 import os
 import sys
@@ -11,7 +11,9 @@ from scipy import ndimage
 import phantom_images as images
 from helpers import Petrel, read_image, sets
 from phantom_images import Grid, Pose, column, validate
-from trade_off import TradeOff
+from reference import relative_l2
+from ripple import recovered_share
+from trade_off import TradeOff, iterations, measure
 
 
 def row(name, values, decimals=1):
@@ -72,7 +74,7 @@ def simulated(petrel):
         print(petrel("validate", "image.h5", "--phantom", phantom, *truth).stdout)
 
 
-def tof(petrel):
+def simulate_nema_iq(petrel):
     (petrel.folder / "scan.cfg").write_text(
         """events = "scan.h5"; scanner = "ge-discovery-mi"; phantom = "nema-iq";
         simulation = { events = 1e7; };
@@ -80,13 +82,41 @@ def tof(petrel):
         algorithm = { iterations = 6; subsets = 4; };"""
     )
     petrel("simulate", "scan.cfg")
+
+
+def tof(petrel):
+    simulate_nema_iq(petrel)
     curves = {
-        "TOF": TradeOff(petrel),
-        "no TOF": TradeOff(petrel, "scanner.tof_fwhm_ps=0", "algorithm.subsets=8"),
+        "TOF": TradeOff.of_iterations(petrel),
+        "no TOF": TradeOff.of_iterations(petrel, "scanner.tof_fwhm_ps=0", "algorithm.subsets=8"),
     }
     for variability in (8, 12):
         for name, curve in curves.items():
             row(f"{variability}% | {name}", curve.contrast_at(variability))
+
+
+def prior(petrel):
+    simulate_nema_iq(petrel)
+    plain = iterations(petrel, "algorithm.subsets=17", "algorithm.iterations=4")
+    curves = {n: TradeOff.of_filters(petrel, plain[n - 1], range(2, 15)) for n in (2, 4)}
+    for beta, count in ((0.1, 20), (0.3, 60), (1, 20)):
+        settings = f"algorithm.prior.beta={beta}", "algorithm.subsets=34"
+        steps = iterations(petrel, *settings, f"algorithm.iterations={count}")
+        contrast, variability = measure(petrel, steps[19])
+        row(f"{variability:.1f}% | beta = {beta}", contrast)
+        for n, curve in curves.items():
+            row(f"| OSEM {n} x 17", curve.contrast_at(variability))
+        for n in (3, 6, 10, 20, 40, 60) if count == 60 else ():
+            contrast, variability = measure(petrel, steps[n - 1])
+            distance = relative_l2(steps[n - 1].values, steps[-1].values)
+            row(f"{n} iterations", [100 * distance, variability, contrast[0], contrast[-1]], 2)
+
+
+def ripple(petrel):
+    for beta in (0.3, 1.5):
+        for events in (30_000, 300_000):
+            shares = [recovered_share(petrel, 16, events, side, beta, 60) for side in (1, 2, 4)]
+            row(f"{beta} | {events}", shares, 2)
 
 
 def stir(petrel):
@@ -108,7 +138,7 @@ def stir(petrel):
 
 
 if __name__ == "__main__":
-    for part in (oracles, simulated, tof, stir):
+    for part in (oracles, simulated, tof, prior, ripple, stir):
         if part.__name__ in sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Petrel(Path(folder)))
