@@ -1,5 +1,6 @@
 add_executable(petrel
     arguments.c
+    damage.c
     device.c
     help.c
     image_options.c

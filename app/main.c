@@ -1,5 +1,6 @@
 /* Picks the command, runs it, and turns what came of it into an exit code. */
 #include "app/arguments.h"
+#include "app/damage.h"
 #include "app/help.h"
 #include "app/log.h"
 #include "io/support/staged_file.h"
@@ -99,6 +100,7 @@ static enum outcome run(int argc, char **argv, struct error *error)
 int main(int argc, char **argv)
 {
     handle_signals();
+    damage_catch();
     struct error error = {0};
     enum outcome outcome = run(argc, argv, &error);
     if (outcome != OUTCOME_FAILED && (fflush(stdout) != 0 || ferror(stdout)))

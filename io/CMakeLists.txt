@@ -29,6 +29,7 @@ add_library(petrel_io STATIC
     hdf5/numbers.c
     hdf5/rows.c
     hdf5/table.c
+    hdf5/watch.c
     nifti/sidecar.c
     report/canvas.c
     report/chart.c

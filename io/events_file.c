@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "io/hdf5/table.h"
+#include "io/hdf5/watch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -133,10 +134,20 @@ static bool select_fields(struct events_file *events, struct error *error)
     return true;
 }
 
+static bool read_seconds(hid_t table, const char *name, double *value_s, struct error *error)
+{
+    watch_begin(table, 0);
+    const bool read = H5Aexists(table, name) == 0 || h5_get_numbers(table, ".", name, 1, value_s);
+    watch_end();
+    return read || FAIL(error, ERROR_BAD_DATA,
+                        "the events' attribute %s is damaged, or not one number", name);
+}
+
 static bool read_clock(hid_t table, struct event_source *source, struct error *error)
 {
-    h5_get_numbers(table, ".", "start_s", 1, &source->start_s);
-    h5_get_numbers(table, ".", "duration_s", 1, &source->duration_s);
+    if (!read_seconds(table, "start_s", &source->start_s, error) ||
+        !read_seconds(table, "duration_s", &source->duration_s, error))
+        return false;
     return (isfinite(source->start_s) && isfinite(source->duration_s) && source->duration_s >= 0) ||
            FAIL(error, ERROR_BAD_DATA,
                 "the events have start_s = %g and duration_s = %g; both must be finite, and the "

@@ -58,8 +58,8 @@ struct events_writer *events_writer_open(struct h5_output *output, unsigned cont
         return NULL;
     writer->output = output;
 
-    const hid_t group = h5_track(
-        output, H5Gcreate2(output->file, "/events", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    h5_make_group(output, "/events");
+    const hid_t group = h5_track(output, H5Gopen2(output->file, "/events", H5P_DEFAULT));
     const hid_t space = H5Screate_simple(1, &(hsize_t){row_count}, NULL);
     const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);

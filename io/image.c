@@ -28,6 +28,11 @@ bool image_allocate(struct image *image, int frame, struct error *error)
         return FAIL(error, ERROR_BAD_DATA, "it has no frame %d: there are %d, counted from 0",
                     frame, image->frame_count);
     struct volume *volume = &image->volume;
+    const double bytes = (double)grid_voxel_count(&volume->grid) * sizeof(float);
+    const double available_bytes = (double)memory_available_bytes();
+    if (bytes > available_bytes)
+        return FAIL(error, ERROR_NO_MEMORY, "a frame needs %s of memory, and %s are available",
+                    memory_size_text(bytes).text, memory_size_text(available_bytes).text);
     volume->values = memory_allocate(grid_voxel_count(&volume->grid), sizeof(float), error);
     return volume->values != NULL;
 }

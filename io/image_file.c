@@ -1,5 +1,6 @@
 #include "io/image_file.h"
 
+#include "io/hdf5/watch.h"
 #include "io/nifti/nifti_input.h"
 #include "io/nifti/sidecar.h"
 
@@ -24,7 +25,7 @@ static bool read_placement(hid_t dataset, struct grid *grid, struct error *error
     if (h5_get_numbers(dataset, ".", "voxel_mm", 3, voxel_mm) == 1)
         voxel_mm[1] = voxel_mm[2] = voxel_mm[0];
     *grid = grid_centered(grid->size, voxel_mm, (double[3]){0});
-    const bool has_origin = H5Aexists(dataset, "origin_mm") <= 0 ||
+    const bool has_origin = H5Aexists(dataset, "origin_mm") == 0 ||
                             h5_get_numbers(dataset, ".", "origin_mm", 3, grid->origin_mm) == 3;
     for (int axis = 0; axis < 3; axis++) {
         if (!(voxel_mm[axis] >= 1e-6 && voxel_mm[axis] <= 1e6))
@@ -35,6 +36,15 @@ static bool read_placement(hid_t dataset, struct grid *grid, struct error *error
                         "its attribute origin_mm must be the x, y and z of the first voxel");
     }
     return true;
+}
+
+static bool read_units(hid_t dataset, struct image *image, struct error *error)
+{
+    char *units = h5_get_text(dataset, ".", "units");
+    const bool read = units || H5Aexists(dataset, "units") == 0;
+    snprintf(image->units, sizeof image->units, "%s", units ? units : "");
+    free(units);
+    return read || FAIL(error, ERROR_BAD_DATA, "its attribute units is damaged, or not a string");
 }
 
 static bool read_frame(hid_t dataset, hid_t space, int frame, struct image *image,
@@ -49,8 +59,10 @@ static bool read_frame(hid_t dataset, hid_t space, int frame, struct image *imag
     if (H5Sget_simple_extent_ndims(space) == 4)
         H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, shape, NULL);
     const hid_t memory = H5Screate_simple(3, shape + 1, NULL);
+    watch_begin(dataset, grid_voxel_count(&volume->grid));
     const herr_t status =
         H5Dread(dataset, H5T_NATIVE_FLOAT, memory, space, H5P_DEFAULT, volume->values);
+    watch_end();
     h5_close(memory);
     return status >= 0 || FAIL(error, ERROR_BAD_DATA, "it is damaged, or does not hold numbers");
 }
@@ -59,19 +71,23 @@ bool image_read_dataset(hid_t file, const char *dataset, int frame, struct image
                         struct error *error)
 {
     *image = (struct image){0};
+    watch_begin(file, 0);
     const hid_t id = H5Dopen2(file, dataset, H5P_DEFAULT);
+    watch_end();
+    if (id < 0 && h5_exists(file, dataset))
+        return FAIL(error, ERROR_BAD_DATA, "%s is damaged, or not a dataset", dataset);
     if (id < 0)
         return FAIL(error, ERROR_BAD_DATA, "there is no dataset %s%s", dataset,
                     h5_exists(file, "/events") ? "; this is an events file" : "");
 
-    char *units = h5_get_text(id, ".", "units");
-    snprintf(image->units, sizeof image->units, "%s", units ? units : "");
-    free(units);
-
+    watch_begin(file, 0);
     const hid_t space = H5Dget_space(id);
-    const bool read = read_shape(space, image, error) &&
-                      read_placement(id, &image->volume.grid, error) &&
-                      h5_check_filters(id, error) && read_frame(id, space, frame, image, error);
+    const bool described = h5_check_shape(id, error) && read_shape(space, image, error) &&
+                           read_units(id, image, error) &&
+                           read_placement(id, &image->volume.grid, error) &&
+                           h5_check_filters(id, error);
+    watch_end();
+    const bool read = described && read_frame(id, space, frame, image, error);
     if (!read)
         error_prefix(error, "%s", dataset);
     h5_close(space);

@@ -1,5 +1,6 @@
 #include "io/hdf5/h5_input.h"
 
+#include "io/hdf5/watch.h"
 #include "io/support/path.h"
 
 #include <stdlib.h>
@@ -40,7 +41,9 @@ hid_t h5_open(const char *path, struct error *error)
     if (!path_check_input(path, error))
         return H5I_INVALID_HID;
     const hid_t access = h5_file_access();
+    watch_begin_path(path);
     const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    watch_end();
     bool truncated = false;
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, find_truncation, &truncated);
     h5_close(access);
@@ -69,7 +72,10 @@ void h5_close(hid_t id)
 
 bool h5_exists(hid_t file, const char *object)
 {
-    return H5Lexists(file, object, H5P_DEFAULT) > 0;
+    watch_begin(file, 0);
+    const bool exists = H5Lexists(file, object, H5P_DEFAULT) > 0;
+    watch_end();
+    return exists;
 }
 
 bool h5_is_number(hid_t type)
@@ -97,8 +103,32 @@ bool h5_check_filters(hid_t dataset, struct error *error)
     return available;
 }
 
+bool h5_check_shape(hid_t dataset, struct error *error)
+{
+    const hid_t space = H5Dget_space(dataset);
+    const hid_t type = H5Dget_type(dataset);
+    hsize_t shape[H5S_MAX_RANK];
+    hsize_t largest[H5S_MAX_RANK];
+    const int rank = H5Sget_simple_extent_dims(space, shape, largest);
+    const hid_t creation = H5Dget_create_plist(dataset);
+    const bool contiguous = H5Pget_layout(creation) == H5D_CONTIGUOUS &&
+                            H5Pget_external_count(creation) == 0 &&
+                            H5Dget_storage_size(dataset) > 0;
+    h5_close(creation);
+    bool sound =
+        !contiguous || !h5_is_number(type) ||
+        H5Dget_storage_size(dataset) == H5Sget_simple_extent_npoints(space) * H5Tget_size(type);
+    for (int axis = 0; axis < rank; axis++)
+        sound = sound && (contiguous ? shape[axis] == largest[axis] : shape[axis] <= largest[axis]);
+    h5_close(type);
+    h5_close(space);
+    return sound ||
+           FAIL(error, ERROR_BAD_DATA, "its shape is damaged; copy or write the file again");
+}
+
 int h5_get_numbers(hid_t file, const char *object, const char *name, int capacity, double *values)
 {
+    watch_begin(file, 0);
     const hid_t attribute = H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT);
     const hid_t space = H5Aget_space(attribute);
     const hssize_t count = H5Sget_simple_extent_npoints(space);
@@ -106,6 +136,7 @@ int h5_get_numbers(hid_t file, const char *object, const char *name, int capacit
         count > 0 && count <= capacity && H5Aread(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
     h5_close(space);
     h5_close(attribute);
+    watch_end();
     return read ? (int)count : 0;
 }
 
@@ -148,12 +179,18 @@ static char *take_text(hid_t holder, hid_t type, hid_t space)
 
 char *h5_get_text(hid_t file, const char *object, const char *name)
 {
+    watch_begin(file, 0);
     const hid_t attribute = H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT);
-    return take_text(attribute, H5Aget_type(attribute), H5Aget_space(attribute));
+    char *text = take_text(attribute, H5Aget_type(attribute), H5Aget_space(attribute));
+    watch_end();
+    return text;
 }
 
 char *h5_read_text(hid_t file, const char *dataset)
 {
+    watch_begin(file, 0);
     const hid_t holder = H5Dopen2(file, dataset, H5P_DEFAULT);
-    return take_text(holder, H5Dget_type(holder), H5Dget_space(holder));
+    char *text = take_text(holder, H5Dget_type(holder), H5Dget_space(holder));
+    watch_end();
+    return text;
 }

@@ -32,6 +32,9 @@ bool h5_is_number(hid_t type);
 /* Fails, naming the filter, if the dataset needs one that this HDF5 library lacks. */
 bool h5_check_filters(hid_t dataset, struct error *error);
 
+/* Fails if the dataset's shape contradicts its largest shape or its size in the file. */
+bool h5_check_shape(hid_t dataset, struct error *error);
+
 /* Reads an attribute of up to `capacity` numbers. Returns their count, or 0 if there is no such. */
 int h5_get_numbers(hid_t file, const char *object, const char *name, int capacity, double *values);
 

@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* Summing more would add noticeably to a run on a GPU. */
+enum { MAX_SUMMED_BYTES = 16 << 20, VOLUME_RANK = 3 };
+
 /* The library leaves the errno of a failed system call in place. */
 hid_t h5_track(struct h5_output *output, hid_t result)
 {
@@ -11,14 +14,26 @@ hid_t h5_track(struct h5_output *output, hid_t result)
     return result;
 }
 
+/* So that equal data make equal files. */
+static hid_t creation_without_times(hid_t class)
+{
+    const hid_t creation = H5Pcreate(class);
+    H5Pset_obj_track_times(creation, false);
+    return creation;
+}
+
 bool h5_output_begin(struct h5_output *output, const char *path, struct error *error)
 {
     *output = (struct h5_output){0};
     if (!staged_file_begin(&output->staged, path, error))
         return false;
     const hid_t access = h5_file_access();
+    /* From this version of the format on, the file's records carry checksums. */
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    const hid_t creation = creation_without_times(H5P_FILE_CREATE);
     output->file =
-        h5_track(output, H5Fcreate(output->staged.temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access));
+        h5_track(output, H5Fcreate(output->staged.temporary, H5F_ACC_TRUNC, creation, access));
+    h5_close(creation);
     h5_close(access);
     h5_set_numbers(output, "/", "format_version", H5T_NATIVE_INT, 1, &(int){FORMAT_VERSION});
     h5_set_text(output, "/", "program_version", "petrel " PETREL_VERSION);
@@ -53,15 +68,52 @@ void h5_output_discard(struct h5_output *output)
     staged_file_discard(&output->staged);
 }
 
+static void make_parents(struct h5_output *output, const char *object)
+{
+    char parent[PATH_MAX];
+    path_folder(object, parent);
+    const size_t length = strlen(parent);
+    if (length > 1) {
+        parent[length - 1] = '\0';
+        h5_make_group(output, parent);
+    }
+}
+
+void h5_make_group(struct h5_output *output, const char *group)
+{
+    make_parents(output, group);
+    if (h5_exists(output->file, group))
+        return;
+    const hid_t creation = creation_without_times(H5P_GROUP_CREATE);
+    h5_close(h5_track(output, H5Gcreate2(output->file, group, H5P_DEFAULT, creation, H5P_DEFAULT)));
+    h5_close(creation);
+}
+
+/* Each volume, or a smaller array as a whole, is one chunk with a checksum. */
+static void add_checksums(hid_t creation, hid_t type, int rank, const hsize_t *shape)
+{
+    hsize_t chunk[H5S_MAX_RANK];
+    hsize_t bytes = H5Tget_size(type);
+    for (int axis = 0; axis < rank; axis++) {
+        chunk[axis] = axis < rank - VOLUME_RANK ? 1 : shape[axis];
+        bytes *= chunk[axis] * (shape[axis] > 0);
+    }
+    if (rank > 0 && bytes > 0 && bytes <= MAX_SUMMED_BYTES && H5Tis_variable_str(type) == 0) {
+        H5Pset_chunk(creation, rank, chunk);
+        H5Pset_fletcher32(creation);
+    }
+}
+
 void h5_write_array(struct h5_output *output, const char *dataset, hid_t type, int rank,
                     const hsize_t *shape, const void *values)
 {
-    const hid_t link = H5Pcreate(H5P_LINK_CREATE);
-    H5Pset_create_intermediate_group(link, true);
-    const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_obj_track_times(creation, false); /* equal data make equal files */
+    make_parents(output, dataset);
+    const hid_t creation = creation_without_times(H5P_DATASET_CREATE);
+    if (values || rank > VOLUME_RANK)
+        add_checksums(creation, type, rank, shape);
     const hid_t space = rank > 0 ? H5Screate_simple(rank, shape, NULL) : H5Screate(H5S_SCALAR);
-    const hid_t id = H5Dcreate2(output->file, dataset, type, space, link, creation, H5P_DEFAULT);
+    const hid_t id =
+        H5Dcreate2(output->file, dataset, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     if (h5_track(output, id) >= 0) {
         if (values)
             h5_track(output, H5Dwrite(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
@@ -69,7 +121,6 @@ void h5_write_array(struct h5_output *output, const char *dataset, hid_t type, i
     }
     h5_close(space);
     h5_close(creation);
-    h5_close(link);
 }
 
 /* Variable-length UTF-8, which h5py reads as str. */

@@ -28,7 +28,10 @@ void h5_output_discard(struct h5_output *output);
 /* Takes the result of an HDF5 call made by hand, and returns it. */
 hid_t h5_track(struct h5_output *output, hid_t result);
 
-/* A contiguous dataset. With `values` NULL it is only created. */
+/* Does nothing if the group exists. Unlike H5Gcreate2, it puts no time into the file. */
+void h5_make_group(struct h5_output *output, const char *group);
+
+/* With `values` NULL the dataset is only created; if it is 4D, fill it a whole volume at a time. */
 void h5_write_array(struct h5_output *output, const char *dataset, hid_t type, int rank,
                     const hsize_t *shape, const void *values);
 

@@ -1,5 +1,7 @@
 #include "io/hdf5/members.h"
 
+#include "io/hdf5/watch.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -29,10 +31,12 @@ static herr_t add_fields(hid_t type, struct members *members)
 
 bool members_list(hid_t holder, struct members *members, struct error *error)
 {
+    watch_begin(holder, 0);
     const herr_t status =
         H5Iget_type(holder) == H5I_DATATYPE
             ? add_fields(holder, members)
             : H5Literate(holder, H5_INDEX_NAME, H5_ITER_INC, NULL, add_name, members);
+    watch_end();
     return status >= 0 ||
            FAIL(error, ERROR_BAD_DATA, "it is damaged, or has over %d members", MEMBERS_MAX);
 }

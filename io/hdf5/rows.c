@@ -3,13 +3,14 @@
 #include "core/maths.h"
 #include "core/memory.h"
 #include "io/hdf5/inflate.h"
+#include "io/hdf5/watch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { DIRECT_PIECE_BYTES = 512 << 10 };
+enum { DIRECT_PIECE_BYTES = 512 << 10, GZIP_OVERHEAD_BYTES = 1024 };
 
 enum method { BY_LIBRARY, BY_PREAD, BY_INFLATE };
 
@@ -128,7 +129,8 @@ struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, const struct r
                           .type = H5Tcopy(type),
                           .element_bytes = H5Tget_size(type),
                           .granule = 1};
-    if (!read_shape(rows, part, error) || !h5_check_filters(dataset, error)) {
+    if (!read_shape(rows, part, error) || !h5_check_shape(dataset, error) ||
+        !h5_check_filters(dataset, error)) {
         rows_close(rows);
         return NULL;
     }
@@ -218,6 +220,8 @@ static bool fetch_chunk(struct rows *rows, uint64_t first, struct error *error)
     if (H5Dget_chunk_storage_size(rows->dataset, place, &size) < 0 || size == 0)
         return read_by_library(rows, first, first + rows->granule, error);
 
+    if (size > 2 * rows->granule * rows->row_bytes + GZIP_OVERHEAD_BYTES)
+        return refuse_damage(rows, first, error);
     const size_t offset = rows->packed_size;
     if (!reserve(&rows->packed, offset + size, offset, error))
         return false;
@@ -270,11 +274,14 @@ static bool move_window(struct rows *rows, uint64_t first, uint64_t end, struct 
         memmove(rows->window.bytes, window_at(rows, first), kept * rows->row_bytes);
     rows->window_first = first;
     rows->window_end = end;
-    if (reserve(&rows->window, (end - first) * rows->row_bytes, kept * rows->row_bytes, error) &&
-        plan_pieces(rows, first + kept, error))
-        return true;
-    rows->window_end = first;
-    return false;
+    watch_begin(rows->dataset, (end - first) * rows->width);
+    const bool moved =
+        reserve(&rows->window, (end - first) * rows->row_bytes, kept * rows->row_bytes, error) &&
+        plan_pieces(rows, first + kept, error);
+    watch_end();
+    if (!moved)
+        rows->window_end = first;
+    return moved;
 }
 
 static bool pread_piece(const struct rows *rows, const struct piece *piece)

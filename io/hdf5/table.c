@@ -6,6 +6,7 @@
 #include "io/hdf5/members.h"
 #include "io/hdf5/numbers.h"
 #include "io/hdf5/rows.h"
+#include "io/hdf5/watch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -73,9 +74,12 @@ struct table *table_open(hid_t file, const char *name, struct error *error)
     if (!table)
         return NULL;
     table->name = name;
+    watch_begin(file, 0);
     table->object = members_open(file, name, error);
     const bool found = table->object >= 0;
-    if (found && list_columns(table, error))
+    const bool listed = found && list_columns(table, error);
+    watch_end();
+    if (listed)
         return table;
     if (found)
         error_prefix(error, "%s", name);
@@ -245,8 +249,10 @@ int table_select(struct table *table, const char *column, enum column_use use, s
         return -1;
     }
     struct column selected = {.wanted = use == COLUMN_FLOAT ? NUMBER_F32 : NUMBER_F64};
+    watch_begin(table->object, 0);
     const bool bound = table->row_type ? bind_member(table, holder, &selected, error)
                                        : bind_dataset(table, holder, place, &selected, error);
+    watch_end();
     if (!bound || !check_length(table, column, rows_count(selected.rows), error)) {
         error_prefix(error, "%s, column %s", table->name, column);
         close_column(&selected);

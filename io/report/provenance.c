@@ -1,5 +1,6 @@
 #include "io/report/provenance.h"
 
+#include "io/hdf5/watch.h"
 #include "io/image_file.h"
 
 #include <stdlib.h>
@@ -36,8 +37,10 @@ static void read_run(hid_t file, int frame, struct provenance *provenance)
     provenance->settings = h5_read_text(file, "/settings");
     provenance->program = h5_get_text(file, "/", "program_version");
     provenance->device = h5_get_text(file, "/", "device");
+    watch_begin(file, 0);
     read_history(file, "/history/log_likelihood", frame, &provenance->log_likelihood);
     read_history(file, "/history/relative_change", frame, &provenance->relative_change);
+    watch_end();
 }
 
 static double record_of(const struct frame_records *records, enum frame_record record, int frame)

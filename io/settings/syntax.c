@@ -1,5 +1,6 @@
 #include "io/settings/syntax.h"
 
+#include "core/maths.h"
 #include "core/memory.h"
 
 #include <ctype.h>
@@ -9,7 +10,13 @@
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "-_*"
 
-enum { MAX_INT64_DIGITS = 18 };
+/* The library compares each key with all before it in the group, and recurses into brackets. */
+enum { MAX_INT64_DIGITS = 18, MAX_DEPTH = 32, MAX_GROUP_KEYS = 1000 };
+
+struct nesting {
+    int depth;
+    int key_counts[MAX_DEPTH + 1];
+};
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -62,9 +69,24 @@ static char *copy_token(const char *token, size_t length, char *out)
     return decimal || hexadecimal ? stpcpy(out, "L") : out;
 }
 
+static bool follow_nesting(char token, struct nesting *nesting, struct error *error)
+{
+    if (strchr("{([", token)) {
+        if (nesting->depth == MAX_DEPTH)
+            return FAIL(error, ERROR_BAD_SETTINGS, "brackets are nested over %d deep", MAX_DEPTH);
+        nesting->key_counts[++nesting->depth] = 0;
+    } else if (strchr("})]", token)) {
+        nesting->depth = MAX(nesting->depth - 1, 0);
+    } else if (strchr("=:", token) && ++nesting->key_counts[nesting->depth] > MAX_GROUP_KEYS) {
+        return FAIL(error, ERROR_BAD_SETTINGS, "a group has over %d keys", MAX_GROUP_KEYS);
+    }
+    return true;
+}
+
 /* `out` needs room for twice the text and two bytes. */
 static bool normalize(const char *text, char *out, int *line, struct error *error)
 {
+    struct nesting nesting = {0};
     *line = 1;
     while (*text) {
         const char *end = skip_token(text);
@@ -82,6 +104,8 @@ static bool normalize(const char *text, char *out, int *line, struct error *erro
             return FAIL(error, ERROR_BAD_SETTINGS,
                         "a character that is not ASCII, such as a no-break space or a curly "
                         "quote, stands outside a string; type this line again");
+        if (!follow_nesting(*text, &nesting, error))
+            return false;
         out = copy_token(text, (size_t)(end - text), out);
         for (; text < end; text++)
             *line += *text == '\n';
