@@ -25,6 +25,7 @@ add_subdirectory(core)
 add_subdirectory(cuda)
 add_subdirectory(io)
 add_subdirectory(app)
+include(packaging/package.cmake)
 
 if(BUILD_TESTING)
     enable_testing()

@@ -8,6 +8,7 @@ usage() {
 Usage: ./run.sh demo                simulate, reconstruct and validate a scan, into demo/
        ./run.sh test [OPTION]...    build, and run the tests
        ./run.sh build [OPTION]...   build build/petrel
+       ./run.sh package [OPTION]... make a .deb and a tarball, in build-package/
        ./run.sh install PACKAGE...  install those of these Debian packages that are missing
 
 Options go to CMake, as in -DPETREL_CUDA=OFF. PETREL_BUILD names another build folder.
@@ -64,6 +65,14 @@ run_tests() {
     ctest --test-dir "$build_folder" --output-on-failure
 }
 
+# The shared HDF5 library of Debian would bring thirty more with it, for reading from the network.
+make_packages() {
+    build_folder=${PETREL_BUILD:-build-package}
+    install_packages "dpkg-dev file"
+    build_program --no-warn-unused-cli -DHDF5_USE_STATIC_LIBRARIES=ON -DPETREL_MPI=OFF "$@"
+    (cd "$build_folder" && cpack)
+}
+
 run_demo() {
     build_program
     petrel=$build_folder/petrel
@@ -84,6 +93,7 @@ case $action in
 build) build_program "$@" ;;
 test) run_tests "$@" ;;
 demo) run_demo ;;
+package) make_packages "$@" ;;
 install) install_packages "$*" ;;
 -h | --help) usage ;;
 *) usage >&2 && exit 64 ;;
