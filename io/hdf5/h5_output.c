@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-/* Summing more would add noticeably to a run on a GPU. */
-enum { MAX_SUMMED_BYTES = 16 << 20, VOLUME_RANK = 3 };
+/* HDF5 sums about 400 MB a second, so more would add noticeably to a run on a GPU. */
+enum { MAX_SUMMED_BYTES = 4 << 20, VOLUME_RANK = 3 };
 
 /* The library leaves the errno of a failed system call in place. */
 hid_t h5_track(struct h5_output *output, hid_t result)
