@@ -23,8 +23,9 @@ hid_t compound_row_type(hid_t stored, bool *as_stored)
         *as_stored = *as_stored && is_plain(member);
         intact =
             intact && H5Tget_member_offset(stored, i) + H5Tget_size(member) <= H5Tget_size(stored);
-        if (h5_is_number(member))
-            H5Tinsert(doubles, name, i * sizeof(double), H5T_NATIVE_DOUBLE);
+        if (h5_is_number(member)) /* the library cannot turn bit fields into doubles */
+            H5Tinsert(doubles, name, i * sizeof(double),
+                      H5Tget_class(member) == H5T_BITFIELD ? member : H5T_NATIVE_DOUBLE);
         h5_close(member);
         H5free_memory(name);
     }

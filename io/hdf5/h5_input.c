@@ -81,7 +81,8 @@ bool h5_exists(hid_t file, const char *object)
 bool h5_is_number(hid_t type)
 {
     const H5T_class_t class = H5Tget_class(type);
-    return class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_ENUM;
+    return class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_ENUM ||
+           (class == H5T_BITFIELD && H5Tget_size(type) == 1);
 }
 
 bool h5_check_filters(hid_t dataset, struct error *error)

@@ -26,7 +26,7 @@ void h5_close(hid_t id);
 
 bool h5_exists(hid_t file, const char *object);
 
-/* Integers, floating point, and the enums that h5py writes for booleans. */
+/* Integers, floating point, and booleans: h5py's enums and PyTables' bit fields. */
 bool h5_is_number(hid_t type);
 
 /* Fails, naming the filter, if the dataset needs one that this HDF5 library lacks. */

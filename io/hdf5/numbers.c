@@ -15,6 +15,8 @@ bool numbers_recognize(hid_t type, struct number_format *format)
         [NUMBER_I64] = H5T_NATIVE_INT64, [NUMBER_U64] = H5T_NATIVE_UINT64,
         [NUMBER_F32] = H5T_NATIVE_FLOAT, [NUMBER_F64] = H5T_NATIVE_DOUBLE,
     };
+    if (H5Tget_class(type) == H5T_BITFIELD && H5Tget_size(type) == 1)
+        type = H5T_NATIVE_UINT8;
     const hid_t plain = H5Tget_class(type) == H5T_ENUM ? H5Tget_super(type) : H5Tcopy(type);
     const H5T_order_t native_order = H5Tget_order(H5T_NATIVE_INT32);
     const bool swapped = H5Tget_order(plain) != native_order;

@@ -129,9 +129,19 @@ def as_pandas_writes(folder, kind, datasets):
         file["events"].attrs["pandas_type"] = np.bytes_(kind)
 
 
-def test_a_pandas_table_with_data_columns(petrel, tmp_path, scan):
-    rows = np.rec.fromarrays([np.arange(600), *scan.values()], names=["index", *scan])
-    as_pandas_writes(tmp_path, "frame_table", {"table": rows})
+@pytest.mark.parametrize("index_type", ["i8", "f2"])
+def test_a_pandas_table_with_data_columns(petrel, tmp_path, scan, index_type):
+    index = np.arange(600, dtype=index_type)
+    rows = np.rec.fromarrays([index, *scan.values()], names=["index", *scan])
+    stored = h5py.h5t.create(h5py.h5t.COMPOUND, rows.itemsize)
+    for name, (dtype, offset) in rows.dtype.fields.items():
+        member = h5py.h5t.STD_B8LE if name == "delayed" else h5py.h5t.py_create(dtype)
+        stored.insert(name.encode(), offset, member)
+    as_pandas_writes(tmp_path, "frame_table", {"unused": 0})
+    with h5py.File(tmp_path / "other.h5", "r+") as file:
+        space = h5py.h5s.create_simple(rows.shape)
+        table = h5py.h5d.create(file["events"].id, b"table", stored, space)
+        table.write(space, space, rows, stored)
     assert_same_image(petrel)
 
 
