@@ -17,6 +17,7 @@ add_executable(petrel
     commands/bench.c
     commands/compare.c
     commands/export.c
+    commands/import.c
     commands/info.c
     commands/recon.c
     commands/simulate.c

@@ -41,6 +41,7 @@ extern const struct command recon_command;
 extern const struct command simulate_command;
 extern const struct command validate_command;
 extern const struct command compare_command;
+extern const struct command import_command;
 extern const struct command export_command;
 extern const struct command info_command;
 extern const struct command bench_command;

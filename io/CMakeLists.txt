@@ -15,11 +15,26 @@ add_library(petrel_io STATIC
     scanner_file.c
     sensitivity_file.c
     simulation_files.c
+    formats/castor.c
+    formats/castor_scanner.c
+    formats/crystal_events.c
+    formats/crystal_map.c
+    formats/format.c
+    formats/import.c
+    formats/key_values.c
+    formats/pept.c
+    formats/petlink.c
+    formats/record_file.c
+    formats/safir.c
+    formats/text.c
     formats/text_cells.c
+    formats/text_events.c
     formats/text_header.c
     formats/text_lines.c
     formats/text_start.c
     formats/text_table.c
+    formats/yrt.c
+    formats/yrt_scanner.c
     hdf5/compound.c
     hdf5/h5_input.c
     hdf5/h5_output.c

@@ -32,12 +32,18 @@ static const struct column {
     {"time", AT(time_s), EVENTS_TIME, VALUE_DOUBLE, "s"},
     {"delayed", AT(delayed), EVENTS_DELAYED, VALUE_UINT8, NULL},
     {"kind", AT(kind), EVENTS_KIND, VALUE_UINT8, NULL},
+    {"randoms", AT(randoms_per_s), EVENTS_RANDOMS, VALUE_FLOAT, "1/s"},
+    {"scatter", AT(scatter_per_s), EVENTS_SCATTER, VALUE_FLOAT, NULL},
+    {"attenuation_factor", AT(attenuation_factor), EVENTS_ATTENUATION_FACTOR, VALUE_FLOAT, NULL},
+    {"normalization_factor", AT(normalization_factor), EVENTS_NORMALIZATION_FACTOR, VALUE_FLOAT,
+     NULL},
 };
 
 struct events_writer {
     struct h5_output *output;
     hid_t datasets[COUNT_OF(columns)]; /* 0 for a column that the file lacks */
     hsize_t written;
+    bool grows;
     unsigned char buffer[BUFFER_ROWS * sizeof(double)];
 };
 
@@ -57,12 +63,16 @@ struct events_writer *events_writer_open(struct h5_output *output, unsigned cont
     if (!writer)
         return NULL;
     writer->output = output;
+    writer->grows = row_count == 0;
 
     h5_make_group(output, "/events");
     const hid_t group = h5_track(output, H5Gopen2(output->file, "/events", H5P_DEFAULT));
-    const hid_t space = H5Screate_simple(1, &(hsize_t){row_count}, NULL);
+    const hid_t space = H5Screate_simple(1, &(hsize_t){row_count},
+                                         writer->grows ? &(hsize_t){H5S_UNLIMITED} : NULL);
     const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
+    if (writer->grows)
+        H5Pset_chunk(creation, 1, &(hsize_t){BUFFER_ROWS});
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         const struct column *column = &columns[i];
         if (!(content & column->content))
@@ -70,7 +80,7 @@ struct events_writer *events_writer_open(struct h5_output *output, unsigned cont
         writer->datasets[i] =
             h5_track(output, H5Dcreate2(group, column->name, stored_type(column), space,
                                         H5P_DEFAULT, creation, H5P_DEFAULT));
-        char path[32];
+        char path[48];
         snprintf(path, sizeof path, "/events/%s", column->name);
         if (column->units)
             h5_set_text(output, path, "units", column->units);
@@ -101,6 +111,8 @@ static void write_column(struct events_writer *writer, size_t index,
         gather(writer->buffer, rows, count, column->offset, 4);
 
     const hid_t dataset = writer->datasets[index];
+    if (writer->grows)
+        h5_track(writer->output, H5Dset_extent(dataset, &(hsize_t){writer->written + count}));
     const hid_t memory = H5Screate_simple(1, &count, NULL);
     const hid_t space = H5Dget_space(dataset);
     H5Sselect_hyperslab(space, H5S_SELECT_SET, &writer->written, NULL, &count, NULL);

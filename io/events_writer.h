@@ -1,4 +1,4 @@
-/* Writes /events as contiguous columns, any number of rows in constant memory. */
+/* Writes /events as columns, any number of rows in constant memory. */
 #ifndef PETREL_IO_EVENTS_WRITER_H
 #define PETREL_IO_EVENTS_WRITER_H
 
@@ -13,11 +13,16 @@ enum events_content {
     EVENTS_TIME = 8,
     EVENTS_DELAYED = 16,
     EVENTS_KIND = 32,
+    EVENTS_RANDOMS = 64,
+    EVENTS_SCATTER = 128,
+    EVENTS_ATTENUATION_FACTOR = 256,
+    EVENTS_NORMALIZATION_FACTOR = 512,
 };
 
 struct events_writer;
 
-/* `output` has begun, and must outlive the writer. `row_count` is exact. */
+/* `output` has begun, and must outlive the writer. `row_count` is exact, which makes the
+ * columns contiguous, or 0 if it is not known. */
 struct events_writer *events_writer_open(struct h5_output *output, unsigned content,
                                          uint64_t row_count, struct error *error);
 

@@ -12,6 +12,8 @@ struct event_record {
     float point_mm[2][3];
     uint32_t crystal[2];
     float tof_ps;
+    float randoms_per_s, scatter_per_s; /* as in struct event_columns */
+    float attenuation_factor, normalization_factor;
     uint8_t delayed;
     uint8_t kind; /* an enum event_kind, which only a simulation can know */
 };

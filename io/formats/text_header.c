@@ -38,7 +38,7 @@ static bool is_one_of(struct cell cell, const char *words)
     char wanted[48];
     size_t length = 0;
     for (int i = 0; i < cell.length && length < sizeof wanted; i++)
-        if (!strchr(" _-()[]", cell.text[i]))
+        if (!strchr(" _-()[],#", cell.text[i]))
             wanted[length++] = (char)tolower((unsigned char)cell.text[i]);
     for (const char *word = words; *word; word += strspn(word, " ")) {
         const size_t word_length = strcspn(word, " ");
@@ -70,7 +70,7 @@ static struct meaning interpret(const struct text_column *columns, struct cell n
     const char *end = name.text + name.length;
     const char *last_gap = NULL;
     for (const char *at = name.text; at < end; at++) {
-        if (strchr("([/:", *at))
+        if (strchr("([/:", *at) || !isascii((unsigned char)*at))
             return (struct meaning){find_column(columns, cell_trim(name.text, at)),
                                     cell_trim(at + (*at == '/' || *at == ':'), end)};
         if (strchr(" _-", *at))

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct text_lines {
     const char *path;
@@ -71,9 +72,20 @@ uint64_t text_lines_number(const struct text_lines *lines)
     return lines->number;
 }
 
+double text_lines_fraction_read(const struct text_lines *lines)
+{
+    struct stat status;
+    const bool sized =
+        fstat(fileno(lines->stream), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+    return sized ? (double)ftello(lines->stream) / (double)status.st_size : 0;
+}
+
 bool text_lines_blame(const struct text_lines *lines, struct error *error)
 {
-    error_prefix(error, "%s:%" PRIu64, lines->path, lines->number);
+    if (lines->number == 0)
+        error_prefix(error, "%s is empty", lines->path);
+    else
+        error_prefix(error, "%s:%" PRIu64, lines->path, lines->number);
     return false;
 }
 

@@ -20,6 +20,9 @@ bool text_lines_next(struct text_lines *lines, char **line, struct error *error)
 /* Of the latest line, from 1. */
 uint64_t text_lines_number(const struct text_lines *lines);
 
+/* From 0 to 1; 0 for a pipe. */
+double text_lines_fraction_read(const struct text_lines *lines);
+
 /* Puts the file and the latest line's number before the message, and returns false. */
 bool text_lines_blame(const struct text_lines *lines, struct error *error);
 

@@ -126,8 +126,8 @@ static bool find_first_row(struct search *search, struct text_lines *lines, stru
 {
     for (char *line = NULL; text_lines_next(lines, &line, error);) {
         if (!line || text_lines_number(lines) > TEXT_MAX_TITLE_LINES) {
-            error_set(error, ERROR_BAD_DATA, "no row of numbers was found up to this line%s",
-                      line ? ", which is the limit" : ", the last");
+            error_set(error, ERROR_BAD_DATA, "no row of numbers was found up to %s",
+                      line ? "this line, the limit for titles" : "the end of the file");
             return text_lines_blame(lines, error);
         }
         if (!text_is_remark(line) && is_row(search, line)) {
@@ -181,8 +181,8 @@ bool text_start_find(struct text_lines *lines, const struct text_layout *layout,
         check_required(&search, error))
         return true;
     if (layout->remedy) {
-        const struct error cause = *error;
-        error_set(error, cause.kind, "%s; %s", cause.message, layout->remedy);
+        error_append(error, "; ");
+        error_append(error, layout->remedy);
     }
     return text_lines_blame(lines, error);
 }

@@ -162,6 +162,11 @@ bool text_table_blame(const struct text_table *table, struct error *error)
     return text_lines_blame(table->lines, error);
 }
 
+double text_table_fraction_read(const struct text_table *table)
+{
+    return text_lines_fraction_read(table->lines);
+}
+
 uint64_t text_table_skipped(const struct text_table *table, const char **first_fault)
 {
     *first_fault = table->first_fault.message;

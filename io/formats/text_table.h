@@ -52,6 +52,9 @@ bool text_table_next(struct text_table *table, const double **row, struct error 
 /* Puts the file and the latest row's line before the message, and returns false. */
 bool text_table_blame(const struct text_table *table, struct error *error);
 
+/* From 0 to 1; 0 for a pipe. */
+double text_table_fraction_read(const struct text_table *table);
+
 /* How many bad rows were skipped, and what was wrong with the first. */
 uint64_t text_table_skipped(const struct text_table *table, const char **first_fault);
 

@@ -8,6 +8,7 @@ import pytest
 from scipy import ndimage
 
 from helpers import read_image
+from imported import read_events
 from reference import source_near
 from scans import cylinder, grid, recon
 
@@ -15,10 +16,31 @@ CASES = Path(os.environ.get("PETREL_CASES", "")).resolve()
 pytestmark = pytest.mark.skipif(not os.environ.get("PETREL_CASES"), reason="set PETREL_CASES")
 
 
+IMPORTS = {
+    "gate_forte_ascii": "text test_Coincidences.dat --columns t1,x1,y1,z1,t2,x2,y2,z2",
+    "mmr_small": "petlink PET_ACQ_small.l.hdr.STIR",
+    "pept_2p_42rpm": "pept sample_2p_42rpm.csv",
+    "pept_2p_static": "pept sample_2p_static.csv",
+    "safir_point5": "safir point_5.clm.safir --map crystal_map_front.txt",
+}
+
+
+def imported(petrel, case):
+    output = petrel.folder / "imported.h5"
+    petrel("import", *IMPORTS[case].split(), "-o", output, cwd=CASES / case / "original")
+    return output
+
+
+@pytest.mark.parametrize("case", IMPORTS)
+def test_the_original_imports_to_the_known_events(petrel, case):
+    events = read_events(imported(petrel, case))
+    for name, values in read_events(CASES / case / "events.h5").items():
+        np.testing.assert_allclose(events[name], values, rtol=1e-6, err_msg=name)
+
+
 def test_mmr_agrees_with_stir(petrel):
     layout = grid((81, 81, 127), "(5, 5, 2.03125)")
-    settings = "scanner=siemens-mmr", layout, "algorithm.iterations=6"
-    result = recon(petrel, CASES / "mmr_small/events.h5", *settings)
+    result = recon(petrel, imported(petrel, "mmr_small"), layout, "algorithm.iterations=6")
     assert "skipped" not in result.stderr
 
     stir = read_image(CASES / "mmr_small/stir_mlem6.h5")
@@ -45,13 +67,25 @@ def assert_point(image, point_mm, radius_mm, tolerance_mm, least_share):
 
 
 def test_pept_shows_two_particles(petrel):
-    settings = "scanner=adac-forte", grid((80, 50, 50), 4, (0, -60, 0)), "algorithm.iterations=20"
-    image = recon(petrel, CASES / "pept_2p_static/events.h5", *settings).image
+    settings = grid((80, 50, 50), 4, (0, -60, 0)), "algorithm.iterations=20"
+    image = recon(petrel, imported(petrel, "pept_2p_static"), *settings).image
     for point_mm in ((43.9, -75.3, -48.3), (-110.4, -74.9, 27.8)):
         assert_point(image, point_mm, 12, 1, 0.1)
 
 
-def test_safir_shows_its_point(petrel):
-    settings = cylinder(63.02, 200.2), grid((41, 41, 41), 1), "algorithm.iterations=10"
-    image = recon(petrel, CASES / "safir_point5/events.h5", *settings).image
+@pytest.mark.parametrize("scanner", [[], [cylinder(63.02, 200.2)]], ids=["stored", "cylinder"])
+def test_safir_shows_its_point(petrel, scanner):
+    settings = *scanner, grid((41, 41, 41), 1), "algorithm.iterations=10"
+    image = recon(petrel, imported(petrel, "safir_point5"), *settings).image
     assert_point(image, (4.65, 0, 0), 4, 0.3, 0.5)
+
+
+def test_gate_shows_its_point(petrel):
+    heads = ", ".join(
+        f"{{center_mm=[{x}, 0, 0]; normal=[1, 0, 0]; up=[0, 0, 1]; size_mm=[585, 495];}}"
+        for x in (-250, 250)
+    )
+    settings = f'scanner={{type="heads"; heads=({heads});}}', grid((21, 21, 21), 4)
+    events = imported(petrel, "gate_forte_ascii")
+    image = recon(petrel, events, *settings, "algorithm.iterations=10").image
+    assert_point(image, (0, 0, 0), 15, 2, 0.3)

@@ -1,0 +1,121 @@
+/* petrel import: an events file from another program's list mode. */
+#include "io/formats/import.h"
+#include "app/arguments.h"
+#include "app/log.h"
+#include "io/support/words.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+static const struct import_format *find_format(const char *name, struct error *error)
+{
+    struct word_list names = {""};
+    for (const struct import_format *const *format = import_formats; *format; format++) {
+        if (strcasecmp(name, (*format)->name) == 0)
+            return *format;
+        word_list_add(&names, (*format)->name);
+    }
+    error_set(error, ERROR_USAGE,
+              "unknown format \"%s\"; the formats are %s. For GATE's ROOT files and PETSIRD, use "
+              "petrel-import-root and petrel-import-petsird",
+              name, names.text);
+    return NULL;
+}
+
+static bool check_options_apply(const struct arguments *arguments,
+                                const struct import_format *format, struct error *error)
+{
+    static const struct {
+        const char *name;
+        enum import_option option;
+    } limited[] = {
+        {"columns", IMPORT_COLUMNS},       {"map", IMPORT_MAP},
+        {"separation", IMPORT_SEPARATION}, {"skip-bad-rows", IMPORT_SKIP_BAD_ROWS},
+        {"depth", IMPORT_DEPTH},
+    };
+    for (size_t i = 0; i < COUNT_OF(limited); i++)
+        if (arguments_text(arguments, limited[i].name) && !(format->options & limited[i].option))
+            return FAIL(error, ERROR_USAGE, "--%s does not apply to the format %s", limited[i].name,
+                        format->name);
+    return true;
+}
+
+static bool read_request(const struct arguments *arguments, struct import_request *request,
+                         struct error *error)
+{
+    *request = (struct import_request){
+        .input = arguments->operands[1],
+        .output = arguments_text(arguments, "output"),
+        .columns = arguments_text(arguments, "columns"),
+        .map = arguments_text(arguments, "map"),
+        .scanner = arguments_text(arguments, "scanner"),
+        .skips_bad_rows = arguments_text(arguments, "skip-bad-rows"),
+        .flips_tof = arguments_text(arguments, "flip-tof"),
+        .observer = log_observer(),
+    };
+    if (!request->output)
+        return FAIL(error, ERROR_USAGE, "name the events file to write with -o FILE");
+    return arguments_real(arguments, "separation", 1, 1e4, &request->separation_mm, error) &&
+           arguments_real(arguments, "depth", 0, 100, &request->depth_mm, error) &&
+           arguments_real(arguments, "start", -1e12, 1e12, &request->start_s, error) &&
+           arguments_real(arguments, "duration", 1e-9, 1e12, &request->duration_s, error);
+}
+
+static void print_summary(const char *output, const struct import_summary *summary)
+{
+    printf("%s: %" PRIu64 " prompts", output, summary->row_count - summary->delayed_count);
+    if (summary->content & EVENTS_DELAYED)
+        printf(" and %" PRIu64 " delayed events", summary->delayed_count);
+    if (summary->content & EVENTS_TIME)
+        printf(", from %g to %g s", summary->first_s, summary->last_s);
+    printf(", %s TOF, %s a scanner\n", summary->content & EVENTS_TOF ? "with" : "without",
+           summary->has_scanner ? "with" : "without");
+}
+
+static enum outcome run(const struct arguments *arguments, struct error *error)
+{
+    const struct import_format *format = find_format(arguments->operands[0], error);
+    struct import_request request;
+    struct import_summary summary;
+    if (!format || !check_options_apply(arguments, format, error) ||
+        !read_request(arguments, &request, error) || !import_run(format, &request, &summary, error))
+        return OUTCOME_FAILED;
+    log_clear_progress();
+    if (!log_is_quiet())
+        print_summary(request.output, &summary);
+    return OUTCOME_DONE;
+}
+
+static void print_formats(void)
+{
+    puts("FORMAT, and what INPUT is:");
+    for (const struct import_format *const *format = import_formats; *format; format++)
+        printf("  %-8s %s\n", (*format)->name, (*format)->input);
+}
+
+static const struct command_option options[] = {
+    {"output", "FILE", .help = "the events file to write", .letter = 'o'},
+    {"columns", "NAMES", .help = "the file's columns in order; for yrt, its optional fields"},
+    {"map", "FILE", .help = "the file that places the crystals"},
+    {"scanner", "NAME", .help = "a preset or a file, to store in place of the source's scanner"},
+    {"flip-tof", .help = "the source's time differences are t2 - t1"},
+    {"start", "SECONDS", .help = "when the scan starts, on the events' clock (default: 0)"},
+    {"duration", "SECONDS", .help = "how long the scan lasts"},
+    {"skip-bad-rows", .help = "text: skip and count rows that cannot be read"},
+    {"separation", "MM", .help = "pept: the distance between the heads"},
+    {"depth", "MM", .help = "safir: how far behind the map's points photons are stopped"},
+    {OPTION_QUIET},
+    {0},
+};
+
+const struct command import_command = {
+    .name = "import",
+    .summary = "make an events file from text or another program's list mode",
+    .operands = "FORMAT INPUT -o FILE",
+    .min_operands = 2,
+    .max_operands = 2,
+    .options = options,
+    .example = "petrel import text gate.dat -o scan.h5 --columns t1,x1,y1,z1,t2,x2,y2,z2",
+    .print_more_help = print_formats,
+    .run = run,
+};

@@ -1,0 +1,136 @@
+#include "io/formats/castor_scanner.h"
+
+#include "io/formats/crystal_events.h"
+#include "io/formats/key_values.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { MAX_LAYERS = 256 };
+
+struct layers {
+    double count;
+    double crystals[MAX_LAYERS];
+    double across_mm[MAX_LAYERS], along_mm[MAX_LAYERS], deep_mm[MAX_LAYERS];
+    double interaction_mm[MAX_LAYERS]; /* from the front face; negative for the center */
+};
+
+static bool exists_in(const char *folder, const char *name, char stem[PATH_MAX])
+{
+    char path[PATH_MAX];
+    return path_join(folder, name, stem) &&
+           snprintf(path, sizeof path, "%s.hscan", stem) < PATH_MAX && access(path, F_OK) == 0;
+}
+
+/* The two files' path without its extension. The map is one of them, or their folder. */
+static bool find_stem(const struct import_request *request, const char *name, char stem[PATH_MAX],
+                      struct error *error)
+{
+    const char *extension = request->map ? strrchr(request->map, '.') : NULL;
+    if (extension && (strcasecmp(extension, ".hscan") == 0 || strcasecmp(extension, ".lut") == 0)) {
+        snprintf(stem, PATH_MAX, "%.*s", (int)(extension - request->map), request->map);
+        return true;
+    }
+    char folder[PATH_MAX];
+    path_folder(request->input, folder);
+    if (exists_in(request->map ? request->map : folder, name, stem))
+        return true;
+    const char *config = request->map ? NULL : getenv("CASTOR_CONFIG");
+    if (config && path_join(config, "scanner", folder) && exists_in(folder, name, stem))
+        return true;
+    return FAIL(error, ERROR_NO_INPUT,
+                "%s: cannot find %s.hscan and its .lut; give the .hscan or its folder with --map. "
+                "A scanner that has only a .geom file cannot be imported",
+                request->input, name);
+}
+
+static bool read_layers(const struct key_values *header, double crystal_count,
+                        struct layers *layers, struct error *error)
+{
+    *layers = (struct layers){.count = 1, .crystals = {crystal_count}};
+    if (!key_values_numbers(header, "number of layers", 1, MAX_LAYERS, 1, &layers->count, error))
+        return false;
+    const int count = (int)layers->count;
+    if (count > 1 && !key_values_require(header, "number of crystals in layer", error))
+        return false;
+    for (int i = 0; i < count; i++)
+        layers->interaction_mm[i] = -1;
+    if (!key_values_numbers(header, "number of crystals in layer", 1, crystal_count, count,
+                            layers->crystals, error) ||
+        !key_values_numbers(header, "crystals size trans", 0, 1e4, count, layers->across_mm,
+                            error) ||
+        !key_values_numbers(header, "crystals size axial", 0, 1e4, count, layers->along_mm,
+                            error) ||
+        !key_values_numbers(header, "crystals size depth", 0, 1e4, count, layers->deep_mm, error) ||
+        !key_values_numbers(header, "mean depth of interaction", -1e4, 1e4, count,
+                            layers->interaction_mm, error))
+        return false;
+    double total = 0;
+    for (int i = 0; i < count; i++)
+        total += floor(layers->crystals[i]);
+    return total == crystal_count ||
+           FAIL(error, ERROR_BAD_DATA,
+                "%s: the layers' crystals do not add up to its %.0f elements", header->path,
+                crystal_count);
+}
+
+static float nearest_other_mm2(const struct scanner *scanner, int index)
+{
+    const float *here = scanner->crystals[index].position_mm;
+    float nearest = INFINITY;
+    for (int i = 0; i < scanner->crystal_count; i++) {
+        const float *there = scanner->crystals[i].position_mm;
+        const float offset[3] = {there[0] - here[0], there[1] - here[1], there[2] - here[2]};
+        if (dot3f(offset, offset) > 0)
+            nearest = MIN(nearest, dot3f(offset, offset));
+    }
+    return nearest;
+}
+
+/* Lines end at the mean depth of interaction, as they do in CASToR. */
+static void apply_layers(const struct layers *layers, struct scanner *scanner)
+{
+    const int count = (int)layers->count;
+    for (int layer = 0, first = 0; layer < count; first += (int)layers->crystals[layer++]) {
+        const double stated_mm2 = layers->across_mm[layer] * layers->along_mm[layer];
+        const float area_mm2 =
+            stated_mm2 > 0 ? (float)stated_mm2 : nearest_other_mm2(scanner, first);
+        const double shift_mm = layers->interaction_mm[layer] < 0
+                                    ? 0
+                                    : layers->interaction_mm[layer] - layers->deep_mm[layer] / 2;
+        for (int i = 0; i < (int)layers->crystals[layer]; i++) {
+            struct crystal *crystal = &scanner->crystals[first + i];
+            crystal->area_mm2 = area_mm2;
+            crystal->efficiency = 1.0f / (float)count;
+            for (int axis = 0; axis < 3; axis++)
+                crystal->position_mm[axis] += (float)shift_mm * crystal->normal[axis];
+        }
+    }
+}
+
+bool castor_scanner_read(struct import *import, const char *name, struct error *error)
+{
+    char stem[PATH_MAX];
+    if (!find_stem(import->request, name, stem, error))
+        return false;
+    char path[PATH_MAX + 8];
+    char table[PATH_MAX + 8];
+    snprintf(path, sizeof path, "%s.hscan", stem);
+    snprintf(table, sizeof table, "%s.lut", stem);
+
+    struct key_values header = {0};
+    struct layers layers;
+    double count = 0;
+    const bool ok = import_check_input(import, path, error) &&
+                    key_values_read(path, &header, error) &&
+                    key_values_require(&header, "number of elements", error) &&
+                    key_values_numbers(&header, "number of elements", 2, SCANNER_MAX_CRYSTALS, 1,
+                                       &count, error) &&
+                    read_layers(&header, count, &layers, error) &&
+                    crystal_events_read_table(import, table, (int)count, error);
+    if (ok)
+        apply_layers(&layers, &import->scanner.described);
+    key_values_free(&header);
+    return ok;
+}

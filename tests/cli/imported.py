@@ -1,0 +1,56 @@
+"""For the tests of importers: a small ring of crystals, a scan in it, and reading the result."""
+
+import h5py
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+from reference import ball, cylinder_scan, ends_of, source_near
+from scans import grid, recon
+
+RADIUS_MM, PER_RING, RINGS, RING_PITCH_MM = 50, 96, 8, 4
+SOURCE_MM = (12, -6, 3)
+
+
+def ring_crystals():
+    """Centers and outward directions, ring by ring."""
+    ring, place = np.divmod(np.arange(RINGS * PER_RING), PER_RING)
+    angle = 2 * np.pi * place / PER_RING
+    outward = np.stack([np.cos(angle), np.sin(angle), 0 * angle], axis=1)
+    centers = RADIUS_MM * outward + np.outer(ring - (RINGS - 1) / 2, [0, 0, RING_PITCH_MM])
+    return centers, outward
+
+
+def point_scan(tof_fwhm_ps=60):
+    """Crystal pairs of shape (N, 2) and their t1 - t2, from a small source at SOURCE_MM."""
+    decays = ball(20000, SOURCE_MM, 1)
+    columns = cylinder_scan(decays, RADIUS_MM, RINGS * RING_PITCH_MM, tof_fwhm_ps)
+    tree = KDTree(ring_crystals()[0])
+    return np.stack([tree.query(end)[1] for end in ends_of(columns)], axis=1), columns["tof"]
+
+
+def assert_source_returns(petrel, events, *settings):
+    """In place and, since the crystals fill the cylinder, in absolute numbers."""
+    layout = grid((21, 21, 11), 2, SOURCE_MM)
+    result = recon(petrel, events, layout, "algorithm.iterations=4", *settings)
+    decays, center_mm = source_near(result.image, SOURCE_MM, 7)
+    assert center_mm == pytest.approx(SOURCE_MM, abs=0.4)
+    assert decays == pytest.approx(20000, rel=0.1)
+    return result
+
+
+def read_events(path):
+    """The columns, with the attributes of /events and any scanner and crystals among them."""
+    with h5py.File(path, "r") as file:
+        events = {name: values[()] for name, values in file["events"].items()}
+        events |= {name: file[name][()] for name in ("scanner", "crystals") if name in file}
+        return events | dict(file["events"].attrs)
+
+
+def assert_ends(events, end1, end2):
+    for found, expected in zip(ends_of(events), (end1, end2), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def vectors(crystals, prefix=""):
+    return np.stack([crystals[prefix + axis] for axis in "xyz"], axis=1)

@@ -1,0 +1,215 @@
+"""petrel import castor and yrt."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+
+from helpers import BAD_DATA, NO_INPUT, USAGE
+from imported import (
+    assert_ends,
+    assert_source_returns,
+    point_scan,
+    read_events,
+    ring_crystals,
+    vectors,
+)
+
+CENTERS, OUTWARD = ring_crystals()
+CDH = """Data filename: /home/elsewhere/scan.Cdf
+Data mode: list-mode
+Data type: PET
+Start time (s): 100
+Duration (s): 10
+Scanner name: OURS
+"""
+HSCAN = """number of elements: 768
+number of layers: 1
+number of crystals in layer(s): 768
+crystals size depth: 10
+crystals size transaxial: 3.2725 # mm
+crystals size axial: 4
+"""
+CASTOR = "import", "castor", "scan.Cdh", "-o", "out.h5"
+
+
+def packed(*fields):
+    """Records from (type, values) pairs."""
+    return np.rec.fromarrays([np.asarray(values, kind) for kind, values in fields]).tobytes()
+
+
+def plain(pairs, *more, time_ms=102500):
+    first, second = np.transpose(pairs)
+    return ("<u4", np.full(len(first), time_ms)), *more, ("<u4", first), ("<u4", second)
+
+
+def write_castor(folder, fields, header="", hscan=HSCAN, real="<f4"):
+    (folder / "scan.Cdf").write_bytes(packed(*fields))
+    (folder / "scan.Cdh").write_text(f"{header}\n{CDH}Number of events: {len(fields[0][1])}\n")
+    (folder / "OURS.hscan").write_text(hscan)
+    np.hstack([CENTERS, OUTWARD]).astype(real).tofile(folder / "OURS.lut")
+
+
+def test_castor_reconstructs_with_its_scanner_and_tof(petrel, tmp_path):
+    pairs, tof = point_scan()
+    timing = "TOF information flag: 1\nTOF resolution (ps): 60"
+    write_castor(tmp_path, plain(pairs, ("<f4", tof)), timing)
+    petrel(*CASTOR)
+    events = read_events(tmp_path / "out.h5")
+    assert_ends(events, *CENTERS[pairs.T])
+    assert np.array_equal(events["crystal2"], pairs[:, 1])
+    assert np.array_equal(events["tof"], np.float32(tof))
+    assert (set(events["time"]), events["duration_s"]) == ({2.5}, 10)
+    assert b"tof_fwhm_ps = 60" in events["scanner"]
+    assert_source_returns(petrel, "out.h5")
+
+
+@pytest.mark.parametrize("real", ["<f4", "<f8"])
+def test_castor_keeps_every_correction(petrel, tmp_path, real):
+    names = ["Attenuation", "Scatter", "Random", "Normalization"]
+    header = "".join(f"{name} correction flag: 1\n" for name in names)
+    header += "Coincidence kind flag: 1\nTOF information flag: 1\n"
+    header += "List TOF measurement range (ps): 4000"
+    floats = [(real, [value]) for value in (0.25, 0.5, 1.5, -80)]
+    write_castor(tmp_path, plain([(1, 50)], (real, [3]), ("u1", [2]), *floats), header, real=real)
+    assert "recon does not use them" in petrel(*CASTOR).stderr
+    events = read_events(tmp_path / "out.h5")
+    columns = "attenuation_factor", "scatter", "randoms", "normalization_factor", "tof"
+    assert [events[name][0] for name in columns] == [3, 0.25, 0.5, 1.5, -80]
+    assert b"window_ps = 4000" in events["scanner"]
+    assert_ends(events, CENTERS[[1]], CENTERS[[50]])
+
+
+def test_castor_spreads_events_over_their_lines(petrel, tmp_path):
+    numbers = [("<u4", [number] * 2) for number in (1, 50, 2, 51, 9999, 9999)]
+    fields = ("<u4", [100000] * 2), ("<f4", [3, 3]), ("<u2", [2, 2]), *numbers
+    write_castor(
+        tmp_path, fields, "Maximum number of lines per event: 3\nRandom correction flag: 1"
+    )
+    petrel(*CASTOR)
+    events = read_events(tmp_path / "out.h5")
+    assert (list(events["crystal1"]), list(events["randoms"])) == ([1, 2], [1.5, 1.5])
+
+
+def test_castor_layers_have_their_own_depths_and_sizes(petrel, tmp_path):
+    hscan = """number of elements: 768
+        number of layers: 2
+        number of crystals in layer: 384, 384
+        crystals size depth: 10, 10
+        mean depth of interaction: 3, -1"""
+    write_castor(tmp_path, plain([(0, 384 + 48)]), hscan=hscan)
+    petrel(*CASTOR)
+    events = read_events(tmp_path / "out.h5")
+    assert_ends(events, [(48, 0, -14)], [(-50, 0, 2)])
+    assert set(events["crystals"]["efficiency"]) == {0.5}
+    assert events["crystals"]["area"] == pytest.approx(3.272**2, rel=1e-3)
+
+
+def test_castor_finds_the_scanner_elsewhere(petrel, tmp_path):
+    write_castor(tmp_path, plain([(1, 50)]))
+    (tmp_path / "config/scanner").mkdir(parents=True)
+    for name in ("OURS.hscan", "OURS.lut"):
+        (tmp_path / name).rename(tmp_path / "config/scanner" / name)
+    assert "cannot find OURS.hscan" in petrel.refuses(NO_INPUT, *CASTOR)
+    petrel(*CASTOR, env=os.environ | {"CASTOR_CONFIG": "config"})
+    for name in ("", "OURS.hscan", "OURS.lut"):
+        petrel(*CASTOR, "--map", f"config/scanner/{name}")
+
+
+def test_castor_warns_of_events_outside_the_scan(petrel, tmp_path):
+    write_castor(tmp_path, plain([(1, 50)], time_ms=500))
+    assert "but its events from -99.5" in petrel(*CASTOR).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("scan.Cdf", lambda data: data[:-1], "has 11 bytes"),
+        ("scan.Cdf", lambda data: data[:-1] + b"\1", "crystal 16777266 is not among"),
+        ("scan.Cdh", lambda data: data.replace(b"list-mode", b"histogram"), "only list-mode"),
+        ("scan.Cdh", lambda data: data.replace(b"Scanner", b""), '"Scanner name" is missing'),
+        ("scan.Cdh", lambda data: data.replace(b"100", b"soon"), 'scan.Cdh:5: "Start time (s)"'),
+        ("scan.Cdh", lambda data: data + b"POI correction flag: 1", "points of interaction"),
+        ("OURS.lut", lambda data: data[:-24], "768 crystals need 24 each"),
+        ("OURS.lut", lambda data: data[:-24] + bytes(24), "OURS.lut: crystal 767: its normal"),
+        ("OURS.hscan", lambda _: b"number of elements: 0", "from 2 to 16777216"),
+        ("OURS.hscan", lambda data: data[:24] + b"number of layers: 2", "crystals in layer"),
+    ],
+)
+def test_castor_refuses(petrel, tmp_path, name, change, message):
+    write_castor(tmp_path, plain([(1, 50)]))
+    (tmp_path / name).write_bytes(change((tmp_path / name).read_bytes()))
+    assert message in petrel.refuses(BAD_DATA, *CASTOR)
+
+
+YRT = "import", "yrt", "scan.lmDat", "--map", "ours.json", "-o", "out.h5"
+JSON = {
+    "VERSION": 3.2,
+    "detsPerRing": 96,
+    "numRings": 8,
+    "numDOI": 1,
+    "detsPerBlock": 1,
+    "maxRingDiff": 7,
+    "crystalSize_trans": 3.2725,
+    "crystalSize_z": 4,
+    "crystalDepth": 10,
+    "scannerRadius": 45,
+    "axialFOV": 32,
+}
+
+
+def write_yrt(folder, pairs, *floats, **keys):
+    (folder / "scan.lmDat").write_bytes(packed(*plain(pairs), *(("<f4", f) for f in floats)))
+    (folder / "ours.json").write_text(json.dumps(JSON | keys))
+    np.hstack([CENTERS, OUTWARD]).astype("<f4").tofile(folder / "ours.lut")
+
+
+@pytest.mark.parametrize("keys", [{}, {"detCoord": "ours.lut"}], ids=["generated", "table"])
+def test_yrt_reconstructs_with_its_scanner(petrel, tmp_path, keys):
+    pairs, tof = point_scan()
+    write_yrt(tmp_path, pairs, tof, np.full(len(tof), 0.25), **keys)
+    petrel(*YRT, "--columns", "tof,randoms")
+    events = read_events(tmp_path / "out.h5")
+    assert_ends(events, *CENTERS[pairs.T])
+    assert np.array_equal(events["tof"], np.float32(tof))
+    assert (set(events["time"]), set(events["randoms"])) == ({102.5}, {0.25})
+    assert_source_returns(petrel, "out.h5", "scanner.tof_fwhm_ps=60")
+
+
+def test_yrt_generates_blocks_and_layers_and_applies_the_mask(petrel, tmp_path):
+    (tmp_path / "ours.mask").write_bytes(b"\1\0" + b"\1" * 1534)
+    keys = {"detsPerBlock": 24, "crystalSize_trans": 2, "numDOI": 2, "detMask": "ours.mask"}
+    write_yrt(tmp_path, [(0, 768 + 96 + 24)], **keys, maxRingDiff=3)
+    assert "lacks maxRingDiff" in petrel(*YRT).stderr
+    events = read_events(tmp_path / "out.h5")
+    assert_ends(events, [(50, -23, -14)], [(23, 60, -10)])
+    assert list(events["crystals"]["efficiency"][:3]) == [0.5, 0, 0.5]
+    assert abs(vectors(events["crystals"], "n")[24]) == pytest.approx([0, 1, 0], abs=1e-6)
+
+
+def test_yrt_keeps_the_ring_difference_of_a_generated_ring(petrel, tmp_path):
+    write_yrt(tmp_path, [(0, 48)], maxRingDiff=3)
+    petrel(*YRT)
+    assert b"max_ring_difference = 3" in read_events(tmp_path / "out.h5")["scanner"]
+
+
+@pytest.mark.parametrize("count", [2, 3], ids=["by size", "by crystal"])
+def test_yrt_notices_fields_that_were_not_named(petrel, tmp_path, count):
+    write_yrt(tmp_path, [(0, 48)] * count, [80] * count)
+    assert "--columns tof" in petrel.refuses(BAD_DATA, *YRT)
+    assert '"energy"' in petrel.refuses(USAGE, *YRT, "--columns", "energy")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"numRings": 2.5}, "numRings must be a whole number"),
+        ({"numRings": 1e6}, "the limit is 16777216"),
+        ({"detsPerBlock": 5}, "no multiple"),
+        ({"scannerRadius": 10}, "do not fit"),
+    ],
+)
+def test_yrt_refuses_a_scanner_that_cannot_exist(petrel, tmp_path, keys, message):
+    write_yrt(tmp_path, [(0, 48)], **keys)
+    assert message in petrel.refuses(BAD_DATA, *YRT)

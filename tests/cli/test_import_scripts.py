@@ -1,0 +1,175 @@
+"""The import scripts, on files that uproot and petsird write. Skipped without those packages."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from helpers import BAD_DATA, CANNOT_CREATE, NO_INPUT, ROOT, USAGE
+from imported import (
+    PER_RING,
+    RADIUS_MM,
+    RINGS,
+    assert_ends,
+    assert_source_returns,
+    point_scan,
+    read_events,
+    ring_crystals,
+    vectors,
+)
+from reference import MM_PER_PS
+from scans import cylinder
+
+CENTERS, OUTWARD = ring_crystals()
+
+
+def script(folder, name, *arguments, code=0):
+    """Returns stderr. A failure must leave the folder as it was."""
+    before = set(folder.iterdir())
+    command = [sys.executable, ROOT / "scripts" / f"import_{name}.py", *arguments]
+    process = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert process.returncode == code, process.stderr
+    assert "Traceback" not in process.stderr
+    assert code == 0 or set(folder.iterdir()) == before
+    return process.stderr
+
+
+def write_root(path, **trees):
+    """Each tree is crystal pairs and their t1 - t2 in ps."""
+    with pytest.importorskip("uproot").recreate(path) as file:
+        for name, (pairs, tof_ps) in trees.items():
+            branches = {
+                f"globalPos{axis}{end + 1}": np.float32(CENTERS[np.array(pairs)[:, end], index])
+                for end in range(2)
+                for index, axis in enumerate("XYZ")
+            }
+            time2 = np.full(len(pairs), 100.0)
+            branches |= {"time1": time2 + np.array(tof_ps) * 1e-12, "time2": time2}
+            tree = file.mktree(name, {key: values.dtype for key, values in branches.items()})
+            tree.extend(branches)
+
+
+def test_root_gives_prompts_and_delayed_events(petrel, tmp_path):
+    pairs, tof = point_scan()
+    write_root(tmp_path / "a:1.root", Coincidences=(pairs, tof), delay=([(1, 50)], [-5e5]))
+    script(tmp_path, "root", "a:1.root", "-o", "out.h5", "--delayed-tree", "delay")
+    events = read_events(tmp_path / "out.h5")
+    assert_ends(events, *CENTERS[np.vstack([pairs, (1, 50)]).T])
+    np.testing.assert_allclose(events["tof"], [*tof, 0], atol=0.05)
+    assert list(np.flatnonzero(events["delayed"])) == [len(pairs)]
+    assert_source_returns(petrel, "out.h5", cylinder(50, 32, "tof_fwhm_ps=60;"))
+
+
+def test_root_joins_files_whose_one_tree_has_any_name(tmp_path):
+    for crystal, name in enumerate("abc"):
+        write_root(tmp_path / name, tree=([(crystal, 50)], [0]))
+    script(tmp_path, "root", "a", "b", "--delayed", "c", "-o", "out.h5")
+    events = read_events(tmp_path / "out.h5")
+    assert_ends(events, CENTERS[:3], CENTERS[[50] * 3])
+    assert list(events["delayed"]) == [0, 0, 1]
+
+
+def test_root_refuses(tmp_path):
+    write_root(tmp_path / "in", one=point_scan(), two=([(1, 50)], [0]))
+    assert "one, two" in script(tmp_path, "root", "in", "-o", "out.h5", code=USAGE)
+    (tmp_path / "cut").write_bytes((tmp_path / "in").read_bytes()[:9000])
+    assert "cut off" in script(tmp_path, "root", "cut", "--tree=one", "-o", "out.h5", code=BAD_DATA)
+
+
+def ring_of_modules(petsird, rings):
+    """Each module is the crystals of those rings at one place around the axis."""
+    corners = [
+        petsird.Coordinate(c=np.float32([x, y, z]))
+        for x in (-5, 5)
+        for z in (-2, 2)
+        for y in np.array([-1, 1]) * np.pi * RADIUS_MM / PER_RING
+    ]
+
+    def placed(angle, *shift):
+        cos, sin = np.cos(angle), np.sin(angle)
+        matrix = np.column_stack([[(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)], shift])
+        return petsird.RigidTransformation(matrix=np.float32(matrix))
+
+    elements = petsird.ReplicatedBoxSolidVolume(
+        object=petsird.BoxSolidVolume(shape=petsird.BoxShape(corners=corners)),
+        transforms=[placed(0, *CENTERS[ring * PER_RING]) for ring in rings],
+    )
+    return petsird.ReplicatedDetectorModule(
+        object=petsird.DetectorModule(detecting_elements=elements),
+        transforms=[placed(2 * np.pi * place / PER_RING, 0, 0, 0) for place in range(PER_RING)],
+    )
+
+
+def write_petsird(path, pairs, tof_ps):
+    """Two types of module, for the two halves of the length, with two energy bins. Returns the
+    pairs and time differences in the order stored; the last prompt is also a delayed event."""
+    petsird = pytest.importorskip("petsird")
+    half = RINGS // 2
+    edges = petsird.BinEdges(edges=np.linspace(-100, 100, 101, dtype=np.float32))
+    modules = [ring_of_modules(petsird, range(first, first + half)) for first in (0, half)]
+    scanner = petsird.ScannerInformation(
+        scanner_geometry=petsird.ScannerGeometry(replicated_modules=modules),
+        tof_bin_edges=[[edges], [edges, edges]],
+        tof_resolution=[[9], [9, 9]],
+        event_energy_bin_edges=[petsird.BinEdges(edges=np.float32([430, 500, 650]))] * 2,
+        energy_resolution_at_511=[0.11] * 2,
+    )
+    efficiencies = [40.0] * (2 * half * PER_RING)
+    scanner.detection_efficiencies.detection_bin_efficiencies = [
+        [30.0, 10.0, *efficiencies[2:]],
+        efficiencies,
+    ]
+
+    lists, stored = [[[]], [[], []]], [[[]], [[], []]]
+    for pair, tof in zip(pairs, tof_ps, strict=True):
+        ends = [(c // PER_RING // half, c % PER_RING * half + c // PER_RING % half) for c in pair]
+        order = 1 if ends[0] >= ends[1] else -1
+        (type1, element1), (type2, element2) = ends[::order]
+        lists[type1][type2].append(
+            petsird.CoincidenceEvent(
+                detection_bins=[int(2 * element1 + 1), int(2 * element2)],
+                tof_idx=int((order * tof * MM_PER_PS + 100) // 2),
+            )
+        )
+        stored[type1][type2].append((*pair[::order], order * tof))
+    block = petsird.EventTimeBlock(
+        time_interval=petsird.TimeInterval(start=2000, stop=2010),
+        prompt_events=lists,
+        delayed_events=[[[]], [[], lists[1][1][-1:]]],
+    )
+    with petsird.BinaryPETSIRDWriter(str(path)) as writer:
+        writer.write_header(petsird.Header(scanner=scanner))
+        writer.write_time_blocks([petsird.TimeBlock.EventTimeBlock(block)])
+    rows = np.array([*stored[0][0], *stored[1][0], *stored[1][1], stored[1][1][-1]])
+    return rows[:, :2].astype(int), rows[:, 2]
+
+
+def test_petsird_reconstructs_with_its_scanner(petrel, tmp_path):
+    pairs, tof = write_petsird(tmp_path / "in", *point_scan())
+    script(tmp_path, "petsird", "in", "-o", "out.h5")
+    events = read_events(tmp_path / "out.h5")
+    assert_ends(events, *CENTERS[pairs.T])
+    np.testing.assert_allclose(events["tof"], tof, atol=1.001 / MM_PER_PS)
+    assert list(np.flatnonzero(events["delayed"])) == [len(pairs) - 1]
+    assert (set(events["time"]), events["duration_s"]) == ({2.005}, 2.01)
+
+    crystals = events["crystals"]
+    assert np.array_equal(crystals["x"][events["crystal2"]], events["x2"])
+    radial = np.sum(vectors(crystals, "n") * vectors(crystals), axis=1)
+    assert abs(radial) == pytest.approx(RADIUS_MM, rel=1e-5)
+    assert list(crystals["efficiency"][:2]) == [0.5, 1]
+    assert b"tof_fwhm_ps = 60.7" in events["scanner"]
+    assert_source_returns(petrel, "out.h5")
+
+
+def test_petsird_refuses(tmp_path):
+    write_petsird(tmp_path / "in", [(400, 450)], [0])
+    (tmp_path / "cut").write_bytes((tmp_path / "in").read_bytes()[:-3])
+    for source, output, code, words in [
+        ("cut", "out.h5", BAD_DATA, "cut off"),
+        ("none", "out.h5", NO_INPUT, "cannot read none"),
+        ("in", "in", USAGE, "would replace"),
+        ("in", "none/out.h5", CANNOT_CREATE, "cannot create"),
+    ]:
+        assert words in script(tmp_path, "petsird", source, "-o", output, code=code)

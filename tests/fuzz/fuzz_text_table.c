@@ -1,0 +1,34 @@
+/* The reader of delimited text. The parts are the columns' names, which may be empty, and the file.
+ */
+#include "io/formats/text_table.h"
+#include "tests/fuzz/parts.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct text_column columns[] = {
+        {"time t", "s", true}, {"x", "mm", true},  {"y", "mm", false},
+        {"rx", "deg", false},  {"n", NULL, false}, {0},
+    };
+    static const char *const usual_names[] = {"time x y rx n", NULL};
+    struct parts parts = {data, size};
+    char *names = parts_take_text(&parts);
+    parts_take_file(&parts, "fuzz.table");
+    const struct text_layout layout = {.columns = columns,
+                                       .names = *names ? names : NULL,
+                                       .usual_names = usual_names,
+                                       .skips_bad_rows = size % 2};
+
+    struct error error = {0};
+    struct text_table *table = text_table_open("fuzz.table", &layout, &error);
+    const double *row = NULL;
+    bool ok = table;
+    while (ok && (ok = text_table_next(table, &row, &error)) && row)
+        continue;
+    if (!ok && (!error.kind || !*error.message))
+        abort();
+    text_table_close(table);
+    free(names);
+    return 0;
+}

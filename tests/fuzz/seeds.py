@@ -1,0 +1,104 @@
+"""Writes valid inputs for the fuzzers to start from, into FOLDER/HARNESS/."""
+
+import json
+import struct
+import sys
+from pathlib import Path
+
+LUT = struct.pack(
+    "<24f", 9, 0, 0, 1, 0, 0, 0, 9, 0, 0, 1, 0, -9, 0, 0, -1, 0, 0, 0, -9, 0, 0, -1, 0
+)
+CASTOR = """Data filename: C:\\scans\\fuzz.data
+Number of events: 1
+Data mode: list-mode
+Data type: PET
+Scanner name: fuzz
+Start time (s): 1
+Duration (s): 10
+"""
+CASTOR_FLAGS = """Attenuation correction flag: 1
+Coincidence kind flag: 1
+Scatter correction flag: 1
+Random correction flag: 1
+Normalization correction flag: 1
+TOF information flag: 1
+POI correction flag: 0
+TOF resolution (ps): 400
+List TOF measurement range (ps): 4000
+Maximum number of lines per event: 2
+Maximum axial difference mm: 9
+"""
+HSCAN = """number of elements: 4
+number of layers: 2
+number of crystals in layer: 2, 2
+crystals size trans: 4,4 # mm
+crystals size axial: 4,0
+crystals size depth: 9,9
+mean depth of interaction: -1,3
+"""
+PETLINK = """!originating system:=2008
+name of data file := fuzz.data
+!data offset in bytes:=0
+%total listmode word counts:=4
+%axial compression:=1
+%energy window lower level (keV) [1]:=430
+"""
+MAP = "".join(
+    f"{ring}\t{place}\t0\t{x}\t{y}\t{2 * ring}\n"
+    for ring in (0, 1)
+    for place, (x, y) in enumerate([(9, 0), (0, 9), (-9, 0), (0, -9)])
+)
+SAFIR = b"SAFIR CListModeData".ljust(32, b"\0") + struct.pack("<2Q", 1 << 63 | 5, 2 << 32 | 1)
+YRT = {
+    "detsPerRing": 4,
+    "numRings": 1,
+    "numDOI": 1,
+    "detsPerBlock": 1,
+    "maxRingDiff": 0,
+    "crystalSize_trans": 2,
+    "crystalSize_z": 2,
+    "crystalDepth": 8,
+    "scannerRadius": 9,
+    "axialFOV": 2,
+}
+YRT_TABLE = YRT | {"detCoord": "fuzz.lut", "detMask": "fuzz.mask"}
+
+SEEDS: dict[str, list[list[str | bytes]]] = {
+    "fuzz_text_table": [
+        ["", 'Title\r\n\r\n"Time (ms)";X_cm;y [m];rx/rad;note\r\n1,5;2;-3e1;4;"a;b"\r\n;;;\r\n'],
+        ["", "\ufeff# t x y\ns mm cm\n1 2.5 3 # one\n#N/A 2 3\n"],
+        ["", "1\t2,345\t\u22123\t4\ttrue\n1\t\t3\u00a0\t4\t5\r"],
+        ["skip*2,t,-,x,...", "1,2,3,4,5,6,7\n1|2|nan\n"],
+    ],
+    "fuzz_formats": [
+        ["text", "t1,x1,y1,z1,t2,x2,y2,z2", "1e-6 1 2 3 2e-6 4 5 6\n"],
+        ["text", "", "crystal1,crystal2,tof (ns),time,delayed,randoms,scatter\n1,2,3,4,1,5,6\n"],
+        ["pept", "", "Title\nSeparation= 712\n 0.1\t2\t3\t4\t5\n7"],
+        ["castor", "", CASTOR, "number of elements: 4", struct.pack("<3I", 1500, 0, 2), LUT],
+        [
+            *("castor", "", CASTOR + CASTOR_FLAGS, HSCAN),
+            *(struct.pack("<IfB4fH4I", 1500, 2, 1, 1, 1, 1, -50, 2, 0, 2, 1, 3), LUT),
+        ],
+        ["petlink", "", PETLINK, "", struct.pack("<4I", 0x48111AB2, 0x80000001, 77, 0xE0000000)],
+        ["safir", "", SAFIR, MAP],
+        ["yrt", "", struct.pack("<3I", 1, 0, 2), json.dumps(YRT)],
+        ["yrt", "", struct.pack("<3I", 1, 0, 6), json.dumps(YRT | {"numDOI": 2, "numRings": 2})],
+        [
+            *("yrt", "tof,randoms", struct.pack("<3I2f", 1, 0, 2, -50, 1)),
+            *(json.dumps(YRT_TABLE), "", LUT, b"\1\0\1\1"),
+        ],
+    ],
+}
+
+
+def main() -> None:
+    for harness, seeds in SEEDS.items():
+        folder = Path(sys.argv[1], harness)
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, parts in enumerate(seeds):
+            encoded = [part.encode() if isinstance(part, str) else part for part in parts]
+            (folder / f"seed{number}").write_bytes(b"\n==\n".join(encoded))
+
+
+if __name__ == "__main__":
+    main()
