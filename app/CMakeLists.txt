@@ -6,7 +6,8 @@ add_executable(petrel
     image_options.c
     log.c
     main.c
-    summary.c
+    recon/inputs.c
+    recon/summary.c
     bench/order.c
     bench/peer.c
     bench/product.c

@@ -1,21 +1,34 @@
 add_library(petrel_core STATIC
     bundles.c
+    compton.c
     em.c
+    engine.c
     error.c
+    fates.c
+    field.c
     filter.c
+    frame_run.c
+    frames.c
+    isotope.c
     line_set.c
     loading.c
     locator.c
     memory.c
+    motion.c
     observer.c
+    pose.c
+    pilot.c
     ray_store.c
+    rebin.c
     reconstruction.c
+    rehearsal.c
     scanner.c
     screening.c
     sensitivity.c
     setup.c
     subsets.c
     symmetry.c
+    tof_check.c
     warnings.c
     analysis/cylinder.c
     analysis/derenzo.c
@@ -34,6 +47,16 @@ add_library(petrel_core STATIC
     analysis/study.c
     analysis/truth.c
     analysis/view.c
+    corrections/attenuation.c
+    corrections/background.c
+    corrections/cells.c
+    corrections/corrections.c
+    corrections/nodes.c
+    corrections/randoms.c
+    corrections/scatter_table.c
+    corrections/scatterer.c
+    corrections/survey.c
+    corrections/tail_fit.c
     cpu/backend.c
     cpu/batch.c
     cpu/dispatch.c
@@ -41,13 +64,10 @@ add_library(petrel_core STATIC
     cpu/voxels.c
     simulation/aperture.c
     simulation/coincidence.c
-    simulation/compton.c
     simulation/detector.c
     simulation/emitter.c
-    simulation/isotope.c
     simulation/panels.c
     simulation/phantom.c
-    simulation/pose.c
     simulation/random.c
     simulation/ring_geometry.c
     simulation/schedule.c

@@ -5,7 +5,7 @@
 #ifndef PETREL_CORE_BACKEND_H
 #define PETREL_CORE_BACKEND_H
 
-#include "core/error.h"
+#include "core/field.h"
 #include "core/filter.h"
 #include "core/prior.h"
 #include "core/ratio.h"
@@ -34,6 +34,7 @@ struct backend_setup {
     struct projector projector;
     struct filter filters[FILTER_COUNT];
     bool has_prior;
+    struct field attenuation; /* borrowed; zeroed if there is none */
     int threads;
     uint64_t host_event_bytes;   /* the most to hold for events on the host */
     uint64_t device_event_bytes; /* and on a GPU; 0: what it has */
@@ -70,8 +71,9 @@ struct image_summary {
 };
 
 struct backend;
-struct batch; /* rays in the order and form that a back end wants; it frees them when it closes */
+struct batch; /* rays in the order and form that a back end wants */
 struct line_set;
+struct scatter_problem;
 
 struct backend_ops {
     void (*write)(struct backend *backend, enum volume_id to, const float *values);
@@ -84,6 +86,8 @@ struct backend_ops {
      * set; otherwise it is valid only until the next plan. */
     struct batch *(*plan)(struct backend *backend, const struct ray_supply *supply, bool *kept,
                           struct error *error);
+    /* Frees the kept batches, as closing does. */
+    void (*forget)(struct backend *backend);
     /* Names the image for the projections that follow; call it again once the image changes. */
     void (*look_at)(struct backend *backend, enum volume_id image);
     /* Forward projection, ratio, and back projection into the integer sums. */
@@ -96,6 +100,13 @@ struct backend_ops {
 
     /* prior_correct_voxel on VOLUME_WORK and VOLUME_LANDING. */
     void (*apply_prior)(struct backend *backend, const struct prior_step *step);
+    /* Line integrals of the setup's attenuation, along rays that were made for it. */
+    bool (*integrate)(struct backend *backend, const struct ray *rays, size_t count, float *sums,
+                      struct error *error);
+    /* The spectra of single scatter for a range of the problem's pairs of nodes. */
+    bool (*scatter)(struct backend *backend, const struct scatter_problem *problem, int first_pair,
+                    int count, float *spectra, struct error *error);
+
     /* VOLUME_IMAGE *= VOLUME_WORK / (VOLUME_SENSITIVITY share) */
     void (*update)(struct backend *backend, float share);
     bool (*finish)(struct backend *backend, struct tally *tally, struct error *error);

@@ -20,6 +20,7 @@ struct ratio_scale em_ratio_scale(const struct projector *projector, uint64_t ev
     return (struct ratio_scale){
         .quanta_per_unit = (float)exp2(CLAMP(round(log2(scale)), -120, 120)),
         .most_quanta = (float)(0x1p63 / fmax((double)events, 0x1p10)),
+        .additive_factor = 1,
     };
 }
 
@@ -153,8 +154,9 @@ static bool update(struct em *em, int number, double *log_likelihood, struct err
     if (events == 0)
         return true;
     const double share = (double)events / (double)em->subsets->events;
-    const struct ratio_scale scale =
+    struct ratio_scale scale =
         em_ratio_scale(&backend->setup->projector, events, em->typical_denominator);
+    scale.additive_factor = (float)em->unit;
 
     ops->look_at(backend, backend_filter(backend, FILTER_PSF, VOLUME_IMAGE));
     for (int subset = first_subset; subset < end_subset; subset++)

@@ -49,7 +49,14 @@ enum event_fate {
     FATE_NO_LENGTH,
     FATE_UNDETECTABLE,
     FATE_OFF_SCANNER,
+    FATE_OUTSIDE_FRAMES,
     FATE_COUNT,
 };
+
+/* The rows that count as prompts, whether or not they cross the image. */
+static inline uint64_t fates_prompts(const uint64_t fates[FATE_COUNT])
+{
+    return fates[FATE_PROJECTED] + fates[FATE_MISSES_IMAGE];
+}
 
 #endif

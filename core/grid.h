@@ -35,6 +35,11 @@ static inline size_t grid_voxel_count(const struct grid *grid)
     return (size_t)grid->size[0] * grid->size[1] * grid->size[2];
 }
 
+static inline double grid_voxel_mm3(const struct grid *grid)
+{
+    return grid->voxel_mm[0] * grid->voxel_mm[1] * grid->voxel_mm[2];
+}
+
 static inline size_t grid_index(const struct grid *grid, int x, int y, int z)
 {
     return ((size_t)z * grid->size[1] + y) * grid->size[0] + x;

@@ -1,9 +1,11 @@
 #include "core/line_set.h"
 
+#include "core/bounds.h"
 #include "core/bundles.h"
 #include "core/memory.h"
 #include "core/symmetry.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Up to here every pair is listed. Past it, enough are sampled to send SAMPLED_PER_VOXEL lines
@@ -12,7 +14,7 @@ static const double MOST_LISTED_PAIRS = 1e9;
 static const double SAMPLED_PER_VOXEL = 2e4;
 /* As many as a GPU's fast path takes with room to spare. */
 static const double TYPICAL_QUANTA = 1 << 19;
-enum { PILOT_LINES = 1 << 14 };
+enum { PILOT_LINES = 1 << 14, MOST_PASSES = 4 };
 
 static void add_orbit(struct line_set *lines, const struct scanner *scanner, int crystal,
                       float efficiency)
@@ -67,8 +69,8 @@ static bool list_pairs(struct line_set *lines, const struct scanner *scanner,
     const uint64_t rows = (uint64_t)lines->orbit_count * lines->images;
     lines->count = divide_up(rows * (lines->orbit_count / 2 + 1), lines->stride);
 
-    const double voxel_mm3 = grid->voxel_mm[0] * grid->voxel_mm[1] * grid->voxel_mm[2];
-    lines->probability_per_weight = (double)best * best * lines->stride / (2 * M_PI * voxel_mm3);
+    lines->probability_per_weight =
+        (double)best * best * lines->stride / (2 * M_PI * grid_voxel_mm3(grid));
     return true;
 }
 
@@ -90,17 +92,57 @@ static void choose_quanta(struct line_set *lines)
     lines->quanta_per_weight = (float)(TYPICAL_QUANTA / exp2(typical_log));
 }
 
-bool line_set_create(struct line_set *lines, const struct scanner *scanner, const struct grid *grid,
-                     const struct projector *projector, struct error *error)
+/* The same voxels over all that the image's grid reaches in the scanner's frame. */
+static struct grid swept_grid(const struct grid *grid, const struct line_conditions *conditions)
 {
-    *lines = (struct line_set){.projector = *projector, .mirrors = symmetry_mirrors(scanner, grid)};
+    if (conditions->dwell_count == 0)
+        return *grid;
+    struct bounds own;
+    for (int axis = 0; axis < 3; axis++) {
+        own.low_mm[axis] = grid_position_mm(grid, axis, -1);
+        own.high_mm[axis] = grid_position_mm(grid, axis, grid->size[axis]);
+    }
+    struct bounds swept = bounds_empty();
+    for (int i = 0; i < 8 * conditions->dwell_count; i++) {
+        double corner_mm[3];
+        double outside_mm[3];
+        bounds_corner(&own, i % 8, corner_mm);
+        pose_point_outward(&conditions->dwells[i / 8].pose, corner_mm, outside_mm);
+        bounds_include_point(&swept, outside_mm);
+    }
+    struct grid wider = *grid;
+    for (int axis = 0; axis < 3; axis++) {
+        wider.origin_mm[axis] = swept.low_mm[axis];
+        wider.size[axis] = (int)ceil(bounds_size_mm(&swept, axis) / grid->voxel_mm[axis]) + 1;
+    }
+    return wider;
+}
+
+bool line_set_create(struct line_set *lines, const struct scanner *scanner, const struct grid *grid,
+                     const struct projector *projector, const struct line_conditions *conditions,
+                     struct error *error)
+{
+    static atomic_uint_fast64_t sets_made;
+    const bool plain = !conditions->attenuation->planes[0] && conditions->dwell_count == 0;
+    *lines = (struct line_set){
+        .projector = *projector,
+        .serial = ++sets_made,
+        .mirrors = plain ? symmetry_mirrors(scanner, grid) : 0,
+        .dwells = conditions->dwells,
+        .dwell_count = conditions->dwell_count,
+        .passes = CLAMP(conditions->dwell_count, 1, MOST_PASSES),
+    };
     lines->projector.tof_sigma_mm = 0;
     lines->images = 1 << __builtin_popcount(lines->mirrors);
+    const struct grid swept = swept_grid(grid, conditions);
     if (!(scanner->crystals ? list_pairs(lines, scanner, grid, error)
-                            : bundles_create(lines, scanner, grid, error)))
+                            : bundles_create(lines, scanner, &swept, error)))
         return false;
-    lines->probability_per_weight *= scanner->efficiency * scanner->efficiency;
+    lines->count *= lines->passes;
+    lines->probability_per_weight *= scanner->efficiency * scanner->efficiency / lines->passes;
+    /* Before attenuation, or the lines that pass by the object would get too many. */
     choose_quanta(lines);
+    lines->attenuation = *conditions->attenuation;
     return true;
 }
 

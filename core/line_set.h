@@ -2,13 +2,15 @@
  * any range can run on any device. Valid as both C11 and CUDA.
  *
  * Crystals give pairs. Continuous detectors give bundles: parallel lines one voxel apart, whose
- * Joseph weights add up to exactly 1 in every voxel, so that only the directions are sampled. */
+ * Joseph weights add up to exactly 1 in every voxel, so that only the directions are sampled.
+ *
+ * With motion the lines are run through several times, and moved by a pose in each pass. */
 #ifndef PETREL_CORE_LINE_SET_H
 #define PETREL_CORE_LINE_SET_H
 
 #include "core/crystal_pair.h"
-#include "core/grid.h"
-#include "core/ray.h"
+#include "core/dwell.h"
+#include "core/field.h"
 
 /* A crystal and its mirror images. Pairs start only from the first; folding adds the rest. */
 struct orbit {
@@ -28,6 +30,7 @@ struct bundle {
 struct line_set {
     struct projector projector; /* without TOF */
     uint64_t count;
+    uint64_t serial;  /* differs between any two sets, for a device that keeps a copy */
     unsigned mirrors; /* bit i: the sum must be folded onto its mirror image along axis i */
     float quanta_per_weight;
     double probability_per_weight;
@@ -44,33 +47,39 @@ struct line_set {
     struct cylinder cylinder;
     const struct head *heads;
     int head_count;
+
+    struct field attenuation;
+    const struct dwell *dwells;
+    int dwell_count; /* 0: nothing moves */
+    int passes;      /* as many as dwells, or fewer if there are many */
+};
+
+/* What stands between the scanner and the image. */
+struct line_conditions {
+    const struct field *attenuation;
+    const struct dwell *dwells;
+    int dwell_count;
 };
 
 #ifndef __CUDACC__
 /* Free the set either way. */
 bool line_set_create(struct line_set *lines, const struct scanner *scanner, const struct grid *grid,
-                     const struct projector *projector, struct error *error);
+                     const struct projector *projector, const struct line_conditions *conditions,
+                     struct error *error);
 void line_set_free(struct line_set *lines);
 #endif
 
 struct weighted_line {
     float end1[3], end2[3];
-    float weight; /* 0: the scanner does not record the line */
+    float weight;    /* 0: the scanner does not record the line */
+    uint64_t family; /* lines of one family take the same pose in a pass */
 };
-
-/* Which pair of its stride a line stands for: unrelated for neighbors, so nothing can beat. */
-HOST_DEVICE uint32_t pick_in_stride(uint64_t line, uint32_t stride)
-{
-    uint64_t bits = (line + 1) * 0x9E3779B97F4A7C15u;
-    bits = (bits ^ bits >> 32) * 0xD6E8FEB86659FD93u;
-    return (uint32_t)((bits >> 32) * stride >> 32);
-}
 
 /* Each orbit is paired with the next half of the orbits, in a circle, in each of their images. */
 HOST_DEVICE struct weighted_line pair_line(const struct line_set *lines, uint64_t number)
 {
-    struct weighted_line line = {{0, 0, 0}, {0, 0, 0}, 0};
-    const uint64_t pair = number * lines->stride + pick_in_stride(number, lines->stride);
+    struct weighted_line line = {{0, 0, 0}, {0, 0, 0}, 0, number};
+    const uint64_t pair = number * lines->stride + pick_below(lines->stride, number);
     const int partners = lines->orbit_count / 2 + 1;
     const int row = (int)(pair / partners);
     const int ahead = (int)(pair - (uint64_t)row * partners);
@@ -170,12 +179,38 @@ HOST_DEVICE struct weighted_line bundle_line(const struct line_set *lines, uint6
     }
     const float shortest_mm = 1e-2f; /* below it, rounding could make the two ends one */
     line.weight = hits.high - hits.low > shortest_mm ? bundle->weight : 0;
+    line.family = bundle - lines->bundles;
     return line;
 }
 
+/* With too many dwells to take in turn, each is drawn as often as its share says. */
+HOST_DEVICE const struct dwell *draw_dwell(const struct line_set *lines, int pass, uint64_t family)
+{
+    const double drawn = (pass + even_fraction(family)) / lines->passes;
+    const struct dwell *dwell = lines->dwells;
+    for (int count = lines->dwell_count; count > 1; count -= count / 2)
+        if (dwell[count / 2 - 1].share_end <= drawn)
+            dwell += count / 2;
+    return dwell;
+}
+
+/* In the object's frame, and before attenuation. */
 HOST_DEVICE struct weighted_line line_set_line(const struct line_set *lines, uint64_t number)
 {
-    return lines->orbits ? pair_line(lines, number) : bundle_line(lines, number);
+    const int pass = lines->passes > 1 ? (int)(number / (lines->count / lines->passes)) : 0;
+    if (pass > 0)
+        number %= lines->count / lines->passes;
+    struct weighted_line line =
+        lines->orbits ? pair_line(lines, number) : bundle_line(lines, number);
+    if (lines->dwell_count == 0 || line.weight == 0)
+        return line;
+    const bool in_turn = lines->passes == lines->dwell_count;
+    const struct dwell *dwell =
+        in_turn ? &lines->dwells[pass] : draw_dwell(lines, pass, line.family);
+    line.weight *= in_turn ? (float)dwell->share * lines->passes : 1;
+    pose_move_inward(&dwell->pose, line.end1);
+    pose_move_inward(&dwell->pose, line.end2);
+    return line;
 }
 
 /* What a voxel of the largest weight receives from a line's ray. */
@@ -191,6 +226,11 @@ HOST_DEVICE struct ray line_set_ray(const struct line_set *lines, uint64_t numbe
     if (line.weight > 0) {
         ray = ray_between(&lines->projector, line.end1, line.end2, 0);
         ray.value = line_set_quanta(lines, line.weight, &ray);
+    }
+    if (ray.planes > 0 && lines->attenuation.planes[0]) {
+        const struct ray through =
+            ray_between(&lines->attenuation.projector, line.end1, line.end2, 0);
+        ray.value *= transmission(field_integral(&lines->attenuation, &through));
     }
     return ray;
 }

@@ -1,36 +1,26 @@
 #include "core/loading.h"
 
-#include "core/memory.h"
-#include "core/screening.h"
+struct loading {
+    const struct engine *engine;
+    const struct screening *screening;
+    const struct background *background;
+    struct ray_store *store;
+};
 
-#include <stdlib.h>
-#include <string.h>
-
-/* A file whose first rows nearly all lie off the scanner is refused without reading the rest. */
-enum { ROWS_TO_JUDGE_BY = 1 << 20 };
-
-static bool read_rows(struct loading *loading, struct screening *screening, struct ray *rays,
-                      struct error *error)
+static bool store_rows(void *context, const struct screened_rows *rows, struct error *error)
 {
-    const struct reconstruction *request = loading->request;
-    const uint64_t rows = request->end_row - request->first_row;
-    for (uint64_t done = 0; done < rows;) {
-        observer_progress(&request->observer, "reading", (double)done / (double)rows);
-        const uint64_t first_row = request->first_row + done;
-        const size_t count = MIN(loading->budget.block_rows, rows - done);
-        if (*loading->abandoned || !screening_read(screening, first_row, count, rays, error) ||
-            !ray_store_append(loading->store, first_row, rays, count, error))
-            return false;
-        done += count;
-        const double projected_share = (double)screening->fates[FATE_PROJECTED] / (double)done;
-        if (done == count &&
-            !ray_store_check_room(loading->store, projected_share * (double)(rows - done), error))
-            return false;
-        if (done >= ROWS_TO_JUDGE_BY && !screening_check_fit(screening, 0.9, error))
-            return false;
-    }
-    observer_progress(&request->observer, "reading", 1);
-    return screening_check_fit(screening, 0.5, error);
+    const struct loading *loading = context;
+    if ((loading->background &&
+         !background_apply(loading->background, rows, 1, loading->engine->backend, error)) ||
+        !ray_store_append(loading->store, rows->first_row, rows->rays, rows->count, error))
+        return false;
+    const struct frame *frame = loading->screening->frame;
+    if (rows->first_row > frame->first_row)
+        return true;
+    const double projected_share =
+        (double)loading->screening->fates[FATE_PROJECTED] / (double)rows->count;
+    const uint64_t rows_left = frame->end_row - frame->first_row - rows->count;
+    return ray_store_check_room(loading->store, projected_share * (double)rows_left, error);
 }
 
 /* Subsets with no events are skipped, so they do not count. */
@@ -43,32 +33,32 @@ static uint64_t smallest_subset(const struct ray_store *store)
     return smallest;
 }
 
-bool loading_run(struct loading *loading, struct error *error)
+int loading_most_subsets(const struct em_settings *settings, uint64_t events)
 {
-    const struct reconstruction *request = loading->request;
-    const uint64_t rows = request->end_row - request->first_row;
-    const uint64_t least = MAX(request->algorithm.min_subset_events, 1);
-    struct ray *rays = memory_allocate(MIN(loading->budget.block_rows, rows), sizeof *rays, error);
-    if (!rays)
-        return false;
+    return (int)CLAMP(events / MAX(settings->min_subset_events, 1), 1, (uint64_t)settings->subsets);
+}
+
+struct ray_store *loading_run(const struct engine *engine, struct screening *screening,
+                              const struct background *background, struct error *error)
+{
+    const struct reconstruction *request = engine->request;
+    const struct em_settings *settings = &request->algorithm;
+    struct loading loading = {.engine = engine, .screening = screening, .background = background};
 
     /* Only reading tells how many rows are usable; if too few are, they are dealt out again. */
-    struct screening screening;
-    bool done;
-    uint64_t subsets = CLAMP(rows / least, 1, (uint64_t)request->algorithm.subsets);
+    int subsets =
+        loading_most_subsets(settings, screening->frame->end_row - screening->frame->first_row);
     for (;;) {
-        screening = (struct screening){.source = request->events,
-                                       .scanner = request->scanner,
-                                       .projector = loading->projector};
-        ray_store_free(loading->store);
-        loading->store = ray_store_create((int)subsets, loading->budget.store_bytes,
-                                          request->scratch_folder, error);
-        done = loading->store && read_rows(loading, &screening, rays, error);
-        if (!done || subsets == 1 || smallest_subset(loading->store) >= least)
-            break;
-        subsets = CLAMP(screening.fates[FATE_PROJECTED] / least, 1, subsets - 1);
+        loading.store =
+            ray_store_create(subsets, engine->budget.store_bytes, request->scratch_folder, error);
+        const bool read =
+            loading.store && screening_run(screening, "reading", store_rows, &loading, error);
+        if (read && (subsets == 1 || smallest_subset(loading.store) >= settings->min_subset_events))
+            return loading.store;
+        ray_store_free(loading.store);
+        if (!read)
+            return NULL;
+        subsets =
+            MIN(loading_most_subsets(settings, screening->fates[FATE_PROJECTED]), subsets - 1);
     }
-    free(rays);
-    memcpy(loading->fates, screening.fates, sizeof loading->fates);
-    return done && screening_conclude(&screening, &request->observer, error);
 }

@@ -1,22 +1,17 @@
-/* Reads the rows of a reconstruction into a ray store, in as many subsets as they can fill. */
+/* Reads the rows of a frame into a ray store, in as many subsets as they can fill. */
 #ifndef PETREL_CORE_LOADING_H
 #define PETREL_CORE_LOADING_H
 
+#include "core/corrections/background.h"
+#include "core/engine.h"
 #include "core/ray_store.h"
-#include "core/reconstruction.h"
 
-#include <stdatomic.h>
+/* `background` is NULL if there is none, and otherwise needs the engine to have started. The fates
+ * are left in `screening`. */
+struct ray_store *loading_run(const struct engine *engine, struct screening *screening,
+                              const struct background *background, struct error *error);
 
-struct loading {
-    const struct reconstruction *request;
-    const struct projector *projector;
-    struct memory_budget budget;
-    const atomic_bool *abandoned; /* once another thread sets it, loading fails with no message */
-
-    struct ray_store *store; /* free it either way */
-    uint64_t fates[FATE_COUNT];
-};
-
-bool loading_run(struct loading *loading, struct error *error);
+/* The most subsets that so many events allow. */
+int loading_most_subsets(const struct em_settings *settings, uint64_t events);
 
 #endif

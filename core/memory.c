@@ -1,5 +1,7 @@
 #include "core/memory.h"
 
+#include "core/maths.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -64,6 +66,14 @@ static uint64_t cgroup_limit(const char *label, const char *mount, const char *l
             tightest = limit;
     }
     return tightest;
+}
+
+void memory_copy(void *to, const void *from, size_t bytes)
+{
+    const size_t piece = 1 << 18;
+#pragma omp parallel for if (bytes > piece)
+    for (size_t start = 0; start < bytes; start += piece)
+        memcpy((char *)to + start, (const char *)from + start, MIN(piece, bytes - start));
 }
 
 uint64_t memory_available_bytes(void)

@@ -9,6 +9,9 @@
 /* A zeroed array to free(), or NULL and an error that gives the size. */
 void *memory_allocate(size_t count, size_t size, struct error *error);
 
+/* memcpy on all cores. */
+void memory_copy(void *to, const void *from, size_t bytes);
+
 /* What this process may still take: the machine's available memory, or less under a cgroup. */
 uint64_t memory_available_bytes(void);
 

@@ -11,6 +11,7 @@
 struct ratio_scale {
     float quanta_per_unit; /* a power of two */
     float most_quanta;     /* for one event, so that no voxel's 64 bits can overflow */
+    float additive_factor; /* brings the additive terms to the unit of the image */
 };
 
 #define LOG2_QUANTA 1048576.0f
@@ -26,7 +27,7 @@ HOST_DEVICE struct event_ratio event_ratio(struct ratio_scale scale, float weigh
                                            float additive)
 {
     struct event_ratio ratio = {0, 0, 0};
-    const float denominator = weight * shaped_sum + additive;
+    const float denominator = weight * shaped_sum + additive * scale.additive_factor;
     if (denominator > 1e-36f) {
         const float quanta = weight * (scale.quanta_per_unit / denominator);
         ratio.quanta = MIN(quanta, scale.most_quanta);

@@ -9,7 +9,7 @@
 #ifndef PETREL_CORE_RAY_H
 #define PETREL_CORE_RAY_H
 
-#include "core/maths.h"
+#include "core/grid.h"
 
 enum line_model { LINE_JOSEPH, LINE_TUBE };
 
@@ -22,6 +22,18 @@ struct projector {
     float tube_sigma_mm;
     float tof_sigma_mm; /* 0: no time of flight */
 };
+
+/* Joseph's method without time of flight. */
+static inline struct projector projector_on(const struct grid *grid)
+{
+    struct projector projector = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}, LINE_JOSEPH, 0, 0};
+    for (int axis = 0; axis < 3; axis++) {
+        projector.size[axis] = grid->size[axis];
+        projector.voxel_mm[axis] = (float)grid->voxel_mm[axis];
+        projector.origin_mm[axis] = (float)grid->origin_mm[axis];
+    }
+    return projector;
+}
 
 struct ray {
     float u, du; /* at plane `first`, and per plane; |du| <= 1 */

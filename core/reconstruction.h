@@ -1,24 +1,47 @@
-/* One reconstruction, from an event source to an image: the front door of core/. */
+/* One reconstruction, from an event source to an image for each frame: the front door of core/. */
 #ifndef PETREL_CORE_RECONSTRUCTION_H
 #define PETREL_CORE_RECONSTRUCTION_H
 
-#include "core/backend.h"
+#include "core/corrections/corrections.h"
 #include "core/em.h"
-#include "core/event_source.h"
-#include "core/grid.h"
-#include "core/observer.h"
-#include "core/scanner.h"
 #include "core/setup.h"
+
+enum image_unit { UNIT_DECAYS, UNIT_BQ_ML };
+
+/* What one frame met and left. */
+struct frame_outcome {
+    uint64_t fates[FATE_COUNT];
+    struct em_record *history; /* one per iteration */
+    int iterations;            /* as run; 0 for an empty frame */
+    int subsets;               /* as run */
+    bool stopped_early;
+    double scatter_counts; /* among the prompts, if scatter is simulated */
+    double scatter_scale;  /* over single scatter */
+};
+
+/* Where the results go as they are made, and where earlier ones come from. Volumes are valid only
+ * during the call. */
+struct reconstruction_files {
+    /* After every `save_every`-th iteration, counted from 1. */
+    bool (*save_iteration)(void *context, int frame, int iteration, const float *image,
+                           struct error *error);
+    bool (*save_frame)(void *context, int frame, const float *image, const float *sensitivity,
+                       struct error *error);
+    /* An earlier run's, for this scanner, grid, model and corrections. NULL: it is computed. */
+    bool (*load_sensitivity)(void *context, int frame, float *sensitivity, struct error *error);
+};
 
 struct reconstruction {
     const struct event_source *events;
-    uint64_t first_row, end_row; /* the rows to use; the end is not included */
+    const struct timeline *timeline;
     const struct scanner *scanner;
     struct grid grid;
+    enum image_unit unit;
     struct system_model model;
+    struct correction_request corrections;
     struct em_settings algorithm;
     double post_filter_fwhm_mm[3]; /* zeros: none */
-    const float *sensitivity;      /* an earlier run's for this scanner, grid and model, or NULL */
+    int save_every;                /* 0: never */
 
     /* Runs on a thread of its own while the events are read, so it must not print. */
     struct backend *(*open_backend)(void *context, const struct backend_setup *setup,
@@ -26,34 +49,44 @@ struct reconstruction {
     uint64_t memory_limit_bytes; /* for events, on the host and on the device; 0: most of it */
     const char *scratch_folder;  /* for the events that do not fit */
 
-    /* Called after every iteration. `image` is the result so far, post-filter included, on every
-     * `save_every`-th iteration and NULL on the others. May be NULL. */
-    bool (*after_iteration)(void *context, int iteration, const struct em_record *record,
-                            const float *image, struct error *error);
-    int save_every; /* 0: never */
+    struct reconstruction_files files;
     void *context;
     struct observer observer;
 };
 
-enum stage { STAGE_START, STAGE_READ, STAGE_SENSITIVITY, STAGE_PLAN, STAGE_ITERATE, STAGE_COUNT };
+enum stage {
+    STAGE_START,
+    STAGE_READ,
+    STAGE_SENSITIVITY,
+    STAGE_SCATTER,
+    STAGE_PLAN,
+    STAGE_ITERATE,
+    STAGE_COUNT
+};
 
 struct reconstruction_result {
-    float *image; /* decays per voxel */
-    float *sensitivity;
-    struct em_record *history; /* one per iteration */
-    int iterations;            /* as run */
-    int subsets;               /* as run */
-    bool stopped_early;
+    struct frame_outcome *frames;
+    int frame_count;
     bool used_tof;
-    uint64_t fates[FATE_COUNT];
+    uint64_t fates[FATE_COUNT]; /* a row in two frames counts twice */
     char device[BACKEND_NAME_SIZE];
-    double
-        stage_seconds[STAGE_COUNT]; /* on a GPU, reading overlaps the start and the sensitivity */
+    /* On a GPU, reading overlaps the start and the sensitivity. */
+    double stage_seconds[STAGE_COUNT];
 };
 
 /* Everything that can be refused is refused before the long work. Free the result either way. */
 bool reconstruct(const struct reconstruction *request, struct reconstruction_result *result,
                  struct error *error);
 void reconstruction_result_free(struct reconstruction_result *result);
+
+/* The first of those with the most events. */
+const struct frame_outcome *
+reconstruction_fullest_frame(const struct reconstruction_result *result);
+
+/* Otherwise the frames share one. */
+static inline bool has_sensitivity_by_frame(const struct reconstruction *request)
+{
+    return request->timeline->cut && request->corrections.motion.count > 0;
+}
 
 #endif

@@ -10,6 +10,9 @@
 
 enum { SCANNER_MAX_HEADS = 1024, SCANNER_MAX_CRYSTALS = 1 << 24 };
 
+/* The energy window of a scanner that states none. */
+enum { USUAL_WINDOW_LOW_KEV = 425, USUAL_WINDOW_HIGH_KEV = 650 };
+
 enum scanner_type { SCANNER_CYLINDER, SCANNER_HEADS, SCANNER_RING, SCANNER_CRYSTALS };
 
 struct crystal {

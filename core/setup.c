@@ -16,6 +16,9 @@ enum {
     MOST_BLOCK_ROWS = 1 << 20,
     /* The most that either back end and the result take on the host, without a prior. */
     HOST_BYTES_PER_VOXEL = 52,
+    /* A GPU keeps an event as one piece for each brick that it crosses; as on a clinical grid. */
+    GPU_BYTES_WITH_TOF = 100,
+    GPU_BYTES_WITHOUT_TOF = 260,
 };
 
 static double longest_side_mm(const struct grid *grid)
@@ -74,11 +77,7 @@ bool setup_model(struct backend_setup *setup, const struct grid *grid,
                  const struct system_model *model, double tof_fwhm_ps, struct error *error)
 {
     struct projector *projector = &setup->projector;
-    for (int axis = 0; axis < 3; axis++) {
-        projector->size[axis] = grid->size[axis];
-        projector->voxel_mm[axis] = (float)grid->voxel_mm[axis];
-        projector->origin_mm[axis] = (float)grid->origin_mm[axis];
-    }
+    *projector = projector_on(grid);
     projector->model = model->projector;
     projector->tof_sigma_mm = (float)(tof_fwhm_ps * TOF_MM_PER_PS / FWHM_PER_SIGMA);
     if (model->projector == LINE_TUBE &&
@@ -91,6 +90,20 @@ bool setup_model(struct backend_setup *setup, const struct grid *grid,
            filter_adjoint(&setup->filters[FILTER_PSF_ADJOINT], psf, error);
 }
 
+struct memory_needs setup_memory_needs(const struct backend_setup *setup, uint64_t events)
+{
+    const double voxels = (double)projector_voxel_count(&setup->projector);
+    const bool with_tof = setup->projector.tof_sigma_mm > 0;
+    return (struct memory_needs){
+        .host_image_bytes =
+            voxels * (double)(HOST_BYTES_PER_VOXEL + (setup->has_prior ? sizeof(float) : 0)),
+        .host_event_bytes = (double)events * 2 * sizeof(struct ray),
+        .gpu_image_bytes =
+            voxels * (double)(backend_volume_count(setup) * sizeof(float) + sizeof(uint64_t)),
+        .gpu_event_bytes = (double)events * (with_tof ? GPU_BYTES_WITH_TOF : GPU_BYTES_WITHOUT_TOF),
+    };
+}
+
 bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
                      struct memory_budget *budget, struct error *error)
 {
@@ -100,8 +113,7 @@ bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
                     memory_size_text(LEAST_EVENT_BYTES).text);
 
     const double available = (double)memory_available_bytes();
-    const size_t voxel_bytes = HOST_BYTES_PER_VOXEL + (setup->has_prior ? sizeof(float) : 0);
-    const double volumes = (double)(projector_voxel_count(&setup->projector) * voxel_bytes);
+    const double volumes = setup_memory_needs(setup, 0).host_image_bytes;
     const double spare = fmax(0.8 * (available - volumes), 0.05 * available);
     const uint64_t host_bytes =
         (uint64_t)(memory_limit_bytes > 0 ? fmin((double)memory_limit_bytes, spare) : spare);

@@ -29,6 +29,15 @@ bool setup_model(struct backend_setup *setup, const struct grid *grid,
 bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
                      struct memory_budget *budget, struct error *error);
 
+/* To keep every event resident. With less, events stream and the image is the same. */
+struct memory_needs {
+    double host_image_bytes, host_event_bytes;
+    double gpu_image_bytes, gpu_event_bytes;
+};
+
+/* An estimate, for a frame of so many events. */
+struct memory_needs setup_memory_needs(const struct backend_setup *setup, uint64_t events);
+
 void setup_free(struct backend_setup *setup);
 
 #endif

@@ -74,6 +74,8 @@ bool subsets_plan(struct subsets *subsets, struct backend *backend, const struct
 
 void subsets_free(struct subsets *subsets)
 {
+    if (subsets->backend)
+        subsets->backend->ops->forget(subsets->backend);
     free(subsets->kept);
     free(subsets->first_batch);
     *subsets = (struct subsets){0};

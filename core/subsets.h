@@ -17,7 +17,7 @@ struct subsets {
     size_t *first_batch; /* by subset, and one past the last */
 };
 
-/* Free the subsets either way. */
+/* A back end has one set of subsets at a time. Free them either way, before it closes. */
 bool subsets_plan(struct subsets *subsets, struct backend *backend, const struct ray_store *store,
                   const struct observer *observer, struct error *error);
 void subsets_free(struct subsets *subsets);

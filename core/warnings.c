@@ -2,6 +2,7 @@
 
 static const double FINEST_VOXEL_PER_PITCH = 0.45;
 static const double NOTABLE_LOSS = 1e-3;
+static const double NOTABLE_SCATTER_SCALE = 2;
 static const double NOTABLE_EDGE_SHARE = 0.05;
 static const double NOTABLE_EDGE_EXCESS = 1.3;
 
@@ -42,6 +43,16 @@ void warn_of_lost_events(uint64_t explained, uint64_t events, int subsets,
                         100 * lost,
                         subsets > 1 ? "sparse subsets do that, so use fewer, or larger voxels"
                                     : "those voxels are masked, so check the scanner and the grid");
+}
+
+void warn_of_scatter_scale(double scale, const struct observer *observer)
+{
+    if (scale > NOTABLE_SCATTER_SCALE)
+        observer_remark(observer, REMARK_WARNING,
+                        "the events outside the body are %.1f times the simulated single scatter; "
+                        "check that the map holds all the activity, that randoms are corrected, "
+                        "and scanner.energy_window_kev",
+                        scale);
 }
 
 /* Whether the two faces across `axis` explain many counts, and more than a uniform image's would.

@@ -7,6 +7,7 @@ endif()
 add_library(petrel_cuda STATIC
     backend.cu
     blas.cu
+    corrections.cu
     planner.cu
     projection.cu
     ratios.cu

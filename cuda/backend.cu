@@ -1,4 +1,5 @@
 #include "cuda/blas.cuh"
+#include "cuda/corrections.cuh"
 #include "cuda/planner.cuh"
 #include "cuda/projection.cuh"
 #include "cuda/ratios.cuh"
@@ -50,6 +51,7 @@ struct gpu_backend : backend {
     const float *image = nullptr;
     std::map<const stencil *, cuda_array<float>> taps;
 
+    device_field attenuation;
     ray_feed feed;
     planner plans;
     batch passing;
@@ -126,6 +128,14 @@ batch *plan(backend *backend, const ray_supply *supply, bool *kept, error *error
     return done ? planned : nullptr;
 }
 
+void forget(backend *backend)
+{
+    attempt(backend, nullptr, [](gpu_backend &gpu) {
+        gpu.kept.clear();
+        gpu.kept_bytes = 0;
+    });
+}
+
 void look_at(backend *backend, volume_id image)
 {
     attempt(backend, nullptr, [&](gpu_backend &gpu) { gpu.image = gpu.volumes[image].data(); });
@@ -146,7 +156,9 @@ bool spread_lines(backend *backend, const line_set *lines, uint64_t first, size_
                   error *error)
 {
     return attempt(backend, error, [&](gpu_backend &gpu) {
-        gpu.plans.measure(lines->projector, gpu.feed.generate(*lines, first, count), count, false);
+        gpu.plans.measure(lines->projector,
+                          gpu.feed.generate(*lines, gpu.attenuation.view, first, count), count,
+                          false);
         gpu.plans.fill(gpu.passing, gpu.piece_values);
         gpu.feed.release();
         project_back({lines->projector, gpu.grid, gpu.passing.view, gpu.piece_values.data()},
@@ -159,6 +171,27 @@ void collect(backend *backend, double quanta_per_unit, volume_id to)
     attempt(backend, nullptr, [&](gpu_backend &gpu) {
         voxels_collect(gpu.size, gpu.sums.data(), quanta_per_unit, gpu.volumes[to].data());
     });
+}
+
+bool copy_rays(const void *context, size_t first, size_t count, ray *rays, error * /*error*/)
+{
+    memory_copy(rays, static_cast<const ray *>(context) + first, count * sizeof *rays);
+    return true;
+}
+
+bool integrate(backend *backend, const ray *rays, size_t count, float *sums, error *error)
+{
+    return attempt(backend, error, [&](gpu_backend &gpu) {
+        gpu.attenuation.integrate(gpu.feed.upload({copy_rays, rays, count}), count, sums);
+        gpu.feed.release();
+    });
+}
+
+bool scatter(backend *backend, const scatter_problem *problem, int first_pair, int count,
+             float *spectra, error *error)
+{
+    return attempt(backend, error,
+                   [&](gpu_backend &) { simulate_scatter(*problem, first_pair, count, spectra); });
 }
 
 void apply_prior(backend *backend, const prior_step *step)
@@ -205,16 +238,16 @@ void close_backend(backend *backend)
     delete gpu;
 }
 
-const backend_ops gpu_ops = {write_volume, read_volume,  convolve,     plan,        look_at,
-                             project,      spread_lines, collect,      apply_prior, update,
-                             finish,       summarize,    close_backend};
+const backend_ops gpu_ops = {
+    write_volume, read_volume, convolve,  plan,    forget, look_at, project,   spread_lines,
+    collect,      apply_prior, integrate, scatter, update, finish,  summarize, close_backend};
 
 gpu_backend::gpu_backend(const backend_setup &new_setup, const card &card)
     : backend{&gpu_ops, &new_setup},
       device(card.number), size{new_setup.projector.size[0], new_setup.projector.size[1],
                                 new_setup.projector.size[2]},
       voxels(projector_voxel_count(&new_setup.projector)),
-      grid(bricks_for(&new_setup.projector, card.shared_bytes)),
+      grid(bricks_for(&new_setup.projector, card.shared_bytes)), attenuation(new_setup.attenuation),
       feed(std::clamp<size_t>(new_setup.host_event_bytes / 2 / sizeof(ray), 1, MOST_PORTION_RAYS)),
       plans(grid, card.multiprocessors)
 {

@@ -48,15 +48,17 @@ const ray *ray_feed::upload(const ray_supply &supply)
     return rays.data();
 }
 
-const ray *ray_feed::generate(const line_set &lines, uint64_t first, size_t count)
+const ray *ray_feed::generate(const line_set &lines, const field &attenuation, uint64_t first,
+                              size_t count)
 {
-    if (uploaded_lines != &lines) {
-        uploaded_lines = &lines;
+    if (device_lines.serial != lines.serial) {
         device_lines = lines;
         device_lines.table.crystals = crystals.upload(lines.table.crystals, lines.crystal_count);
         device_lines.orbits = orbits.upload(lines.orbits, lines.orbit_count);
         device_lines.bundles = bundles.upload(lines.bundles, lines.bundle_count);
         device_lines.heads = heads.upload(lines.heads, lines.head_count);
+        device_lines.dwells = dwells.upload(lines.dwells, lines.dwell_count);
+        device_lines.attenuation = attenuation;
     }
     launch_flat(make_rays, count, device_lines, first, count, rays.reserve(count));
     return rays.data();

@@ -20,7 +20,9 @@ class ray_feed
      * the kernels of the batch before. */
     const ray *upload(const ray_supply &supply);
 
-    const ray *generate(const line_set &lines, uint64_t first, size_t count);
+    /* `attenuation` is the device's copy of the lines'. */
+    const ray *generate(const line_set &lines, const field &attenuation, uint64_t first,
+                        size_t count);
 
     /* Call once the work that reads the rays is queued. */
     void release();
@@ -33,12 +35,12 @@ class ray_feed
     cudaEvent_t sent[2] = {};
     cudaEvent_t released = nullptr;
 
-    const line_set *uploaded_lines = nullptr;
-    line_set device_lines;
+    line_set device_lines = {};
     cuda_array<crystal> crystals;
     cuda_array<orbit> orbits;
     cuda_array<bundle> bundles;
     cuda_array<head> heads;
+    cuda_array<dwell> dwells;
 };
 
 #endif

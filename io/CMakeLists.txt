@@ -3,6 +3,8 @@ pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET
     jansson libconfig libdeflate libpng libxxhash)
 
 add_library(petrel_io STATIC
+    attenuation_file.c
+    correction_files.c
     crystal_table.c
     events_file.c
     events_layout.c
@@ -10,7 +12,9 @@ add_library(petrel_io STATIC
     frame_records.c
     image.c
     image_file.c
+    normalization_file.c
     phantom_file.c
+    pose_file.c
     result_file.c
     scanner_file.c
     sensitivity_file.c
@@ -58,7 +62,9 @@ add_library(petrel_io STATIC
     report/report.c
     report/slices.c
     report/style.c
+    settings/correction_keys.c
     settings/document.c
+    settings/frame_list.c
     settings/keys.c
     settings/keys_text.c
     settings/presets.c

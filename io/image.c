@@ -67,3 +67,23 @@ struct grid_text image_grid_text(const struct grid *grid)
              center_mm[0], center_mm[1], center_mm[2]);
     return words;
 }
+
+bool image_check_values(const struct volume *volume, double limit, double *mean,
+                        struct error *error)
+{
+    const size_t row = volume->grid.size[0];
+    const size_t plane = row * volume->grid.size[1];
+    double sum = 0;
+    size_t filled = 0;
+    for (size_t i = 0; i < grid_voxel_count(&volume->grid); i++) {
+        const float value = volume->values[i];
+        if (!(value >= 0 && value <= limit))
+            return FAIL(error, ERROR_BAD_DATA,
+                        "voxel x = %zu, y = %zu, z = %zu holds %g; values must be from 0 to %g",
+                        i % row, i % plane / row, i / plane, value, limit);
+        sum += value;
+        filled += value > 0;
+    }
+    *mean = sum / (double)MAX(filled, 1);
+    return true;
+}

@@ -21,6 +21,10 @@ bool image_set_shape(struct image *image, const uint64_t counts[4], struct error
 bool image_allocate(struct image *image, int frame, struct error *error);
 void image_free(struct image *image);
 
+/* Fails for a value outside 0 to `limit`; else gives the mean of those that are not 0, or 0. */
+bool image_check_values(const struct volume *volume, double limit, double *mean,
+                        struct error *error);
+
 /* Equal to a thousandth of a voxel, which allows for positions stored as float32. */
 bool image_grids_match(const struct grid *a, const struct grid *b);
 

@@ -157,13 +157,44 @@ bool image_read(const char *path, int frame, struct image *image, struct error *
     return read;
 }
 
+#define AXIS_ORDER "[z][y][x]; voxel_mm and origin_mm are x, y, z"
+
+static void describe_dataset(struct h5_output *output, const char *dataset, const struct grid *grid,
+                             const char *units, bool by_frame)
+{
+    h5_set_numbers(output, dataset, "voxel_mm", H5T_NATIVE_DOUBLE, 3, grid->voxel_mm);
+    h5_set_numbers(output, dataset, "origin_mm", H5T_NATIVE_DOUBLE, 3, grid->origin_mm);
+    h5_set_text(output, dataset, "units", units);
+    h5_set_text(output, dataset, "axis_order", by_frame ? "[frame]" AXIS_ORDER : AXIS_ORDER);
+}
+
 void image_write_dataset(struct h5_output *output, const char *dataset, const struct grid *grid,
                          const float *values, const char *units)
 {
     const hsize_t shape[3] = {grid->size[2], grid->size[1], grid->size[0]};
     h5_write_array(output, dataset, H5T_NATIVE_FLOAT, 3, shape, values);
-    h5_set_numbers(output, dataset, "voxel_mm", H5T_NATIVE_DOUBLE, 3, grid->voxel_mm);
-    h5_set_numbers(output, dataset, "origin_mm", H5T_NATIVE_DOUBLE, 3, grid->origin_mm);
-    h5_set_text(output, dataset, "units", units);
-    h5_set_text(output, dataset, "axis_order", "[z][y][x]; voxel_mm and origin_mm are x, y, z");
+    describe_dataset(output, dataset, grid, units, false);
+}
+
+void image_write_frame(struct h5_output *output, const struct image_slot *slot, const float *values)
+{
+    if (slot->frame_count == 0) {
+        image_write_dataset(output, slot->dataset, slot->grid, values, slot->units);
+        return;
+    }
+    const int *size = slot->grid->size;
+    hsize_t shape[4] = {slot->frame_count, size[2], size[1], size[0]};
+    if (!h5_exists(output->file, slot->dataset)) {
+        h5_write_array(output, slot->dataset, H5T_NATIVE_FLOAT, 4, shape, NULL);
+        describe_dataset(output, slot->dataset, slot->grid, slot->units, true);
+    }
+    const hid_t dataset = h5_track(output, H5Dopen2(output->file, slot->dataset, H5P_DEFAULT));
+    const hid_t space = H5Dget_space(dataset);
+    shape[0] = 1;
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[4]){slot->frame}, NULL, shape, NULL);
+    const hid_t memory = H5Screate_simple(4, shape, NULL);
+    h5_track(output, H5Dwrite(dataset, H5T_NATIVE_FLOAT, memory, space, H5P_DEFAULT, values));
+    h5_close(memory);
+    h5_close(space);
+    h5_track(output, H5Dclose(dataset));
 }

@@ -36,4 +36,15 @@ bool image_read_dataset(hid_t file, const char *dataset, int frame, struct image
 void image_write_dataset(struct h5_output *output, const char *dataset, const struct grid *grid,
                          const float *values, const char *units);
 
+/* One frame of a dataset [frame][z][y][x], which the first call makes; unwritten frames are zeros.
+ * With a `frame_count` of 0 the dataset is [z][y][x]. */
+struct image_slot {
+    const char *dataset;
+    const struct grid *grid;
+    const char *units;
+    int frame, frame_count;
+};
+void image_write_frame(struct h5_output *output, const struct image_slot *slot,
+                       const float *values);
+
 #endif

@@ -1,5 +1,6 @@
 #include "io/phantom_file.h"
 
+#include "io/attenuation_file.h"
 #include "io/image_file.h"
 #include "io/settings/keys.h"
 #include "io/settings/presets.h"
@@ -38,27 +39,6 @@ static const struct key phantom_keys[] = {
     {0},
 };
 
-/* Fails for a value outside 0 to `limit`; else gives the mean of those that are not 0, or 0. */
-static bool check_values(const struct volume *volume, double limit, double *mean,
-                         struct error *error)
-{
-    const size_t row = volume->grid.size[0];
-    const size_t plane = row * volume->grid.size[1];
-    double sum = 0;
-    size_t filled = 0;
-    for (size_t i = 0; i < grid_voxel_count(&volume->grid); i++) {
-        const float value = volume->values[i];
-        if (!(value >= 0 && value <= limit))
-            return FAIL(error, ERROR_BAD_DATA,
-                        "voxel x = %zu, y = %zu, z = %zu holds %g; values must be from 0 to %g",
-                        i % row, i % plane / row, i / plane, value, limit);
-        sum += value;
-        filled += value > 0;
-    }
-    *mean = sum / (double)MAX(filled, 1);
-    return true;
-}
-
 static bool check_activity(const struct image *image, struct error *error)
 {
     double mean = 0;
@@ -66,29 +46,21 @@ static bool check_activity(const struct image *image, struct error *error)
         return FAIL(error, ERROR_BAD_DATA,
                     "its units are %s, so it is an attenuation map; name it as phantom.attenuation",
                     image->units);
-    return check_values(&image->volume, 1e30, &mean, error) &&
+    return image_check_values(&image->volume, 1e30, &mean, error) &&
            (mean > 0 || FAIL(error, ERROR_BAD_DATA, "it has no activity: every voxel is 0"));
 }
 
-static bool convert_to_per_cm(struct image *map, struct error *error)
+static bool read_activity(const char *path, struct image *image, struct error *error)
 {
-    const bool per_mm = strcmp(map->units, "1/mm") == 0;
-    if (!per_mm && strcmp(map->units, "1/cm") != 0)
-        return FAIL(error, ERROR_BAD_DATA,
-                    "its units are \"%s\"; an attenuation map's must be \"1/cm\" or \"1/mm\"",
-                    map->units);
-    const float scale = per_mm ? 10 : 1;
-    double mean = 0;
-    if (!check_values(&map->volume, PHANTOM_MAX_MU_PER_CM / scale, &mean, error))
+    if (!image_read(path, 0, image, error))
         return false;
-    if (per_mm && mean > 0.05)
-        return FAIL(error, ERROR_BAD_DATA,
-                    "its mean of %.3g is like water's 0.096 in 1/cm, but its units are \"1/mm\"; "
-                    "give it in 1/cm",
-                    mean);
-    for (size_t i = 0; i < grid_voxel_count(&map->volume.grid); i++)
-        map->volume.values[i] *= scale;
-    return true;
+    const bool read = image->frame_count == 1
+                          ? check_activity(image, error)
+                          : FAIL(error, ERROR_BAD_DATA, "it has %d frames; a phantom has one",
+                                 image->frame_count);
+    if (!read)
+        error_prefix(error, "%s", path);
+    return read;
 }
 
 /* Replaces the image that a base may have given. */
@@ -96,24 +68,12 @@ static bool read_image(const char *path, enum phantom_quantity quantity, struct 
                        struct error *error)
 {
     struct image image;
-    bool ok = image_read(path, 0, &image, error);
-    if (!ok)
-        goto done;
-    if (image.frame_count > 1)
-        ok = FAIL(error, ERROR_BAD_DATA, "it has %d frames; a phantom has one", image.frame_count);
-    else if (quantity == PHANTOM_ACTIVITY)
-        ok = check_activity(&image, error);
-    else
-        ok = convert_to_per_cm(&image, error);
-    if (!ok) {
-        error_prefix(error, "%s", path);
-        goto done;
-    }
+    const bool ok = quantity == PHANTOM_ACTIVITY ? read_activity(path, &image, error)
+                                                 : attenuation_read(path, &image, error);
     struct volume *kept = quantity == PHANTOM_ACTIVITY ? &phantom->activity : &phantom->attenuation;
     const struct volume replaced = *kept;
     *kept = image.volume;
     image.volume = replaced;
-done:
     image_free(&image);
     return ok;
 }

@@ -3,6 +3,7 @@
 #define PETREL_IO_SENSITIVITY_FILE_H
 
 #include "core/reconstruction.h"
+#include "io/correction_files.h"
 #include "io/image_file.h"
 #include "io/scanner_file.h"
 
@@ -11,17 +12,21 @@ struct sensitivity_purpose {
     struct grid grid;
     char scanner[32];
     char model[192];
+    char corrections[192];
+    int frame_count; /* 0 if all frames share it */
 };
 
+/* `scanner` is as it was loaded, without the normalization. */
 struct sensitivity_purpose sensitivity_purpose_of(const struct loaded_scanner *scanner,
-                                                  const struct grid *grid,
-                                                  const struct system_model *model);
+                                                  const struct correction_files *corrections,
+                                                  const struct reconstruction *request);
 
 void sensitivity_write(struct h5_output *output, const struct sensitivity_purpose *purpose,
-                       const float *values);
+                       int frame, const float *values);
 
-/* Fails with ERROR_BAD_SETTINGS if it was made for anything else. Free the image either way. */
-bool sensitivity_read(const char *path, const struct sensitivity_purpose *purpose,
-                      struct image *sensitivity, struct error *error);
+/* Fails with ERROR_BAD_SETTINGS if it was made for anything else. `values` may be NULL, to check
+ * only. */
+bool sensitivity_read(const char *path, const struct sensitivity_purpose *purpose, int frame,
+                      float *values, struct error *error);
 
 #endif

@@ -153,9 +153,9 @@ bool bench_time_product(const struct bench_scan *scan, bool tube, struct device 
     trial.backend = done ? device_open(device, &trial.setup, error) : NULL;
     done = trial.backend && measure(&trial, timing, back_projection, error);
 
+    subsets_free(&trial.subsets);
     if (trial.backend)
         trial.backend->ops->close(trial.backend);
-    subsets_free(&trial.subsets);
     ray_store_free(trial.store);
     setup_free(&trial.setup);
     return done;

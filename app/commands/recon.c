@@ -2,25 +2,19 @@
 #include "app/arguments.h"
 #include "app/device.h"
 #include "app/log.h"
-#include "app/summary.h"
-#include "io/events_file.h"
+#include "app/recon/inputs.h"
+#include "app/recon/summary.h"
+#include "core/clock.h"
 #include "io/result_file.h"
-
-#include <inttypes.h>
-#include <omp.h>
-#include <stdlib.h>
 
 struct job {
     struct settings settings;
     struct device device;
-    struct event_source events;
-    struct loaded_scanner scanner;
-    struct image kernel;
-    struct image sensitivity;
+    struct inputs inputs;
     struct result_file file;
-    struct reconstruction request;
-    struct reconstruction_result result;
     struct observer log;
+    double started_s;
+    double write_seconds;
 };
 
 static struct backend *open_backend(void *context, const struct backend_setup *setup,
@@ -46,141 +40,102 @@ static void show_progress(void *context, const char *stage, double fraction)
     observer_progress(&job->log, stage, fraction);
 }
 
-static bool after_iteration(void *context, int iteration, const struct em_record *record,
-                            const float *image, struct error *error)
+static bool save_iteration(void *context, int frame, int iteration, const float *image,
+                           struct error *error)
 {
-    (void)record;
-    struct job *job = context;
-    return !image || result_file_add_iteration(&job->file, iteration, image, error);
+    return result_file_add_iteration(&((struct job *)context)->file, frame, iteration, image,
+                                     error);
 }
 
-static bool check_files_named(const struct settings *settings, struct error *error)
+static bool save_frame(void *context, int frame, const float *image, const float *sensitivity,
+                       struct error *error)
+{
+    struct job *job = context;
+    const double start_s = clock_seconds();
+    const bool saved = result_file_add_frame(&job->file, frame, image, sensitivity, error);
+    job->write_seconds += clock_seconds() - start_s;
+    return saved;
+}
+
+static bool load_sensitivity(void *context, int frame, float *sensitivity, struct error *error)
+{
+    const struct job *job = context;
+    return sensitivity_read(job->settings.sensitivity, &job->inputs.purpose, frame, sensitivity,
+                            error);
+}
+
+static bool check_files_named(const struct settings *settings, bool dry_run, struct error *error)
 {
     if (!*settings->events)
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "events is missing; give --events FILE, or events = \"FILE\"; in the settings");
-    if (!*settings->output)
+    if (!*settings->output && !dry_run)
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "output is missing; give -o FILE, or output = \"FILE\"; in the settings");
     return true;
 }
 
-static bool check_output_is_no_input(const struct job *job, const char *settings_path,
-                                     struct error *error)
+static bool prepare(struct job *job, const struct arguments *arguments, struct error *error)
 {
-    const struct settings *settings = &job->settings;
-    const char *const inputs[] = {settings_path, settings->events,  settings->sensitivity,
-                                  settings->psf, job->scanner.file, job->scanner.table};
-    for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        if (inputs[i] && path_same_file(inputs[i], settings->output))
-            return FAIL(error, ERROR_BAD_SETTINGS,
-                        "the output %s would replace the input %s; choose another output",
-                        settings->output, inputs[i]);
-    return true;
-}
-
-static bool choose_rows(struct job *job, struct error *error)
-{
-    const uint64_t *rows = job->settings.rows;
-    const uint64_t row_count = job->events.row_count;
-    job->request.first_row = rows[0];
-    job->request.end_row = rows[1] > 0 ? rows[1] : row_count;
-    return rows[1] <= row_count ||
-           FAIL(error, ERROR_BAD_SETTINGS,
-                "rows = [%" PRIu64 ", %" PRIu64 "] goes beyond the %" PRIu64 " rows of %s", rows[0],
-                rows[1], row_count, job->events.name);
-}
-
-static const char *scratch_folder(const struct settings *settings)
-{
-    const char *temporary = getenv("TMPDIR");
-    if (*settings->scratch)
-        return settings->scratch;
-    return temporary && *temporary ? temporary : "/var/tmp";
-}
-
-static void fill_request(struct job *job)
-{
-    const struct settings *settings = &job->settings;
-    job->log = log_observer();
-    job->request = (struct reconstruction){
-        .events = &job->events,
-        .scanner = &job->scanner.built,
-        .model = settings->model,
-        .algorithm = settings->algorithm,
-        .open_backend = open_backend,
-        .scratch_folder = scratch_folder(settings),
-        .after_iteration = after_iteration,
-        .save_every = settings->save_every,
-        .context = job,
-        .observer = {.progress = show_progress, .remark = job->log.remark, .context = job},
-    };
-    if (*settings->psf)
-        job->request.model.psf_kernel = &job->kernel.volume;
-    for (int axis = 0; axis < 3; axis++)
-        job->request.post_filter_fwhm_mm[axis] = settings->image.post_filter_fwhm_mm[axis];
-}
-
-static bool open_inputs(struct job *job, const struct arguments *arguments, struct error *error)
-{
-    const struct settings *settings = &job->settings;
+    struct reconstruction *request = &job->inputs.request;
     if (!device_parse(arguments_text(arguments, "device"), &job->device, error) ||
         !arguments_settings(arguments, &job->settings, error))
         return false;
-    fill_request(job);
-    return arguments_size(arguments, "memory", &job->request.memory_limit_bytes, error) &&
-           check_files_named(settings, error) &&
-           events_file_open(settings->events, &settings->events_layout, &job->events, error) &&
-           choose_rows(job, error) && settings_grid(settings, &job->request.grid, error) &&
-           scanner_load(settings->scanner, settings->events, &job->scanner, error) &&
-           (!*settings->psf || image_read(settings->psf, 0, &job->kernel, error)) &&
-           check_output_is_no_input(job, arguments->operands[0], error);
+    job->log = log_observer();
+    *request = (struct reconstruction){
+        .open_backend = open_backend,
+        .files = {save_iteration, save_frame, *job->settings.sensitivity ? load_sensitivity : NULL},
+        .context = job,
+        .observer = {.progress = show_progress, .remark = job->log.remark, .context = job},
+    };
+    return arguments_size(arguments, "memory", &request->memory_limit_bytes, error) &&
+           check_files_named(&job->settings, arguments_text(arguments, "dry-run"), error) &&
+           inputs_open(&job->inputs, &job->settings, arguments->operands[0], error);
 }
 
-static bool prepare(struct job *job, const struct arguments *arguments, struct error *error)
+static bool rehearse_job(struct job *job, struct error *error)
 {
-    if (!open_inputs(job, arguments, error))
-        return false;
-    const struct settings *settings = &job->settings;
-    const struct sensitivity_purpose purpose =
-        sensitivity_purpose_of(&job->scanner, &job->request.grid, &job->request.model);
-    if (*settings->sensitivity &&
-        !sensitivity_read(settings->sensitivity, &purpose, &job->sensitivity, error))
-        return false;
-    job->request.sensitivity = job->sensitivity.volume.values;
-    return result_file_begin(&job->file, settings, &job->scanner, &purpose, error);
+    struct rehearsal rehearsal = {0};
+    const bool writable =
+        !*job->settings.output || h5_output_begin(&job->file.output, job->settings.output, error);
+    h5_output_discard(&job->file.output);
+    const bool done = writable && rehearse(&job->inputs.request, &rehearsal, error);
+    if (done)
+        summary_print_rehearsal(
+            &(struct summary){&job->settings, &job->inputs.request, &rehearsal.result}, &rehearsal);
+    reconstruction_result_free(&rehearsal.result);
+    return done;
 }
 
-static bool work(struct job *job, const struct arguments *arguments, struct error *error)
+static bool run_job(struct job *job, struct error *error)
 {
-    const double started_s = omp_get_wtime();
-    if (!prepare(job, arguments, error) || !reconstruct(&job->request, &job->result, error))
-        return false;
-    report_fallback(job);
+    const struct inputs *inputs = &job->inputs;
+    struct reconstruction_result result = {0};
+    job->file = (struct result_file){.request = &inputs->request, .purpose = &inputs->purpose};
+    bool done = result_file_begin(&job->file, &job->settings, &inputs->scanner, error) &&
+                reconstruct(&inputs->request, &result, error);
+    if (done)
+        report_fallback(job);
 
-    const double reconstructed_s = omp_get_wtime();
-    if (!result_file_finish(&job->file, &job->result, error))
-        return false;
-    const double finished_s = omp_get_wtime();
-    if (!log_is_quiet())
-        summary_print(&(struct summary){.output = job->settings.output,
-                                        .request = &job->request,
-                                        .result = &job->result,
-                                        .write_seconds = finished_s - reconstructed_s,
-                                        .total_seconds = finished_s - started_s});
-    return true;
+    const double reconstructed_s = clock_seconds();
+    done = done && result_file_finish(&job->file, &result, error);
+    const double finished_s = clock_seconds();
+    if (done && !log_is_quiet())
+        summary_print(&(struct summary){&job->settings, &inputs->request, &result},
+                      job->write_seconds + finished_s - reconstructed_s,
+                      finished_s - job->started_s);
+    h5_output_discard(&job->file.output);
+    reconstruction_result_free(&result);
+    return done;
 }
 
 static enum outcome run(const struct arguments *arguments, struct error *error)
 {
-    struct job job = {0};
-    const bool done = work(&job, arguments, error);
-    h5_output_discard(&job.file.output);
-    reconstruction_result_free(&job.result);
-    image_free(&job.sensitivity);
-    image_free(&job.kernel);
-    loaded_scanner_free(&job.scanner);
-    events_file_close(&job.events);
+    struct job job = {.started_s = clock_seconds()};
+    const bool done =
+        prepare(&job, arguments, error) &&
+        (arguments_text(arguments, "dry-run") ? rehearse_job(&job, error) : run_job(&job, error));
+    inputs_close(&job.inputs);
     settings_free(&job.settings);
     return done;
 }
@@ -198,6 +153,7 @@ static const struct command_option options[] = {
     {OPTION_DEVICE},
     {OPTION_THREADS},
     {"memory", "SIZE", .help = "the most to hold for events, like 64M (default: most of it)"},
+    {"dry-run", .help = "check the inputs and show the plan; needs no GPU and writes nothing"},
     {OPTION_QUIET},
     {0},
 };

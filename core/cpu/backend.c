@@ -81,6 +81,17 @@ static struct batch *plan(struct backend *backend, const struct ray_supply *supp
     return planned ? batch : NULL;
 }
 
+static void forget(struct backend *backend)
+{
+    struct cpu_backend *cpu = cpu_of(backend);
+    while (cpu->kept) {
+        struct batch *next = cpu->kept->next;
+        cpu_batch_free(cpu->kept);
+        cpu->kept = next;
+    }
+    backend->kept_bytes = 0;
+}
+
 static void look_at(struct backend *backend, enum volume_id image)
 {
     cpu_projection_look_at(&cpu_of(backend)->projection, cpu_of(backend)->volumes[image]);
@@ -111,6 +122,12 @@ static void make_line_rays(const struct cpu_kernels *kernels, const struct line_
         rays[i].value = line_set_quanta(lines, weights[i], &rays[i]);
     for (size_t i = recorded; i < count; i++)
         rays[i].planes = 0;
+    if (!lines->attenuation.planes[0])
+        return;
+    float mu_integrals[LINE_BLOCK];
+    cpu_integrate_lines(&lines->attenuation, &block, recorded, mu_integrals);
+    for (size_t i = 0; i < recorded; i++)
+        rays[i].value *= transmission(mu_integrals[i]);
 }
 
 static bool spread_lines(struct backend *backend, const struct line_set *lines, uint64_t first,
@@ -142,6 +159,38 @@ static void apply_prior(struct backend *backend, const struct prior_step *step)
     cpu_apply_prior(cpu->projection.kernels, step, backend->setup->projector.size, cpu->volumes);
 }
 
+static bool integrate(struct backend *backend, const struct ray *rays, size_t count, float *sums,
+                      struct error *error)
+{
+    (void)error;
+#pragma omp parallel for schedule(dynamic, 16)
+    for (size_t i = 0; i < count; i += LINE_BLOCK)
+        cpu_of(backend)->projection.kernels->integrate(&backend->setup->attenuation, rays + i,
+                                                       MIN(LINE_BLOCK, count - i), sums + i);
+    return true;
+}
+
+static bool scatter(struct backend *backend, const struct scatter_problem *problem, int first_pair,
+                    int count, float *spectra, struct error *error)
+{
+    const int leg_count = problem->node_count * problem->point_count;
+    const struct scatter_legs legs = {memory_allocate(leg_count, sizeof *legs.legs, error),
+                                      memory_allocate(leg_count, sizeof *legs.profiles, error)};
+    const bool allocated = legs.legs && legs.profiles;
+    if (allocated) {
+#pragma omp parallel for schedule(dynamic, 1024)
+        for (int leg = 0; leg < leg_count; leg++)
+            scatter_trace_leg(problem, &legs, leg);
+#pragma omp parallel for schedule(dynamic, 64)
+        for (int i = 0; i < count; i++)
+            cpu_of(backend)->projection.kernels->scatter_spectrum(
+                problem, &legs, first_pair + i, spectra + (size_t)i * SPECTRUM_BINS);
+    }
+    free(legs.legs);
+    free(legs.profiles);
+    return allocated;
+}
+
 static void update(struct backend *backend, float share)
 {
     struct cpu_backend *cpu = cpu_of(backend);
@@ -169,11 +218,7 @@ static bool summarize(struct backend *backend, struct image_summary *summary, st
 static void close_backend(struct backend *backend)
 {
     struct cpu_backend *cpu = cpu_of(backend);
-    while (cpu->kept) {
-        struct batch *next = cpu->kept->next;
-        cpu_batch_free(cpu->kept);
-        cpu->kept = next;
-    }
+    forget(backend);
     cpu_batch_free(cpu->passing);
     free(cpu->arrivals);
     cpu_projection_free(&cpu->projection);
@@ -187,11 +232,14 @@ static const struct backend_ops cpu_ops = {
     .read = read_volume,
     .convolve = convolve,
     .plan = plan,
+    .forget = forget,
     .look_at = look_at,
     .project = project,
     .spread_lines = spread_lines,
     .collect = collect,
     .apply_prior = apply_prior,
+    .integrate = integrate,
+    .scatter = scatter,
     .update = update,
     .finish = finish,
     .summarize = summarize,

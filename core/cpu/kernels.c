@@ -281,6 +281,20 @@ static void forward(const struct ray_run *run, const float *planes, struct ratio
     }
 }
 
+static void integrate(const struct field *field, const struct ray *rays, size_t count, float *sums)
+{
+    struct projector projector = field->projector;
+    projector.model = LINE_JOSEPH;
+    for (size_t i = 0; i < count; i++) {
+        const struct ray *ray = &rays[i];
+        sums[i] = 0;
+        if (ray->planes == 0)
+            continue;
+        const struct ray_run run = {.projector = &projector, .layout = &field->layouts[ray->axis]};
+        sums[i] = ray_weight(&projector, ray) * shaped_sum(&run, ray, 0, field->planes[ray->axis]);
+    }
+}
+
 static void back(const struct ray_run *shared_run, int first_plane, uint64_t *slab)
 {
     /* Copies, since the compiler must assume that a store to the slab changes the originals. */
@@ -392,4 +406,5 @@ __attribute__((flatten)) static void make_rays(const struct projector *projector
         make_rays_of(LINE_TUBE, *projector, lines, count, rays);
 }
 
-const struct cpu_kernels KERNELS = {VECTOR_NAME, make_rays, forward, back, convolve_row, prior_row};
+const struct cpu_kernels KERNELS = {VECTOR_NAME, make_rays,        forward,      back,
+                                    integrate,   scatter_spectrum, convolve_row, prior_row};

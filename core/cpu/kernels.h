@@ -3,17 +3,12 @@
 #define PETREL_CORE_CPU_KERNELS_H
 
 #include "core/backend.h"
+#include "core/corrections/single_scatter.h"
+#include "core/event_line.h"
 
 /* Back projection works on slabs of this many planes. A ray's weights stay within their plane, so
  * a thread needs a private copy of one slab only, never of the image. */
 enum { SLAB_PLANES = 16 };
-
-/* Planes across a main axis, stored as [plane][u][v] with a margin that no ray leaves. */
-struct plane_layout {
-    int margin;
-    int row_length;
-    size_t plane_length;
-};
 
 /* What the back projection needs of a ray beside the ray itself. */
 struct ray_ratio {
@@ -47,6 +42,13 @@ static inline void line_block_set(struct line_block *lines, size_t place, const 
     lines->tof_mm[place] = tof_mm;
 }
 
+static inline void line_block_fill(struct line_block *block, const struct event_line *lines,
+                                   size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        line_block_set(block, i, lines[i].end_mm[0], lines[i].end_mm[1], lines[i].tof_mm);
+}
+
 struct cpu_kernels {
     const char *name;
     /* ray_between for the first `count` lines. */
@@ -57,6 +59,10 @@ struct cpu_kernels {
                     struct tally *tally);
     /* Adds the parts of the rays that lie in the slab which starts at `first_plane`. */
     void (*back)(const struct ray_run *run, int first_plane, uint64_t *slab);
+    /* field_integral for each ray. */
+    void (*integrate)(const struct field *field, const struct ray *rays, size_t count, float *sums);
+    void (*scatter_spectrum)(const struct scatter_problem *problem, const struct scatter_legs *legs,
+                             int pair, float *spectrum);
     /* One row of a convolution. */
     void (*convolve_row)(const struct stencil *stencil, const int size[3], const float *volume,
                          int y, int z, float *row);
@@ -71,5 +77,9 @@ extern const struct cpu_kernels cpu_kernels_avx512;
 
 /* The widest that the processor runs and the variable PETREL_VECTORS allows. */
 const struct cpu_kernels *cpu_kernels_choose(void);
+
+/* The field's integrals along the first `count` lines, on the calling thread. */
+void cpu_integrate_lines(const struct field *field, const struct line_block *lines, size_t count,
+                         float *sums);
 
 #endif

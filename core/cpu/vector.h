@@ -67,15 +67,13 @@ INLINE vfloat vector_clamp(vfloat x, vfloat high)
     return (vfloat)bits;
 }
 
-/* 2^x to 2e-7, for |x| < 126. */
+/* plain_exp2 in every lane. */
 INLINE vfloat vector_exp2(vfloat x)
 {
     const float rounder = 0x1.8p23f;
     const vfloat shifted = x + rounder;
     const vfloat f = x - (shifted - rounder);
-    const vfloat f2 = f * f;
-    const vfloat power = (1 + 0.693146978f * f) + f2 * ((0.240222421f + 0.0555073374f * f) +
-                                                        f2 * (0.00967151266f + 0.00132647269f * f));
+    const vfloat power = EXP2_NEAR_ZERO(f, f * f);
     return (vfloat)((vbits)power + ((vbits)shifted << 23));
 }
 

@@ -1,5 +1,7 @@
 #include "core/simulation/random.h"
 
+#include "core/compton.h"
+
 static void philox(const uint32_t key[2], const uint32_t counter[4], uint32_t words[4])
 {
     uint32_t a = counter[0];
@@ -71,4 +73,14 @@ void random_deflect(struct random *random, double cosine, double direction[3])
     const double along = dot3(start, normal) / fabs(normal[2]);
     for (int axis = 0; axis < 3; axis++)
         direction[axis] = start[axis] - along * normal[axis];
+}
+
+double random_compton_cosine(struct random *random, double energy_kev)
+{
+    const double straight_ahead = compton_angular_weight(energy_kev, 1);
+    for (;;) {
+        const double cosine = random_between(random, -1, 1);
+        if (random_uniform(random) * straight_ahead < compton_angular_weight(energy_kev, cosine))
+            return cosine;
+    }
 }

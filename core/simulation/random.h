@@ -55,4 +55,7 @@ void random_direction(struct random *random, double direction[3]);
 /* Turns a unit vector by the angle of this cosine, toward a random side. */
 void random_deflect(struct random *random, double cosine, double direction[3]);
 
+/* Of the angle by which a photon scatters. */
+double random_compton_cosine(struct random *random, double energy_kev);
+
 #endif

@@ -58,8 +58,8 @@ void simulation_default_windows(const struct simulation_settings *settings, stru
                         scanner->window_ps);
     }
     if (settings->scatter && scanner->energy_window_kev[1] == 0) {
-        scanner->energy_window_kev[0] = 425;
-        scanner->energy_window_kev[1] = 650;
+        scanner->energy_window_kev[0] = USUAL_WINDOW_LOW_KEV;
+        scanner->energy_window_kev[1] = USUAL_WINDOW_HIGH_KEV;
         observer_remark(observer, REMARK_NOTE,
                         "the scanner has no energy_window_kev; using [%g, %g]",
                         scanner->energy_window_kev[0], scanner->energy_window_kev[1]);

@@ -1,6 +1,6 @@
 #include "core/simulation/transport.h"
 
-#include "core/simulation/compton.h"
+#include "core/compton.h"
 
 /* Below this, absorption and binding matter, and neither is modeled. */
 static const double lowest_modeled_kev = 50;
@@ -116,7 +116,7 @@ bool transport_photon(const struct transport *transport, struct beam beam, struc
         if (isinf(free_mm) || !transport->scatter)
             return false;
 
-        const double cosine = compton_draw_cosine(energy_kev, random);
+        const double cosine = random_compton_cosine(random, energy_kev);
         energy_kev = compton_scattered_kev(energy_kev, cosine);
         if (energy_kev < transport->lowest_kev)
             return false;

@@ -2,7 +2,7 @@
 #include "io/report/slices.h"
 
 #include "core/analysis/resample.h"
-#include "core/simulation/bounds.h"
+#include "core/bounds.h"
 #include "io/report/canvas.h"
 #include "io/report/html.h"
 #include "io/report/ticks.h"

@@ -5,6 +5,7 @@
 #include "io/support/words.h"
 
 #include <string.h>
+#include <strings.h>
 
 static int number_count(const struct key *key)
 {
@@ -103,7 +104,7 @@ static bool read_choice(const struct key *key, const config_setting_t *setting, 
     const char *text = config_setting_get_string(setting);
     struct word_list choices = {""};
     for (int i = 0; key->choices[i]; i++) {
-        if (text && strcmp(text, key->choices[i]) == 0) {
+        if (text && strcasecmp(text, key->choices[i]) == 0) {
             *field = i;
             return true;
         }
@@ -132,8 +133,8 @@ static bool read_path(const config_setting_t *setting, char *field, struct error
            SETTING_FAIL(setting, error, "the path is too long");
 }
 
-static bool read_value(const struct key *key, const config_setting_t *setting, void *field,
-                       struct error *error)
+bool key_read_value(const struct key *key, const config_setting_t *setting, void *field,
+                    struct error *error)
 {
     switch (key->type) {
     case KEY_BOOL:
@@ -147,6 +148,8 @@ static bool read_value(const struct key *key, const config_setting_t *setting, v
         return read_text(setting, field, error);
     case KEY_PATH:
         return read_path(setting, field, error);
+    case KEY_LIST:
+        return key->codec->read(setting, field, error);
     case KEY_RAW:
         *(const config_setting_t **)field = setting;
         return true;
@@ -171,7 +174,7 @@ bool key_read(const struct key *key, const config_setting_t *group, void *target
         return false;
     const config_setting_t *setting = config_setting_get_member(group, key->name);
     if (setting)
-        return read_value(key, setting, (char *)target + key->offset, error);
+        return key_read_value(key, setting, (char *)target + key->offset, error);
     return !key->required || SETTING_FAIL(group, error, "the key %s is missing%s%s", key->name,
                                           key->help ? ": " : "", key->help ? key->help : "");
 }

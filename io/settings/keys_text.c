@@ -72,6 +72,8 @@ static bool is_left_out(const struct key *key, const char *field)
     case KEY_TEXT:
     case KEY_PATH:
         return !*field;
+    case KEY_LIST:
+        return is_zero(field, sizeof(int));
     case KEY_INT:
         return optional && is_zero(field, count * sizeof(int));
     case KEY_COUNT:
@@ -83,7 +85,17 @@ static bool is_left_out(const struct key *key, const char *field)
     }
 }
 
-static void write_value(const struct key *key, const void *field, int indent, FILE *stream)
+static void write_list(const struct list_codec *codec, const void *list, FILE *stream)
+{
+    fputs(codec->single ? "" : "(", stream);
+    for (int i = 0; i < *(const int *)list; i++) {
+        fputs(i > 0 ? ", " : "", stream);
+        codec->write_item(list, i, stream);
+    }
+    fputs(codec->single ? "" : ")", stream);
+}
+
+void key_write_value(const struct key *key, const void *field, int indent, FILE *stream)
 {
     switch (key->type) {
     case KEY_BOOL:
@@ -97,6 +109,9 @@ static void write_value(const struct key *key, const void *field, int indent, FI
         break;
     case KEY_PATH:
         write_path(field, stream);
+        break;
+    case KEY_LIST:
+        write_list(key->codec, field, stream);
         break;
     case KEY_GROUP:
         fputs("{\n", stream);
@@ -116,7 +131,7 @@ void keys_write(const struct key *keys, const void *source, int indent, FILE *st
             keys_write(key->members, field, indent, stream);
         } else if (!is_left_out(key, field)) {
             fprintf(stream, "%*s%s = ", indent * INDENT_WIDTH, "", key->name);
-            write_value(key, field, indent, stream);
+            key_write_value(key, field, indent, stream);
             fputs(";\n", stream);
         }
     }

@@ -1,12 +1,12 @@
 #include "io/settings/settings.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 #define AT(field) .offset = offsetof(struct settings, field)
 #define FWHM_RANGE .min = 0, .max = 1e3
 
-const char *const image_units[] = {"decays", NULL};
+const char *const image_units[] = {[UNIT_DECAYS] = "decays", [UNIT_BQ_ML] = "Bq/mL", NULL};
 static const char *const projectors[] = {[LINE_JOSEPH] = "joseph", [LINE_TUBE] = "tube", NULL};
 
 static const struct key image_keys[] = {
@@ -78,6 +78,9 @@ const struct key recon_keys[] = {
     {"image", KEY_GROUP, .members = image_keys},
     {"algorithm", KEY_GROUP, .members = algorithm_keys},
     {"model", KEY_GROUP, .members = model_keys},
+    {"corrections", KEY_GROUP, AT(corrections), .members = correction_keys},
+    {"frames", KEY_LIST, AT(frames), .codec = &frame_list_codec,
+     .help = "([0, 10], [10, 30]) in seconds, or lengths like \"12x10, 6x30\""},
     {0},
 };
 
@@ -87,37 +90,6 @@ static const struct key file_keys[] = {
     {"simulation", KEY_GROUP, AT(simulation), .members = simulation_keys},
     {0},
 };
-
-static const config_setting_t *find_member(const config_setting_t *root, const char *group,
-                                           const char *name)
-{
-    const config_setting_t *parent = group ? config_setting_get_member(root, group) : root;
-    return parent ? config_setting_get_member(parent, name) : NULL;
-}
-
-/* These are spelled right, so the nearest known key would mislead. */
-static bool check_supported(const config_setting_t *root, struct error *error)
-{
-    static const struct {
-        const char *group, *name;
-        const char *value; /* NULL: any */
-        const char *lack;
-    } unsupported[] = {
-        {NULL, "corrections", NULL, "applies no corrections"},
-        {NULL, "frames", NULL, "has no time frames, only rows = [first, end]"},
-        {"image", "units", "Bq/mL", "has no \"Bq/mL\", only decays per voxel"},
-    };
-    for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
-        const config_setting_t *setting =
-            find_member(root, unsupported[i].group, unsupported[i].name);
-        const char *text = setting ? config_setting_get_string(setting) : NULL;
-        const char *value = unsupported[i].value;
-        if (value ? text && strcmp(text, value) == 0 : setting != NULL)
-            return SETTING_FAIL(setting, error, "this version of petrel %s; leave the key out",
-                                unsupported[i].lack);
-    }
-    return true;
-}
 
 static bool check_combinations(const struct settings *settings, const config_setting_t *root,
                                struct error *error)
@@ -134,6 +106,11 @@ static bool check_combinations(const struct settings *settings, const config_set
         return SETTING_FAIL(model, error, "give either psf or psf_fwhm_mm, not both");
     if (settings->model.tube_fwhm_mm > 0 && settings->model.projector != LINE_TUBE)
         return SETTING_FAIL(model, error, "tube_fwhm_mm needs projector = \"tube\"");
+
+    const struct correction_settings *corrections = &settings->corrections;
+    if (corrections->scatter == SCATTER_SIMULATE && corrections->attenuation.count == 0)
+        return SETTING_FAIL(config_setting_get_member(root, "corrections"), error,
+                            "scatter = \"simulate\" needs an attenuation map");
     return true;
 }
 
@@ -142,14 +119,15 @@ bool settings_read(struct document *document, struct settings *settings, struct 
     *settings = (struct settings){.document = document};
     keys_set_defaults(file_keys, settings);
     const config_setting_t *root = document_root(document);
-    return check_supported(root, error) && keys_read(file_keys, root, settings, error) &&
-           check_combinations(settings, root, error);
+    return keys_read(file_keys, root, settings, error) && check_combinations(settings, root, error);
 }
 
 void settings_free(struct settings *settings)
 {
     document_free(settings->document);
+    free(settings->frames.times_s);
     settings->document = NULL;
+    settings->frames = (struct frame_list){0};
 }
 
 bool settings_grid(const struct settings *settings, struct grid *grid, struct error *error)

@@ -5,14 +5,15 @@
 #include "core/reconstruction.h"
 #include "core/simulation/settings.h"
 #include "io/events_layout.h"
-#include "io/settings/keys.h"
+#include "io/settings/correction_keys.h"
+#include "io/settings/frame_list.h"
 
 struct image_settings {
     int size[3];        /* zeros if not given */
     double voxel_mm[3]; /* zeros if not given */
     double center_mm[3];
     double post_filter_fwhm_mm[3];
-    int units; /* an index into image_units */
+    enum image_unit units;
 };
 
 /* Paths are empty, and settings NULL, where they were not given. */
@@ -30,6 +31,8 @@ struct settings {
     struct em_settings algorithm;
     int save_every;
     struct system_model model; /* without its kernel, which `psf` names */
+    struct correction_settings corrections;
+    struct frame_list frames;
     struct simulation_settings simulation;
     struct document *document; /* owned */
 };

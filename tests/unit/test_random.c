@@ -1,5 +1,6 @@
 /* Random numbers, directions and Compton angles against their definitions. */
-#include "core/simulation/compton.h"
+#include "core/compton.h"
+#include "core/simulation/random.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -96,7 +97,7 @@ static void compton_angles_follow_klein_and_nishina(void **state)
     for (size_t i = 0; i < COUNT_OF(energies_kev); i++) {
         int counts[BINS] = {0};
         for (int draw = 0; draw < DRAWS; draw++)
-            counts[(int)((compton_draw_cosine(energies_kev[i], &random) + 1) * BINS / 2)]++;
+            counts[(int)((random_compton_cosine(&random, energies_kev[i]) + 1) * BINS / 2)]++;
         for (int bin = 0; bin < BINS; bin++) {
             const double low = 2.0 * bin / BINS - 1;
             const double expected =

@@ -1,6 +1,6 @@
 /* Positron emitters, and the arithmetic of their decay. */
-#ifndef PETREL_CORE_SIMULATION_ISOTOPE_H
-#define PETREL_CORE_SIMULATION_ISOTOPE_H
+#ifndef PETREL_CORE_ISOTOPE_H
+#define PETREL_CORE_ISOTOPE_H
 
 enum isotope {
     ISOTOPE_NONE, /* never weakens, and every decay gives a positron */

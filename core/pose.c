@@ -1,10 +1,10 @@
-#include "core/simulation/pose.h"
+#include "core/pose.h"
 
 #include <string.h>
 
 struct pose pose_from_angles(const double rotation_deg[3], const double shift_mm[3])
 {
-    struct pose pose = {.axes = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+    struct pose pose = POSE_AT_REST;
     for (int about = 0; about < 3; about++) {
         const double cosine = cos(rotation_deg[about] * M_PI / 180);
         const double sine = sin(rotation_deg[about] * M_PI / 180);
@@ -19,6 +19,15 @@ struct pose pose_from_angles(const double rotation_deg[3], const double shift_mm
     }
     memcpy(pose.shift_mm, shift_mm, sizeof pose.shift_mm);
     return pose;
+}
+
+bool pose_equals(const struct pose *a, const struct pose *b)
+{
+    for (int i = 0; i < 9; i++)
+        if (a->axes[i / 3][i % 3] != b->axes[i / 3][i % 3] ||
+            a->shift_mm[i / 3] != b->shift_mm[i / 3])
+            return false;
+    return true;
 }
 
 struct pose pose_compose(const struct pose *outer, const struct pose *inner)

@@ -1,4 +1,4 @@
-#include "core/simulation/isotope.h"
+#include "core/isotope.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Boxes along the axes, which enclose things so that most points and beams can pass them by. */
-#ifndef PETREL_CORE_SIMULATION_BOUNDS_H
-#define PETREL_CORE_SIMULATION_BOUNDS_H
+#ifndef PETREL_CORE_BOUNDS_H
+#define PETREL_CORE_BOUNDS_H
 
 #include "core/maths.h"
 
@@ -92,6 +92,21 @@ static inline void bounds_include(struct bounds *bounds, const struct bounds *ot
         bounds->low_mm[axis] = MIN(bounds->low_mm[axis], other->low_mm[axis]);
         bounds->high_mm[axis] = MAX(bounds->high_mm[axis], other->high_mm[axis]);
     }
+}
+
+static inline void bounds_include_point(struct bounds *bounds, const double point_mm[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        bounds->low_mm[axis] = MIN(bounds->low_mm[axis], point_mm[axis]);
+        bounds->high_mm[axis] = MAX(bounds->high_mm[axis], point_mm[axis]);
+    }
+}
+
+/* Bit i of `corner`, from 0 to 7, picks the high end of axis i. */
+static inline void bounds_corner(const struct bounds *bounds, int corner, double point_mm[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        point_mm[axis] = corner >> axis & 1 ? bounds->high_mm[axis] : bounds->low_mm[axis];
 }
 
 static inline bool bounds_overlap(const struct bounds *a, const struct bounds *b)

@@ -1,6 +1,6 @@
 /* Where something sits: a turn about its own origin, then a shift. */
-#ifndef PETREL_CORE_SIMULATION_POSE_H
-#define PETREL_CORE_SIMULATION_POSE_H
+#ifndef PETREL_CORE_POSE_H
+#define PETREL_CORE_POSE_H
 
 #include "core/maths.h"
 
@@ -8,6 +8,13 @@ struct pose {
     double axes[3][3]; /* its own x, y and z axes as seen from outside; orthonormal, may mirror */
     double shift_mm[3];
 };
+
+#define POSE_AT_REST                                                                               \
+    {                                                                                              \
+        .axes = { {1, 0, 0}, {0, 1, 0}, {0, 0, 1} }                                                \
+    }
+
+bool pose_equals(const struct pose *a, const struct pose *b);
 
 /* Turns about the fixed x axis, then y, then z, each counterclockwise seen from its positive end.
  */

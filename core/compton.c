@@ -1,4 +1,6 @@
-#include "core/simulation/compton.h"
+#include "core/compton.h"
+
+#include <math.h>
 
 /* In units of 2 pi r_e^2, for a photon of k electron masses. */
 static double cross_section(double k)
@@ -15,14 +17,7 @@ double compton_relative_cross_section(double energy_kev)
     return cross_section(energy_kev / ANNIHILATION_KEV) / at_511_kev;
 }
 
-double compton_draw_cosine(double energy_kev, struct random *random)
+double compton_density_at_511(double cosine)
 {
-    for (;;) {
-        const double cosine = random_between(random, -1, 1);
-        const double kept = compton_scattered_kev(energy_kev, cosine) / energy_kev;
-        const double density = kept * (kept * kept + 1 - kept * (1 - cosine * cosine));
-        const double forward_density = 2;
-        if (random_uniform(random) * forward_density < density)
-            return cosine;
-    }
+    return compton_angular_weight(ANNIHILATION_KEV, cosine) / (4 * M_PI * cross_section(1));
 }

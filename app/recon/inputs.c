@@ -1,0 +1,130 @@
+#include "app/recon/inputs.h"
+
+#include "io/events_file.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Times are read in blocks of this many rows, or as many as a share of --memory holds. */
+enum { TIME_BLOCK_ROWS = 1 << 20, BYTES_PER_TIME = 160 };
+
+static bool check_not_replaced(const char *input, const char *output, struct error *error)
+{
+    return !input || !path_same_file(input, output) ||
+           FAIL(error, ERROR_BAD_SETTINGS,
+                "the output %s would replace the input %s; choose another output", output, input);
+}
+
+static bool check_output_is_no_input(const struct inputs *inputs, const struct settings *settings,
+                                     const char *settings_path, struct error *error)
+{
+    const struct correction_settings *corrections = &settings->corrections;
+    const char *const paths[] = {settings_path,
+                                 settings->events,
+                                 settings->sensitivity,
+                                 settings->psf,
+                                 inputs->scanner.file,
+                                 inputs->scanner.table,
+                                 corrections->normalization.paths[0],
+                                 corrections->motion.paths[0]};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (!check_not_replaced(paths[i], settings->output, error))
+            return false;
+    for (int i = 0; i < corrections->attenuation.count; i++)
+        if (!check_not_replaced(corrections->attenuation.paths[i], settings->output, error))
+            return false;
+    return true;
+}
+
+static const char *time_needed_by(const struct settings *settings)
+{
+    const struct correction_settings *corrections = &settings->corrections;
+    if (settings->image.units == UNIT_BQ_ML)
+        return "image.units = \"Bq/mL\"";
+    if (corrections->randoms == RANDOMS_COLUMN || corrections->scatter == SCATTER_COLUMN)
+        return "a column of rates";
+    return corrections->motion.count > 0 ? "corrections.motion" : NULL;
+}
+
+static bool lay_out_frames(struct inputs *inputs, const struct settings *settings,
+                           struct error *error)
+{
+    const uint64_t *rows = settings->rows;
+    const struct event_source *events = &inputs->events;
+    if (rows[1] > events->row_count)
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "rows = [%" PRIu64 ", %" PRIu64 "] goes beyond the %" PRIu64 " rows of %s",
+                    rows[0], rows[1], events->row_count, events->name);
+    const uint64_t limit_bytes = inputs->request.memory_limit_bytes;
+    const struct timeline_request request = {
+        .events = events,
+        .first_row = rows[0],
+        .end_row = rows[1] > 0 ? rows[1] : events->row_count,
+        .frames_s = settings->frames.times_s,
+        .frame_count = settings->frames.count,
+        .isotope = settings->corrections.isotope,
+        .time_needed_by = time_needed_by(settings),
+        .block_rows = limit_bytes > 0 ? CLAMP(limit_bytes / BYTES_PER_TIME, 1, TIME_BLOCK_ROWS)
+                                      : TIME_BLOCK_ROWS,
+    };
+    return timeline_create(&inputs->timeline, &request, &inputs->request.observer, error);
+}
+
+static const char *scratch_folder(const struct settings *settings)
+{
+    const char *temporary = getenv("TMPDIR");
+    if (*settings->scratch)
+        return settings->scratch;
+    return temporary && *temporary ? temporary : "/var/tmp";
+}
+
+static void fill_request(struct inputs *inputs, const struct settings *settings)
+{
+    struct reconstruction *request = &inputs->request;
+    request->events = &inputs->events;
+    request->timeline = &inputs->timeline;
+    request->scanner = &inputs->scanner.built;
+    request->unit = settings->image.units;
+    request->model = settings->model;
+    request->model.psf_kernel = *settings->psf ? &inputs->kernel.volume : NULL;
+    request->corrections = inputs->corrections.request;
+    request->algorithm = settings->algorithm;
+    request->save_every = settings->save_every;
+    request->scratch_folder = scratch_folder(settings);
+    for (int axis = 0; axis < 3; axis++)
+        request->post_filter_fwhm_mm[axis] = settings->image.post_filter_fwhm_mm[axis];
+}
+
+bool inputs_open(struct inputs *inputs, const struct settings *settings, const char *settings_path,
+                 struct error *error)
+{
+    struct reconstruction *request = &inputs->request;
+    if (!events_file_open(settings->events, &settings->events_layout, &inputs->events, error) ||
+        !settings_grid(settings, &request->grid, error) ||
+        !scanner_load(settings->scanner, settings->events, &inputs->scanner, error) ||
+        (*settings->psf && !image_read(settings->psf, 0, &inputs->kernel, error)) ||
+        !correction_files_read(&settings->corrections, &inputs->scanner.built, &request->observer,
+                               &inputs->corrections, error) ||
+        !check_output_is_no_input(inputs, settings, settings_path, error) ||
+        !lay_out_frames(inputs, settings, error))
+        return false;
+    if (settings->corrections.isotope != ISOTOPE_NONE && settings->image.units == UNIT_DECAYS)
+        observer_remark(&request->observer, REMARK_NOTE,
+                        "the image holds decays as they happened; image.units = \"Bq/mL\" would "
+                        "correct for decay");
+
+    fill_request(inputs, settings);
+    inputs->purpose = sensitivity_purpose_of(&inputs->scanner, &inputs->corrections, request);
+    correction_files_apply(&inputs->corrections, &inputs->scanner.built);
+    return !*settings->sensitivity ||
+           sensitivity_read(settings->sensitivity, &inputs->purpose, 0, NULL, error);
+}
+
+void inputs_close(struct inputs *inputs)
+{
+    correction_files_free(&inputs->corrections);
+    image_free(&inputs->kernel);
+    loaded_scanner_free(&inputs->scanner);
+    timeline_free(&inputs->timeline);
+    events_file_close(&inputs->events);
+}

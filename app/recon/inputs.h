@@ -1,0 +1,25 @@
+/* Everything that a reconstruction reads, opened and checked, as a request for core/. */
+#ifndef PETREL_APP_RECON_INPUTS_H
+#define PETREL_APP_RECON_INPUTS_H
+
+#include "io/correction_files.h"
+#include "io/sensitivity_file.h"
+#include "io/settings/settings.h"
+
+struct inputs {
+    struct event_source events;
+    struct timeline timeline;
+    struct loaded_scanner scanner;
+    struct image kernel;
+    struct correction_files corrections;
+    struct sensitivity_purpose purpose;
+    struct reconstruction request; /* points into this struct */
+};
+
+/* `request` is zeroed but for its observer and memory limit. `settings_path` may be NULL. Close the
+ * inputs either way. */
+bool inputs_open(struct inputs *inputs, const struct settings *settings, const char *settings_path,
+                 struct error *error);
+void inputs_close(struct inputs *inputs);
+
+#endif

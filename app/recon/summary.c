@@ -1,0 +1,175 @@
+#include "app/recon/summary.h"
+
+#include "app/log.h"
+#include "core/memory.h"
+#include "io/result_file.h"
+#include "io/support/words.h"
+
+#include <inttypes.h>
+
+/* A measured resolution this far from the stated one is no chance. */
+static const double NOTABLE_FWHM_RATIO = 1.15;
+
+static const char *const stage_names[STAGE_COUNT] = {
+    [STAGE_START] = "start",     [STAGE_READ] = "read", [STAGE_SENSITIVITY] = "sensitivity",
+    [STAGE_SCATTER] = "scatter", [STAGE_PLAN] = "plan", [STAGE_ITERATE] = "iterate",
+};
+
+static void print_events(const struct reconstruction_result *result)
+{
+    printf("events       ");
+    for (int fate = 0; fate < FATE_COUNT; fate++)
+        if (fate == FATE_PROJECTED || result->fates[fate] > 0)
+            printf("%s%" PRIu64 " %s", fate == FATE_PROJECTED ? "" : ", ", result->fates[fate],
+                   fate_names[fate].phrase);
+    putchar('\n');
+}
+
+static void print_algorithm(const struct summary *summary)
+{
+    const struct reconstruction_result *result = summary->result;
+    const struct frame_outcome *fullest = reconstruction_fullest_frame(result);
+    printf("algorithm    %s, %d iteration%s x %d subset%s%s%s",
+           fullest->subsets > 1 ? "OSEM" : "MLEM", fullest->iterations,
+           fullest->iterations == 1 ? "" : "s", fullest->subsets, fullest->subsets == 1 ? "" : "s",
+           result->frame_count > 1 ? " in the fullest frame" : "",
+           fullest->stopped_early ? ", stopped early at the tolerance" : "");
+    const struct prior_settings *prior = &summary->request->algorithm.prior;
+    if (prior->beta > 0)
+        printf(", relative difference prior with beta %g and gamma %g", prior->beta, prior->gamma);
+    putchar('\n');
+}
+
+static void print_corrections(const struct settings *settings)
+{
+    const struct correction_settings *asked = &settings->corrections;
+    const struct {
+        const char *name;
+        bool on, usual;
+    } corrections[] = {
+        {"attenuation", asked->attenuation.count > 0, true},
+        {"normalization", asked->normalization.count > 0, true},
+        {"randoms", asked->randoms != RANDOMS_NONE, true},
+        {"scatter", asked->scatter != SCATTER_NONE, true},
+        {"decay", asked->isotope != ISOTOPE_NONE && settings->image.units == UNIT_BQ_ML, true},
+        {"motion", asked->motion.count > 0, true},
+        {"calibration", asked->calibration != 1, false},
+    };
+    struct word_list on = {""};
+    struct word_list off = {""};
+    for (size_t i = 0; i < COUNT_OF(corrections); i++)
+        if (corrections[i].on || corrections[i].usual)
+            word_list_add(corrections[i].on ? &on : &off, corrections[i].name);
+    if (*on.text)
+        printf("corrections  on: %s\n", on.text);
+    if (*off.text)
+        printf("corrections  off: %s\n", off.text);
+}
+
+static void print_background(const struct summary *summary)
+{
+    const struct reconstruction_result *result = summary->result;
+    const struct correction_request *corrections = &summary->request->corrections;
+    const double prompts = (double)fates_prompts(result->fates);
+    double scatter = 0;
+    for (int frame = 0; frame < result->frame_count; frame++)
+        scatter += result->frames[frame].scatter_counts;
+    if (prompts > 0 && corrections->randoms == RANDOMS_DELAYED)
+        printf("randoms      %.1f%% of the prompts\n",
+               100 * (double)result->fates[FATE_DELAYED] / prompts);
+    if (prompts > 0 && scatter > 0)
+        printf("scatter      %.1f%% of the prompts\n", 100 * scatter / prompts);
+}
+
+static void print_plan(const struct summary *summary)
+{
+    const struct reconstruction *request = summary->request;
+    printf("image        %s, in %s\n", image_grid_text(&request->grid).text,
+           image_units[request->unit]);
+    if (request->timeline->cut)
+        printf("frames       %d\n", request->timeline->count);
+    print_events(summary->result);
+    print_algorithm(summary);
+    if (summary->result->used_tof)
+        printf("TOF          on, %g ps\n", request->scanner->tof_fwhm_ps);
+    else
+        puts("TOF          off");
+    print_corrections(summary->settings);
+    print_background(summary);
+}
+
+void summary_print(const struct summary *summary, double write_seconds, double total_seconds)
+{
+    log_clear_progress();
+    printf("output       %s\n", summary->settings->output);
+    printf("device       %s\n", summary->result->device);
+    print_plan(summary);
+    printf("time         %.2f s: ", total_seconds);
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        if (stage != STAGE_SCATTER || summary->request->corrections.scatter == SCATTER_SIMULATE)
+            printf("%s %.2f, ", stage_names[stage], summary->result->stage_seconds[stage]);
+    printf("write %.2f\n", write_seconds);
+}
+
+static void print_tof_findings(const struct tof_findings *findings, double stated_fwhm_ps)
+{
+    static const char *const verdicts[] = {
+        [TOF_TOO_FEW_EVENTS] = "too few events to tell",
+        [TOF_SIGN_UNKNOWN] = "the unit fits; the object is too symmetric to show the sign",
+        [TOF_RIGHT] = "the sign and the unit fit the data",
+        [TOF_REVERSED] = "the sign looks wrong",
+        [TOF_TOO_NARROW] = "the unit looks wrong",
+        [TOF_TOO_WIDE] = "the unit looks wrong",
+    };
+    printf("TOF check    %s", verdicts[findings->verdict]);
+    if (findings->fwhm_ps > 0)
+        printf("; a point source shows a FWHM of %.0f ps", findings->fwhm_ps);
+    putchar('\n');
+
+    if (findings->verdict == TOF_REVERSED)
+        log_warning("the TOF sign looks wrong: the events gather more closely with tof negated; it "
+                    "must be t1 - t2, or events_layout must say otherwise");
+    if (findings->verdict == TOF_TOO_NARROW || findings->verdict == TOF_TOO_WIDE)
+        log_warning("the TOF unit looks wrong: tof has an RMS of %.3g, which as ps is %s; it must "
+                    "be in ps%s, or events_layout must name its unit",
+                    findings->rms_ps,
+                    findings->verdict == TOF_TOO_NARROW ? "less than the timing resolution"
+                                                        : "beyond the detectors",
+                    findings->verdict == TOF_TOO_NARROW ? ", not ns, s or mm" : "");
+    if (findings->fwhm_ps > 0 &&
+        fabs(log(findings->fwhm_ps / stated_fwhm_ps)) > log(NOTABLE_FWHM_RATIO))
+        log_warning(
+            "the events show a TOF resolution of about %.0f ps, but scanner.tof_fwhm_ps is %g",
+            findings->fwhm_ps, stated_fwhm_ps);
+}
+
+static void print_frames(const struct summary *summary)
+{
+    printf("\n%6s %12s %12s %12s %12s %12s %8s %11s %13s\n", "frame", "start_s", "end_s", "prompts",
+           "projected", "delayed", "subsets", "iterations", "decay_factor");
+    for (int i = 0; i < summary->result->frame_count; i++) {
+        const struct frame *frame = &summary->request->timeline->frames[i];
+        const struct frame_outcome *outcome = &summary->result->frames[i];
+        printf("%6d %12.9g %12.9g %12" PRIu64 " %12" PRIu64 " %12" PRIu64 " %8d %11d %13.6g\n", i,
+               frame->asked_s[0], frame->asked_s[1], fates_prompts(outcome->fates),
+               outcome->fates[FATE_PROJECTED], outcome->fates[FATE_DELAYED], outcome->subsets,
+               outcome->iterations, frame_decay_factor(frame));
+    }
+}
+
+void summary_print_rehearsal(const struct summary *summary, const struct rehearsal *rehearsal)
+{
+    const struct memory_needs *needs = &rehearsal->memory;
+    log_clear_progress();
+    puts("dry run      the inputs are in order; nothing is written");
+    print_plan(summary);
+    if (summary->result->used_tof)
+        print_tof_findings(&rehearsal->tof, summary->request->scanner->tof_fwhm_ps);
+    printf("memory       on the host %s for volumes and %s for events; on a GPU about %s and %s\n",
+           memory_size_text(needs->host_image_bytes).text,
+           memory_size_text(needs->host_event_bytes).text,
+           memory_size_text(needs->gpu_image_bytes).text,
+           memory_size_text(needs->gpu_event_bytes).text);
+    if (summary->request->timeline->cut)
+        print_frames(summary);
+}

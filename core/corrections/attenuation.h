@@ -1,0 +1,20 @@
+/* Attenuation maps, each on its own grid, as one map that is quick to integrate. */
+#ifndef PETREL_CORE_CORRECTIONS_ATTENUATION_H
+#define PETREL_CORE_CORRECTIONS_ATTENUATION_H
+
+#include "core/corrections/cells.h"
+#include "core/grid.h"
+#include "core/motion.h"
+
+struct attenuation_maps {
+    const struct volume *volumes; /* in 1/cm; they add up where they overlap */
+    int count;
+};
+
+/* The sum, in 1/mm, wherever there is matter near the scanner, with voxels not much finer than the
+ * image's. Its values are to free(). */
+bool attenuation_combine(const struct attenuation_maps *maps, const struct detector_cells *cells,
+                         const struct motion *motion, const struct grid *image,
+                         struct volume *combined, struct error *error);
+
+#endif

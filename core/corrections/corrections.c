@@ -1,0 +1,78 @@
+#include "core/corrections/corrections.h"
+
+#include <stdlib.h>
+
+static bool check_column(bool wanted, bool there, const char *setting, const char *column,
+                         const struct event_source *events, struct error *error)
+{
+    return !wanted || there ||
+           FAIL(error, ERROR_BAD_DATA, "corrections.%s needs the column %s, and %s has none",
+                setting, column, events->name);
+}
+
+bool corrections_check_events(const struct correction_request *request,
+                              const struct event_source *events, const struct scanner *scanner,
+                              struct error *error)
+{
+    const unsigned groups = events->groups;
+    if (!check_column(request->randoms == RANDOMS_DELAYED, events->has_delayed,
+                      "randoms = \"delayed\"", "delayed", events, error) ||
+        !check_column(request->randoms == RANDOMS_COLUMN, groups & COLUMNS_RANDOMS,
+                      "randoms = \"column\"", "randoms", events, error) ||
+        !check_column(request->scatter == SCATTER_COLUMN, groups & COLUMNS_SCATTER,
+                      "scatter = \"column\"", "scatter", events, error) ||
+        !check_column(request->motion.count > 0, groups & COLUMNS_TIME, "motion", "time", events,
+                      error))
+        return false;
+
+    const bool scanner_has_tof = scanner->tof_fwhm_ps > 0;
+    if (request->scatter == SCATTER_COLUMN && events->has_tof && !scanner_has_tof)
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "beside a tof column, the scatter column of %s is per mm along the line, which "
+                    "needs TOF; give the scanner tof_fwhm_ps",
+                    events->name);
+    if (request->randoms == RANDOMS_COLUMN && events->has_tof && scanner_has_tof &&
+        scanner->window_ps == 0)
+        return FAIL(
+            error, ERROR_BAD_SETTINGS,
+            "with TOF, randoms are spread over the coincidence window; give the scanner window_ps");
+    return true;
+}
+
+static bool prepare_matter(struct corrections *corrections, const struct grid *grid,
+                           struct error *error)
+{
+    const struct correction_request *request = corrections->request;
+    struct volume combined;
+    if (!attenuation_combine(&request->maps, &corrections->cells, &request->motion, grid, &combined,
+                             error))
+        return false;
+    const bool done =
+        field_create(&corrections->attenuation, &combined, error) &&
+        (request->scatter != SCATTER_SIMULATE ||
+         scatterer_create(&corrections->scatterer, &combined, &corrections->cells, error));
+    free(combined.values);
+    return done;
+}
+
+bool corrections_create(struct corrections *corrections, const struct correction_request *request,
+                        const struct scanner *scanner, const struct grid *grid, struct error *error)
+{
+    *corrections = (struct corrections){.request = request};
+    return cells_create(&corrections->cells, scanner, error) &&
+           (request->maps.count == 0 || prepare_matter(corrections, grid, error)) &&
+           (!corrections_need_survey(request) ||
+            nodes_create(&corrections->nodes, &corrections->cells, error)) &&
+           (request->randoms != RANDOMS_DELAYED ||
+            randoms_model_create(&corrections->randoms, &corrections->cells, &corrections->nodes,
+                                 error));
+}
+
+void corrections_free(struct corrections *corrections)
+{
+    scatterer_free(&corrections->scatterer);
+    randoms_model_free(&corrections->randoms);
+    field_free(&corrections->attenuation);
+    nodes_free(&corrections->nodes);
+    cells_free(&corrections->cells);
+}

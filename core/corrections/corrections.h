@@ -1,0 +1,54 @@
+/* The corrections of a reconstruction, and what they work out once for all its frames. */
+#ifndef PETREL_CORE_CORRECTIONS_CORRECTIONS_H
+#define PETREL_CORE_CORRECTIONS_CORRECTIONS_H
+
+#include "core/corrections/attenuation.h"
+#include "core/corrections/randoms.h"
+#include "core/corrections/scatterer.h"
+
+enum randoms_method { RANDOMS_NONE, RANDOMS_DELAYED, RANDOMS_COLUMN };
+enum scatter_method { SCATTER_NONE, SCATTER_SIMULATE, SCATTER_COLUMN };
+
+/* Normalization and calibration are not here: they are the scanner's efficiencies. */
+struct correction_request {
+    struct attenuation_maps maps;
+    enum randoms_method randoms;
+    enum scatter_method scatter;
+    int scatter_rounds;
+    struct motion motion;
+};
+
+/* Parts that the request does not need stay zeroed. */
+struct corrections {
+    const struct correction_request *request;
+    struct detector_cells cells;
+    struct nodes nodes;
+    struct field attenuation; /* mu in 1/mm */
+    struct randoms_model randoms;
+    struct scatterer scatterer;
+};
+
+/* Fails if the events lack a column that a correction needs. */
+bool corrections_check_events(const struct correction_request *request,
+                              const struct event_source *events, const struct scanner *scanner,
+                              struct error *error);
+
+/* The corrections must not move afterwards. Free them either way. */
+bool corrections_create(struct corrections *corrections, const struct correction_request *request,
+                        const struct scanner *scanner, const struct grid *grid,
+                        struct error *error);
+void corrections_free(struct corrections *corrections);
+
+/* Whether events have an additive term. */
+static inline bool corrections_add_background(const struct correction_request *request)
+{
+    return request->randoms != RANDOMS_NONE || request->scatter != SCATTER_NONE;
+}
+
+/* Whether that term takes a survey of the frame's rows. */
+static inline bool corrections_need_survey(const struct correction_request *request)
+{
+    return request->randoms == RANDOMS_DELAYED || request->scatter == SCATTER_SIMULATE;
+}
+
+#endif

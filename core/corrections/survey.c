@@ -1,0 +1,77 @@
+#include "core/corrections/survey.h"
+
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+struct surveying {
+    struct survey *survey;
+    const struct screening *screening;
+};
+
+static void count_delayed(struct survey *survey, const struct detector_cells *cells,
+                          const struct screened_rows *rows)
+{
+    float widest_mm = survey->widest_delayed_mm;
+#pragma omp parallel for reduction(max : widest_mm)
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct event_line *line = &rows->lines[i];
+        if (line->fate != FATE_DELAYED)
+            continue;
+        widest_mm = MAX(widest_mm, fabsf(line->tof_mm));
+        if (!cells_core_pair(cells, line->cells[0], line->cells[1]))
+            continue;
+        for (int end = 0; end < 2; end++) {
+#pragma omp atomic
+            survey->fans[(size_t)line->station * cells->count + line->cells[end]]++;
+        }
+    }
+    survey->widest_delayed_mm = widest_mm;
+}
+
+/* `done` of the frame's rows came before these. */
+static void take_samples(struct survey *survey, uint64_t done, const struct screened_rows *rows)
+{
+    const uint64_t end = MIN(divide_up(done + rows->count, survey->stride), survey->sample_count);
+#pragma omp parallel for
+    for (uint64_t i = done / survey->stride; i < end; i++) {
+        const uint64_t row = i * survey->stride + pick_below(survey->stride, i);
+        if (row >= done && row < done + rows->count)
+            survey->samples[i] = rows->lines[row - done];
+    }
+}
+
+static bool survey_rows(void *context, const struct screened_rows *rows, struct error *error)
+{
+    (void)error;
+    const struct surveying *work = context;
+    count_delayed(work->survey, work->screening->cells, rows);
+    take_samples(work->survey, rows->first_row - work->screening->frame->first_row, rows);
+    return true;
+}
+
+bool survey_run(struct survey *survey, struct screening *screening, size_t most_samples,
+                struct error *error)
+{
+    const uint64_t rows = screening->frame->end_row - screening->frame->first_row;
+    *survey = (struct survey){
+        .stride = (uint32_t)CLAMP(divide_up(rows, MAX(most_samples, 1)), 1, UINT32_MAX)};
+    survey->sample_count = MIN(divide_up(rows, survey->stride), most_samples);
+    survey->samples = memory_allocate(survey->sample_count, sizeof *survey->samples, error);
+    survey->fans =
+        memory_allocate((size_t)screening->itinerary->station_count * screening->cells->count,
+                        sizeof *survey->fans, error);
+    if (!survey->samples || !survey->fans)
+        return false;
+    if (survey->sample_count > 0) /* its row may lie past the end */
+        survey->samples[survey->sample_count - 1].fate = FATE_OUTSIDE_FRAMES;
+    return screening_run(screening, "surveying", survey_rows,
+                         &(struct surveying){survey, screening}, error);
+}
+
+void survey_free(struct survey *survey)
+{
+    free(survey->fans);
+    free(survey->samples);
+    *survey = (struct survey){0};
+}

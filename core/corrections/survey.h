@@ -1,0 +1,21 @@
+/* A pass over a frame's rows, for what must be known before its events get their additive terms. */
+#ifndef PETREL_CORE_CORRECTIONS_SURVEY_H
+#define PETREL_CORE_CORRECTIONS_SURVEY_H
+
+#include "core/screening.h"
+
+struct survey {
+    int64_t *fans;           /* [station][cell]: delayed events on core pairs */
+    float widest_delayed_mm; /* the largest |tof_mm| of a delayed event */
+    /* One row at random from every `stride`, whatever its fate. */
+    struct event_line *samples;
+    size_t sample_count;
+    uint32_t stride;
+};
+
+/* Keeps at most `most_samples`, which may be 0. Free the survey either way. */
+bool survey_run(struct survey *survey, struct screening *screening, size_t most_samples,
+                struct error *error);
+void survey_free(struct survey *survey);
+
+#endif

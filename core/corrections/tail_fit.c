@@ -1,0 +1,138 @@
+#include "core/corrections/tail_fit.h"
+
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+enum { PAIR_BLOCKS = 2048, HALVINGS = 26 };
+/* Where the tails hold few events, the fit leans on what is usual as if it had seen that too. */
+static const double USUAL_SCALE = 1.2;
+static const double USUAL_EVENTS = 10;
+static const double SCALE_RANGE[2] = {1e-3, 4};
+static const double QUANTA = 0x1p30;
+
+struct scatter_sums {
+    double all, tails;
+};
+
+/* Over one block of an even sequence of pairs of cells. */
+static struct scatter_sums sum_block(const struct background *background, int station, int block)
+{
+    const struct detector_cells *cells = &background->corrections->cells;
+    struct line_block lines = {0};
+    double counts[LINE_BLOCK];
+    size_t core_count = 0;
+    struct scatter_sums sums = {0};
+    for (int i = 0; i < LINE_BLOCK; i++) {
+        const uint64_t number = (uint64_t)block * LINE_BLOCK + i;
+        const int pair[2] = {(int)(number * cells->count / (PAIR_BLOCKS * LINE_BLOCK)),
+                             (int)(even_fraction(number) * cells->count)};
+        if (!cells_record_pair(cells, pair[0], pair[1]))
+            continue;
+        counts[core_count] = cells_exposure(cells, pair[0]) * cells_exposure(cells, pair[1]) *
+                             scatter_table_total(&background->scatter[station], pair);
+        sums.all += counts[core_count];
+        if (!cells_core_pair(cells, pair[0], pair[1]))
+            continue;
+        struct crystal ends[2] = {cells->list[pair[0]], cells->list[pair[1]]};
+        for (int end = 0; end < 2; end++)
+            pose_move_inward(&background->itinerary->stations[station].pose, ends[end].position_mm);
+        line_block_set(&lines, core_count++, ends[0].position_mm, ends[1].position_mm, 0);
+    }
+    float weights[LINE_BLOCK];
+    scatterer_tail_weights(&background->corrections->scatterer, &lines, core_count, weights);
+    for (size_t i = 0; i < core_count; i++)
+        sums.tails += weights[i] * counts[i];
+    return sums;
+}
+
+/* The counts that the simulation expects, before it is scaled. */
+static struct scatter_sums sum_pairs(const struct background *background)
+{
+    const struct detector_cells *cells = &background->corrections->cells;
+    const double detectors = cells->count * cells->scanner->efficiency;
+    const double per_pair = 0.5 * detectors * detectors / (PAIR_BLOCKS * LINE_BLOCK);
+    struct scatter_sums total = {0};
+    for (int station = 0; station < background->itinerary->station_count; station++) {
+        struct scatter_sums sums[PAIR_BLOCKS];
+#pragma omp parallel for schedule(dynamic, 8)
+        for (int block = 0; block < PAIR_BLOCKS; block++)
+            sums[block] = sum_block(background, station, block);
+        const double weight = per_pair * background->itinerary->stations[station].share;
+        for (int block = 0; block < PAIR_BLOCKS; block++) {
+            total.all += weight * sums[block].all;
+            total.tails += weight * sums[block].tails;
+        }
+    }
+    return total;
+}
+
+struct tail_event {
+    float weight;
+    float randoms_per_scatter;
+};
+
+static void weigh_samples(const struct background *background, const struct event_line *samples,
+                          size_t count, struct tail_event *events)
+{
+    struct line_block lines = {0};
+    float weights[LINE_BLOCK];
+    line_block_fill(&lines, samples, count);
+    scatterer_tail_weights(&background->corrections->scatterer, &lines, count, weights);
+    for (size_t i = 0; i < count; i++) {
+        const struct event_line *line = &samples[i];
+        if (!is_prompt(line) || !(weights[i] > 0) ||
+            !cells_core_pair(&background->corrections->cells, line->cells[0], line->cells[1]))
+            continue;
+        const struct densities densities = background_densities(background, line);
+        if (densities.scatter > 0)
+            events[i] = (struct tail_event){
+                weights[i], (float)MIN(densities.randoms / densities.scatter, 1e30)};
+    }
+}
+
+/* How many of the events are scatter, if that has this scale. */
+static double count_scatter(const struct tail_event *events, size_t count, double scale)
+{
+    int64_t quanta = 0;
+#pragma omp parallel for reduction(+ : quanta) if (count > 10000)
+    for (size_t i = 0; i < count; i++)
+        quanta +=
+            (int64_t)(QUANTA * events[i].weight * scale / (scale + events[i].randoms_per_scatter));
+    return (double)quanta / QUANTA;
+}
+
+/* The likelihood peaks where the events that count as scatter are as many as are expected. */
+static double solve_scale(const struct tail_event *events, size_t count, double expected)
+{
+    double range[2] = {SCALE_RANGE[0], SCALE_RANGE[1]};
+    for (int step = 0; step < HALVINGS; step++) {
+        const double scale = sqrt(range[0] * range[1]);
+        const double excess = count_scatter(events, count, scale) + USUAL_EVENTS -
+                              scale * (expected + USUAL_EVENTS / USUAL_SCALE);
+        range[excess < 0] = scale;
+    }
+    return range[0];
+}
+
+bool tail_fit_run(const struct background *background, const struct survey *survey,
+                  struct tail_fit *fit, struct error *error)
+{
+    struct tail_event *events = memory_allocate(survey->sample_count, sizeof *events, error);
+    if (!events)
+        return false;
+#pragma omp parallel for schedule(dynamic, 16)
+    for (size_t first = 0; first < survey->sample_count; first += LINE_BLOCK)
+        weigh_samples(background, survey->samples + first,
+                      MIN(LINE_BLOCK, survey->sample_count - first), events + first);
+    size_t count = 0;
+    for (size_t i = 0; i < survey->sample_count; i++)
+        if (events[i].weight > 0)
+            events[count++] = events[i];
+
+    const struct scatter_sums sums = sum_pairs(background);
+    fit->scale = solve_scale(events, count, sums.tails / survey->stride);
+    fit->scatter_counts = fit->scale * sums.all;
+    free(events);
+    return true;
+}

@@ -1,0 +1,16 @@
+/* Scales simulated single scatter to the data, so that it covers multiple scatter too. Prompts on
+ * lines that pass by the body can only be scatter and randoms; the scale makes them most likely. */
+#ifndef PETREL_CORE_CORRECTIONS_TAIL_FIT_H
+#define PETREL_CORE_CORRECTIONS_TAIL_FIT_H
+
+#include "core/corrections/background.h"
+
+struct tail_fit {
+    double scale;
+    double scatter_counts; /* on all pairs, once scaled */
+};
+
+bool tail_fit_run(const struct background *background, const struct survey *survey,
+                  struct tail_fit *fit, struct error *error);
+
+#endif

@@ -1,0 +1,102 @@
+#include "core/fates.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+uint64_t fates_lines(const uint64_t fates[FATE_COUNT])
+{
+    return fates[FATE_PROJECTED] + fates[FATE_DELAYED] + fates[FATE_MISSES_IMAGE] +
+           fates[FATE_UNDETECTABLE] + fates[FATE_OFF_SCANNER];
+}
+
+static bool fits_when_scaled(const struct screening *screening, float factor)
+{
+    const float *stray = screening->stray_point_mm;
+    const float scaled[3] = {stray[0] * factor, stray[1] * factor, stray[2] * factor};
+    return isfinite(dot3f(scaled, scaled)) && scanner_locate(screening->scanner, scaled) >= 0;
+}
+
+bool fates_check_fit(const struct screening *screening, double share, struct error *error)
+{
+    const uint64_t *fates = screening->fates;
+    const uint64_t lines = fates_lines(fates);
+    if ((double)fates[FATE_OFF_SCANNER] <= share * (double)lines)
+        return true;
+
+    const char *cause =
+        "check that the scanner is the right one, and that positions are in mm, not cm";
+    if (fits_when_scaled(screening, 10))
+        cause = "the positions look like centimeters (cm), and must be in mm";
+    else if (fits_when_scaled(screening, 1000))
+        cause = "the positions look like meters, and must be in mm";
+    const float *stray = screening->stray_point_mm;
+    return FAIL(error, ERROR_BAD_DATA,
+                "%s: %.0f%% of the events have a point far from the scanner's detectors, such as "
+                "(%g, %g, %g); %s",
+                screening->source->name, 100.0 * (double)fates[FATE_OFF_SCANNER] / (double)lines,
+                stray[0], stray[1], stray[2], cause);
+}
+
+static bool conclude(const struct screening *screening, struct error *error)
+{
+    static const char *const faults[FATE_COUNT] = {
+        [FATE_NOT_FINITE] = "values that are not finite",
+        [FATE_NO_LENGTH] = "lines of no length",
+        [FATE_UNDETECTABLE] = "pairs that the scanner cannot detect",
+        [FATE_OFF_SCANNER] = "points far from the scanner's detectors",
+    };
+    const uint64_t *fates = screening->fates;
+    uint64_t skipped = 0;
+    for (int fate = 0; fate < FATE_COUNT; fate++)
+        skipped += faults[fate] ? fates[fate] : 0;
+    if (!fates_check_fit(screening, 0.5, error))
+        return false;
+    if (fates[FATE_PROJECTED] == 0 && (!screening->cut || fates_lines(fates) >= TELLING_LINES))
+        return FAIL(error, ERROR_BAD_DATA,
+                    "%s: no prompt crosses the image (%" PRIu64 " miss it, %" PRIu64
+                    " are delayed, %" PRIu64 " are unusable); %s",
+                    screening->source->name, fates[FATE_MISSES_IMAGE], fates[FATE_DELAYED], skipped,
+                    fates[FATE_MISSES_IMAGE] > 0 ? "check image.size and image.center_mm"
+                                                 : "check the events and the scanner");
+
+    for (int fate = 0; fate < FATE_COUNT; fate++)
+        if (faults[fate] && fates[fate] > 0)
+            observer_remark(screening->observer, REMARK_WARNING,
+                            "skipped %" PRIu64 " row%s with %s", fates[fate],
+                            fates[fate] == 1 ? "" : "s", faults[fate]);
+    return true;
+}
+
+bool fates_add_frame(struct screening *whole, const struct screening *frame, bool last,
+                     struct error *error)
+{
+    for (int fate = 0; fate < FATE_COUNT; fate++)
+        whole->fates[fate] += frame->fates[fate];
+    if (frame->fates[FATE_OFF_SCANNER] > 0)
+        memcpy(whole->stray_point_mm, frame->stray_point_mm, sizeof whole->stray_point_mm);
+    return !last || conclude(whole, error);
+}
+
+void fates_warn_of_frames(const struct reconstruction *request,
+                          const struct reconstruction_result *result)
+{
+    int empty = 0;
+    int first_empty = 0;
+    for (int frame = result->frame_count - 1; frame >= 0; frame--)
+        if (result->frames[frame].fates[FATE_PROJECTED] == 0) {
+            empty++;
+            first_empty = frame;
+        }
+    const double *asked_s = request->timeline->frames[first_empty].asked_s;
+    if (empty > 0)
+        observer_remark(
+            &request->observer, REMARK_WARNING,
+            "frame %d (%.9g to %.9g s) is empty: no events cross the image, so it is all zeros",
+            first_empty, asked_s[0], asked_s[1]);
+    if (empty > 1)
+        observer_remark(&request->observer, REMARK_WARNING, "%d of the %d frames are empty", empty,
+                        result->frame_count);
+    if (request->corrections.randoms == RANDOMS_DELAYED && result->fates[FATE_DELAYED] == 0)
+        observer_remark(&request->observer, REMARK_WARNING,
+                        "there are no delayed events, so the randoms are taken to be none");
+}

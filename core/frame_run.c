@@ -1,0 +1,205 @@
+#include "core/frame_run.h"
+
+#include "core/clock.h"
+#include "core/loading.h"
+#include "core/memory.h"
+#include "core/pilot.h"
+#include "core/warnings.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+static struct frame_outcome *outcome_of(const struct frame_run *run)
+{
+    return &run->engine->result->frames[run->frame];
+}
+
+/* Runs a step, and adds its time to a stage. */
+static bool timed(struct frame_run *run, enum stage stage,
+                  bool (*step)(struct frame_run *run, struct error *error), struct error *error)
+{
+    const double start = clock_seconds();
+    const bool done = step(run, error);
+    run->engine->result->stage_seconds[stage] += clock_seconds() - start;
+    return done;
+}
+
+static bool survey(struct frame_run *run, struct error *error)
+{
+    const bool simulated = run->engine->request->corrections.scatter == SCATTER_SIMULATE;
+    return survey_run(&run->survey, &run->screening, simulated ? PILOT_SAMPLES : 0, error);
+}
+
+static bool estimate_scatter(struct frame_run *run, struct error *error)
+{
+    struct tail_fit fit = {0};
+    if (!pilot_estimate_scatter(run->engine, &run->survey, &run->background, run->observer, &fit,
+                                error))
+        return false;
+    outcome_of(run)->scatter_counts = fit.scatter_counts;
+    outcome_of(run)->scatter_scale = fit.scale;
+    warn_of_scatter_scale(fit.scale, run->observer);
+    return true;
+}
+
+static bool estimate_background(struct frame_run *run, struct error *error)
+{
+    struct engine *engine = run->engine;
+    const bool done = background_create(&run->background, &engine->corrections, &run->screening,
+                                        &run->survey, error) &&
+                      engine_find_sensitivity(engine, run->frame, error) &&
+                      (engine->request->corrections.scatter != SCATTER_SIMULATE ||
+                       timed(run, STAGE_SCATTER, estimate_scatter, error));
+    survey_free(&run->survey);
+    return done;
+}
+
+static bool load(struct frame_run *run, struct error *error)
+{
+    run->store = loading_run(run->engine, &run->screening,
+                             run->background.corrections ? &run->background : NULL, error);
+    background_free(&run->background);
+    return run->store;
+}
+
+bool frame_run_load(struct frame_run *run, struct error *error)
+{
+    const struct reconstruction *request = run->engine->request;
+    const struct correction_request *corrections = &request->corrections;
+    struct screening *screening = &run->screening;
+    *screening = engine_screening(run->engine, run->frame);
+    screening->itinerary = &run->itinerary;
+    screening->observer = run->observer;
+    const bool surveyed = corrections_need_survey(corrections);
+    if (!itinerary_create(&run->itinerary, &corrections->motion, screening->frame, &request->grid,
+                          error) ||
+        (surveyed && !timed(run, STAGE_READ, survey, error)))
+        return false;
+
+    const bool empty = surveyed && screening->fates[FATE_PROJECTED] == 0;
+    if (!empty && ((corrections_add_background(corrections) && !estimate_background(run, error)) ||
+                   !timed(run, STAGE_READ, load, error)))
+        return false;
+    memcpy(outcome_of(run)->fates, screening->fates, sizeof screening->fates);
+    return true;
+}
+
+static bool plan(struct frame_run *run, struct error *error)
+{
+    if (!subsets_plan(&run->subsets, run->engine->backend, run->store, run->observer, error))
+        return false;
+    const uint64_t streamed = run->subsets.events - run->subsets.kept_events;
+    if (streamed > 0)
+        observer_remark(run->observer, REMARK_NOTE,
+                        "%" PRIu64 " of %" PRIu64
+                        " events are streamed in every iteration, with %s in a scratch file; more "
+                        "memory would be faster and give the same image",
+                        streamed, run->subsets.events,
+                        memory_size_text((double)ray_store_spilled_bytes(run->store)).text);
+    return true;
+}
+
+int frame_run_iterations(const struct em_settings *asked, int subsets)
+{
+    return (int)fmin(round((double)asked->iterations * asked->subsets / subsets), INT_MAX);
+}
+
+static int count_iterations(const struct frame_run *run)
+{
+    const struct em_settings *asked = &run->engine->request->algorithm;
+    const int subsets = run->subsets.count;
+    const int iterations = frame_run_iterations(asked, subsets);
+    if (subsets != asked->subsets)
+        observer_remark(run->observer, REMARK_WARNING,
+                        "%" PRIu64 " events are too few for %d subsets of at least %" PRIu64
+                        " (algorithm.min_subset_events); using %d subset%s and %d iterations",
+                        run->subsets.events, asked->subsets, MAX(asked->min_subset_events, 1),
+                        subsets, subsets == 1 ? "" : "s", iterations);
+    return iterations;
+}
+
+/* Into the engine's image, in the unit that was asked for. */
+static bool read_image(const struct frame_run *run, const struct em *em, struct error *error)
+{
+    const struct reconstruction *request = run->engine->request;
+    const double factor =
+        request->unit == UNIT_BQ_ML
+            ? frame_bq_ml_per_decay(run->screening.frame, grid_voxel_mm3(&request->grid))
+            : 1;
+    if (!em_read_image(em, run->engine->image, error))
+        return false;
+    if (factor != 1) {
+#pragma omp parallel for
+        for (size_t j = 0; j < grid_voxel_count(&request->grid); j++)
+            run->engine->image[j] = (float)(factor * run->engine->image[j]);
+    }
+    return true;
+}
+
+static bool save_iteration(const struct frame_run *run, const struct em *em, struct error *error)
+{
+    const struct reconstruction *request = run->engine->request;
+    const int iteration = outcome_of(run)->iterations;
+    if (request->save_every == 0 || iteration % request->save_every != 0)
+        return true;
+    return read_image(run, em, error) &&
+           request->files.save_iteration(request->context, run->frame, iteration,
+                                         run->engine->image, error);
+}
+
+static bool iterate(struct frame_run *run, struct error *error)
+{
+    const struct engine *engine = run->engine;
+    const struct em_settings *settings = &engine->request->algorithm;
+    struct frame_outcome *outcome = outcome_of(run);
+    const int iterations = count_iterations(run);
+    outcome->subsets = run->subsets.count;
+    outcome->history = memory_allocate(iterations, sizeof *outcome->history, error);
+    struct em em;
+    if (!outcome->history ||
+        !em_start(&em, &run->subsets, settings, engine->sensitivity, engine->image, error))
+        return false;
+
+    while (outcome->iterations < iterations && !outcome->stopped_early) {
+        const int done = outcome->iterations++;
+        const struct interval fractions = {(float)done / iterations, (done + 1.0f) / iterations};
+        if (!em_iterate(&em, &outcome->history[done], run->observer, fractions, error) ||
+            !save_iteration(run, &em, error))
+            return false;
+        outcome->stopped_early =
+            done + 1 < iterations && outcome->history[done].relative_change < settings->tolerance;
+    }
+    observer_progress(run->observer, "iterating", 1);
+    if (!read_image(run, &em, error))
+        return false;
+
+    warn_of_lost_events(em.expected_counts > 0 ? em.explained_events : 0, run->subsets.events,
+                        outcome->subsets, run->observer);
+    warn_of_edge_activity(&(struct volume){engine->request->grid, engine->image},
+                          engine->sensitivity, run->observer);
+    return true;
+}
+
+bool frame_run_solve(struct frame_run *run, struct error *error)
+{
+    struct engine *engine = run->engine;
+    const struct reconstruction *request = engine->request;
+    if (!engine_find_sensitivity(engine, run->frame, error))
+        return false;
+    if (outcome_of(run)->fates[FATE_PROJECTED] == 0)
+        memset(engine->image, 0, grid_voxel_count(&request->grid) * sizeof(float));
+    else if (!timed(run, STAGE_PLAN, plan, error) || !timed(run, STAGE_ITERATE, iterate, error))
+        return false;
+    return request->files.save_frame(request->context, run->frame, engine->image,
+                                     engine->sensitivity, error);
+}
+
+void frame_run_free(struct frame_run *run)
+{
+    subsets_free(&run->subsets);
+    ray_store_free(run->store);
+    background_free(&run->background);
+    survey_free(&run->survey);
+    itinerary_free(&run->itinerary);
+}

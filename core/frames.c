@@ -1,0 +1,299 @@
+#include "core/frames.h"
+
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+/* Frames start and end at multiples of a run of rows, and these many runs cover the file. */
+enum { LEAST_RUN_ROWS = 256, MOST_RUNS = 1 << 16 };
+/* A pause of this many mean gaps between events is no chance. */
+static const double TELLING_GAPS = 30;
+static const double MOST_DECAY_FACTOR = 1e15;
+
+struct time_range {
+    double first_s, last_s;
+};
+
+static const struct time_range NO_TIMES = {INFINITY, -INFINITY};
+
+/* What one pass over the time column finds. */
+struct time_index {
+    const struct timeline_request *request;
+    uint64_t run_rows;
+    struct time_range *runs;
+    size_t run_count;
+    struct time_range *union_of_frames; /* in order and apart; the ends are not included */
+    int union_count;
+    uint64_t not_finite, outside;
+};
+
+static int compare_starts(const void *a, const void *b)
+{
+    const double gap =
+        ((const struct time_range *)a)->first_s - ((const struct time_range *)b)->first_s;
+    return (gap > 0) - (gap < 0);
+}
+
+static void unite_frames(struct time_index *index, const struct timeline *timeline)
+{
+    struct time_range *ranges = index->union_of_frames;
+    for (int i = 0; i < timeline->count; i++)
+        ranges[i] =
+            (struct time_range){timeline->frames[i].asked_s[0], timeline->frames[i].asked_s[1]};
+    qsort(ranges, timeline->count, sizeof *ranges, compare_starts);
+    int last = 0;
+    for (int i = 1; i < timeline->count; i++)
+        if (ranges[i].first_s <= ranges[last].last_s)
+            ranges[last].last_s = MAX(ranges[last].last_s, ranges[i].last_s);
+        else
+            ranges[++last] = ranges[i];
+    index->union_count = last + 1;
+}
+
+static bool in_a_frame(const struct time_index *index, double time_s)
+{
+    const struct time_range *range = index->union_of_frames;
+    for (int left = index->union_count; left > 1; left -= left / 2)
+        if (range[left / 2].first_s <= time_s)
+            range += left / 2;
+    return time_s >= range->first_s && time_s < range->last_s;
+}
+
+/* `done` rows came before these. */
+static void index_block(struct time_index *index, const double *clock_s, uint64_t done,
+                        size_t count)
+{
+    const uint64_t run_rows = index->run_rows;
+    uint64_t not_finite = 0;
+    uint64_t outside = 0;
+#pragma omp parallel for reduction(+ : not_finite, outside)
+    for (uint64_t run = done / run_rows; run <= (done + count - 1) / run_rows; run++) {
+        struct time_range range = index->runs[run];
+        for (uint64_t row = MAX(run * run_rows, done);
+             row < MIN((run + 1) * run_rows, done + count); row++) {
+            const double time_s =
+                rounded_time_s(clock_s[row - done] - index->request->events->start_s);
+            if (!isfinite(time_s)) {
+                not_finite++;
+                continue;
+            }
+            outside += !in_a_frame(index, time_s);
+            range = (struct time_range){MIN(range.first_s, time_s), MAX(range.last_s, time_s)};
+        }
+        index->runs[run] = range;
+    }
+    index->not_finite += not_finite;
+    index->outside += outside;
+}
+
+static bool read_times(struct time_index *index, const struct timeline *timeline,
+                       const struct observer *observer, struct error *error)
+{
+    const struct timeline_request *request = index->request;
+    const uint64_t rows = request->end_row - request->first_row;
+    index->run_rows = MAX(divide_up(rows, MOST_RUNS), LEAST_RUN_ROWS);
+    index->run_count = divide_up(rows, index->run_rows);
+    index->runs = memory_allocate(index->run_count, sizeof *index->runs, error);
+    index->union_of_frames = memory_allocate(timeline->count, sizeof(struct time_range), error);
+    if (!index->runs || !index->union_of_frames)
+        return false;
+    for (size_t run = 0; run < index->run_count; run++)
+        index->runs[run] = NO_TIMES;
+    unite_frames(index, timeline);
+
+    for (uint64_t done = 0; done < rows; done += request->block_rows) {
+        observer_progress(observer, "reading times", (double)done / (double)rows);
+        const size_t count = MIN(request->block_rows, rows - done);
+        struct event_columns columns = {0};
+        if (!request->events->read(request->events->context, request->first_row + done, count,
+                                   COLUMNS_TIME, &columns, error))
+            return false;
+        index_block(index, columns.time_s, done, count);
+    }
+    observer_progress(observer, "reading times", 1);
+    return true;
+}
+
+static void find_rows(struct frame *frame, const struct time_index *index)
+{
+    size_t first = index->run_count;
+    size_t end = 0;
+    for (size_t run = 0; run < index->run_count; run++)
+        if (index->runs[run].last_s >= frame->asked_s[0] &&
+            index->runs[run].first_s < frame->asked_s[1]) {
+            first = MIN(first, run);
+            end = run + 1;
+        }
+    const struct timeline_request *request = index->request;
+    frame->end_row = MIN(request->first_row + end * index->run_rows, request->end_row);
+    frame->first_row = MIN(request->first_row + first * index->run_rows, frame->end_row);
+}
+
+static bool uses_all_rows(const struct timeline_request *request)
+{
+    return request->end_row - request->first_row == request->events->row_count;
+}
+
+/* When the scanner ran, and by how much that may be off. */
+struct scan_time {
+    double start_s, end_s, doubt_s;
+};
+
+static bool find_scan_time(const struct time_index *index, struct scan_time *scan,
+                           const struct observer *observer, struct error *error)
+{
+    const struct timeline_request *request = index->request;
+    const struct event_source *events = request->events;
+    struct time_range all = NO_TIMES;
+    for (size_t run = 0; run < index->run_count; run++)
+        all = (struct time_range){MIN(all.first_s, index->runs[run].first_s),
+                                  MAX(all.last_s, index->runs[run].last_s)};
+    if (all.first_s > all.last_s)
+        return FAIL(error, ERROR_BAD_DATA, "%s: no row has a finite time", events->name);
+
+    const double gap_s =
+        (all.last_s - all.first_s) / (double)(request->end_row - request->first_row);
+    const bool stated = events->duration_s > 0 && uses_all_rows(request);
+    if (stated && all.last_s <= 1.001 * events->duration_s) {
+        *scan = (struct scan_time){.end_s = events->duration_s};
+        return true;
+    }
+    const bool starts_late = all.first_s > fmax(TELLING_GAPS * gap_s, 0.01 * all.last_s);
+    *scan = (struct scan_time){starts_late ? all.first_s : MIN(all.first_s, 0), all.last_s + gap_s,
+                               TELLING_GAPS * gap_s};
+    if (stated || (starts_late && uses_all_rows(request)))
+        observer_remark(
+            observer, REMARK_WARNING,
+            "the times run from %.9g to %.9g s%s, and the scan is taken to last that "
+            "long; if its clock does not start at 0, give /events the attribute start_s",
+            all.first_s, all.last_s, stated ? ", beyond duration_s" : "");
+    return true;
+}
+
+static void cover_frame(struct frame *frame, const struct scan_time *scan)
+{
+    const double *asked_s = frame->asked_s;
+    const double slack_s = fmin(scan->doubt_s, 0.01 * (asked_s[1] - asked_s[0]));
+    frame->covered_s[0] = asked_s[0] < scan->start_s - slack_s ? scan->start_s : asked_s[0];
+    frame->covered_s[1] = asked_s[1] > scan->end_s + slack_s ? scan->end_s : asked_s[1];
+    frame->covered_s[1] = MAX(frame->covered_s[0], frame->covered_s[1]);
+}
+
+static void warn_of_short_frames(const struct timeline *timeline, const struct observer *observer)
+{
+    for (int i = 0; i < timeline->count; i++) {
+        const struct frame *frame = &timeline->frames[i];
+        const double asked_s = frame->asked_s[1] - frame->asked_s[0];
+        if (frame_duration_s(frame) > 0 && frame_duration_s(frame) < 0.999 * asked_s)
+            observer_remark(observer, REMARK_WARNING,
+                            "frame %d outlasts the scan: only %.6g s of its %.6g s are covered, "
+                            "and it is scaled by those",
+                            i, frame_duration_s(frame), asked_s);
+    }
+}
+
+static bool time_frames(struct timeline *timeline, const struct timeline_request *request,
+                        const struct observer *observer, struct error *error)
+{
+    struct time_index index = {.request = request};
+    struct scan_time scan;
+    const bool found = read_times(&index, timeline, observer, error) &&
+                       find_scan_time(&index, &scan, observer, error);
+    for (struct frame *frame = timeline->frames;
+         found && frame < timeline->frames + timeline->count; frame++) {
+        if (timeline->cut) {
+            find_rows(frame, &index);
+        } else {
+            frame->asked_s[0] = scan.start_s;
+            frame->asked_s[1] = scan.end_s;
+        }
+        cover_frame(frame, &scan);
+    }
+    if (found && timeline->cut) {
+        timeline->fates[FATE_NOT_FINITE] = index.not_finite;
+        timeline->fates[FATE_OUTSIDE_FRAMES] = index.outside;
+        warn_of_short_frames(timeline, observer);
+    }
+    free(index.runs);
+    free(index.union_of_frames);
+    return found;
+}
+
+static bool check_durations(const struct timeline *timeline, const struct timeline_request *request,
+                            struct error *error)
+{
+    const char *name = request->events->name;
+    if (!timeline->cut && request->time_needed_by && frame_duration_s(timeline->frames) <= 0)
+        return FAIL(error, ERROR_BAD_DATA,
+                    "%s needs the scan's duration, and %s has neither a time column that tells it "
+                    "nor the attribute duration_s of /events%s",
+                    request->time_needed_by, name, uses_all_rows(request) ? "" : " for these rows");
+    for (int i = 0; i < timeline->count; i++)
+        if (!(frame_decay_factor(&timeline->frames[i]) < MOST_DECAY_FACTOR))
+            return FAIL(
+                error, ERROR_BAD_DATA,
+                "%s: no %s is left at %.9g s; times must be in seconds from the start of the scan",
+                name, isotope_names[request->isotope], timeline->frames[i].covered_s[0]);
+    return true;
+}
+
+bool timeline_create(struct timeline *timeline, const struct timeline_request *request,
+                     const struct observer *observer, struct error *error)
+{
+    const struct event_source *events = request->events;
+    *timeline = (struct timeline){.count = MAX(request->frame_count, 1), .cut = request->frames_s};
+    const bool has_times = events->groups & COLUMNS_TIME;
+    if (request->first_row >= request->end_row)
+        return FAIL(error, ERROR_BAD_DATA, "%s holds no events", events->name);
+    if (timeline->cut && !has_times)
+        return FAIL(error, ERROR_BAD_DATA, "frames need a time column, and %s has none",
+                    events->name);
+    timeline->frames = memory_allocate(timeline->count, sizeof *timeline->frames, error);
+    if (!timeline->frames)
+        return false;
+
+    const double duration_s = uses_all_rows(request) ? events->duration_s : 0;
+    for (int i = 0; i < timeline->count; i++) {
+        struct frame *frame = &timeline->frames[i];
+        *frame = (struct frame){{0, duration_s},
+                                {0, duration_s},
+                                request->first_row,
+                                request->end_row,
+                                request->isotope};
+        for (int end = 0; timeline->cut && end < 2; end++)
+            frame->asked_s[end] = rounded_time_s(request->frames_s[i][end]);
+    }
+    const bool reads_times = timeline->cut || (request->time_needed_by && has_times);
+    return (!reads_times || time_frames(timeline, request, observer, error)) &&
+           check_durations(timeline, request, error);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    free(timeline->frames);
+    *timeline = (struct timeline){0};
+}
+
+double frame_decay_factor(const struct frame *frame)
+{
+    const double duration_s = frame_duration_s(frame);
+    if (duration_s <= 0)
+        return 1;
+    return exp(isotope_decay_per_s(frame->isotope) * frame->covered_s[0]) * duration_s /
+           isotope_exposure_s(frame->isotope, duration_s);
+}
+
+double frame_share_before(const struct frame *frame, double time_s)
+{
+    return isotope_exposure_s(frame->isotope, time_s - frame->covered_s[0]) /
+           isotope_exposure_s(frame->isotope, frame_duration_s(frame));
+}
+
+double frame_bq_ml_per_decay(const struct frame *frame, double voxel_mm3)
+{
+    const double duration_s = frame_duration_s(frame);
+    if (duration_s <= 0)
+        return 0;
+    return frame_decay_factor(frame) / isotope_positron_fraction(frame->isotope) /
+           (duration_s * 1e-3 * voxel_mm3);
+}

@@ -1,0 +1,119 @@
+#include "core/pilot.h"
+
+/* Enough for the coarse shape of the activity, which is all that scatter depends on. */
+enum { UPDATES = 12, MOST_SUBSETS = 4, LEAST_SUBSET_SAMPLES = 20000, VOXELS_PER_SAMPLE = 16 };
+
+struct pilot {
+    struct engine *engine;
+    const struct survey *survey;
+    struct background *background;
+    struct screened_rows rows; /* its lines are the survey's */
+    size_t block_rows;
+    int subsets;
+};
+
+static void make_rays(const struct projector *projector, const struct screened_rows *rows)
+{
+    const struct cpu_kernels *kernels = cpu_kernels_choose();
+#pragma omp parallel for schedule(dynamic, 16)
+    for (size_t first = 0; first < rows->count; first += LINE_BLOCK) {
+        const size_t count = MIN(LINE_BLOCK, rows->count - first);
+        struct line_block block;
+        line_block_fill(&block, rows->lines + first, count);
+        kernels->make_rays(projector, &block, count, rows->rays + first);
+        for (size_t i = first; i < first + count; i++)
+            if (rows->lines[i].fate != FATE_PROJECTED)
+                rows->rays[i].planes = 0;
+    }
+}
+
+static bool store_samples(const struct pilot *pilot, struct ray_store *store, struct error *error)
+{
+    const struct survey *survey = pilot->survey;
+    struct screened_rows rows = pilot->rows;
+    for (size_t first = 0; first < survey->sample_count; first += rows.count) {
+        rows.lines = survey->samples + first;
+        rows.count = MIN(pilot->block_rows, survey->sample_count - first);
+        make_rays(&pilot->engine->setup.projector, &rows);
+        if (!background_apply(pilot->background, &rows, survey->stride, pilot->engine->backend,
+                              error) ||
+            !ray_store_append(store, first, rows.rays, rows.count, error))
+            return false;
+    }
+    return true;
+}
+
+/* Into the engine's image. */
+static bool reconstruct_samples(const struct pilot *pilot, struct error *error)
+{
+    const struct engine *engine = pilot->engine;
+    const struct em_settings settings = {.mask_threshold =
+                                             engine->request->algorithm.mask_threshold};
+    const struct observer silent = {0};
+    struct subsets subsets = {0};
+    struct em em;
+    struct ray_store *store = ray_store_create(pilot->subsets, engine->budget.store_bytes,
+                                               engine->request->scratch_folder, error);
+    bool done = store && store_samples(pilot, store, error) &&
+                subsets_plan(&subsets, engine->backend, store, &silent, error) &&
+                em_start(&em, &subsets, &settings, engine->sensitivity, engine->image, error);
+    for (int updates = 0; done && updates < UPDATES; updates += pilot->subsets)
+        done = em_iterate(&em, &(struct em_record){0}, &silent, (struct interval){0}, error);
+    done = done && em_read_image(&em, engine->image, error);
+    subsets_free(&subsets);
+    ray_store_free(store);
+    return done;
+}
+
+static bool simulate_scatter(const struct pilot *pilot, struct error *error)
+{
+    struct engine *engine = pilot->engine;
+    struct corrections *corrections = &engine->corrections;
+    scatterer_set_activity(&corrections->scatterer,
+                           &(struct volume){engine->request->grid, engine->image},
+                           pilot->survey->stride);
+    const struct itinerary *itinerary = pilot->background->itinerary;
+    for (int station = 0; station < itinerary->station_count; station++) {
+        const struct scatter_scene scene = {&corrections->scatterer, &corrections->cells,
+                                            &corrections->nodes,
+                                            &itinerary->stations[station].pose};
+        if (!scatter_table_simulate(&pilot->background->scatter[station], &scene, engine->backend,
+                                    error))
+            return false;
+    }
+    return true;
+}
+
+static int count_subsets(const struct engine *engine, const struct survey *survey)
+{
+    size_t projected = 0;
+    for (size_t i = 0; i < survey->sample_count; i++)
+        projected += survey->samples[i].fate == FATE_PROJECTED;
+    const size_t least =
+        MAX(LEAST_SUBSET_SAMPLES, grid_voxel_count(&engine->request->grid) / VOXELS_PER_SAMPLE);
+    return (int)CLAMP(projected / least, 1, MOST_SUBSETS);
+}
+
+bool pilot_estimate_scatter(struct engine *engine, const struct survey *survey,
+                            struct background *background, const struct observer *observer,
+                            struct tail_fit *fit, struct error *error)
+{
+    struct pilot pilot = {
+        .engine = engine,
+        .survey = survey,
+        .background = background,
+        .block_rows = MIN(engine_screening(engine, 0).block_rows, survey->sample_count),
+        .subsets = count_subsets(engine, survey),
+    };
+    bool done = screened_rows_create(&pilot.rows, pilot.block_rows, true, error);
+    const int rounds = engine->request->corrections.scatter_rounds;
+    for (int round = 0; done && round < rounds; round++) {
+        observer_progress(observer, "scatter", (double)round / rounds);
+        done = reconstruct_samples(&pilot, error) && simulate_scatter(&pilot, error) &&
+               tail_fit_run(background, survey, fit, error);
+        background->scatter_scale = fit->scale;
+    }
+    observer_progress(observer, "scatter", 1);
+    screened_rows_free(&pilot.rows);
+    return done;
+}

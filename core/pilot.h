@@ -1,0 +1,17 @@
+/* Scatter depends on the image, and the image on the scatter. So both are improved in rounds, on a
+ * sample of the frame's events, before all of them are loaded. */
+#ifndef PETREL_CORE_PILOT_H
+#define PETREL_CORE_PILOT_H
+
+#include "core/corrections/tail_fit.h"
+#include "core/engine.h"
+
+/* Of the frame's rows. More would make the scatter's scale less noisy than its present 0.5%. */
+enum { PILOT_SAMPLES = 1 << 20 };
+
+/* Leaves the scaled scatter in `background`. The engine must hold the frame's sensitivity. */
+bool pilot_estimate_scatter(struct engine *engine, const struct survey *survey,
+                            struct background *background, const struct observer *observer,
+                            struct tail_fit *fit, struct error *error);
+
+#endif

@@ -1,0 +1,78 @@
+#include "core/rehearsal.h"
+
+#include "core/fates.h"
+#include "core/frame_run.h"
+#include "core/loading.h"
+
+#include <string.h>
+
+enum { TOF_SAMPLES = 1 << 19 };
+
+/* `fullest` takes over the survey, if this frame has the most events so far. */
+static bool rehearse_frame(struct engine *engine, int frame, struct rehearsal *rehearsal,
+                           struct screening *whole, struct survey *fullest, struct error *error)
+{
+    const struct reconstruction *request = engine->request;
+    const struct observer remarks_only = {.remark = request->observer.remark,
+                                          .context = request->observer.context};
+    struct frame_run run = {.screening = engine_screening(engine, frame)};
+    run.screening.itinerary = &run.itinerary;
+    run.screening.cells = &engine->corrections.cells;
+    if (request->timeline->count > 1)
+        run.screening.observer = &remarks_only;
+    const bool done =
+        itinerary_create(&run.itinerary, &request->corrections.motion, run.screening.frame,
+                         &request->grid, error) &&
+        survey_run(&run.survey, &run.screening, TOF_SAMPLES, error) &&
+        background_create(&run.background, &engine->corrections, &run.screening, &run.survey,
+                          error) &&
+        fates_add_frame(whole, &run.screening, frame + 1 == request->timeline->count, error);
+
+    struct frame_outcome *outcome = &rehearsal->result.frames[frame];
+    const uint64_t events = run.screening.fates[FATE_PROJECTED];
+    memcpy(outcome->fates, run.screening.fates, sizeof outcome->fates);
+    if (events > 0) {
+        outcome->subsets = loading_most_subsets(&request->algorithm, events);
+        outcome->iterations = frame_run_iterations(&request->algorithm, outcome->subsets);
+    }
+    if (events > rehearsal->most_events) {
+        rehearsal->most_events = events;
+        survey_free(fullest);
+        *fullest = run.survey;
+        run.survey = (struct survey){0};
+    }
+    frame_run_free(&run);
+    return done;
+}
+
+static bool rehearse_frames(struct engine *engine, struct rehearsal *rehearsal, struct error *error)
+{
+    const struct reconstruction *request = engine->request;
+    struct screening whole = engine_screening(engine, 0);
+    memcpy(whole.fates, rehearsal->result.fates, sizeof whole.fates);
+    struct survey fullest = {0};
+    bool done = true;
+    for (int frame = 0; done && frame < request->timeline->count; frame++)
+        done = rehearse_frame(engine, frame, rehearsal, &whole, &fullest, error);
+    memcpy(rehearsal->result.fates, whole.fates, sizeof whole.fates);
+
+    if (done)
+        fates_warn_of_frames(request, &rehearsal->result);
+    if (done && rehearsal->result.used_tof)
+        done = tof_check(fullest.samples, fullest.sample_count, request->scanner->tof_fwhm_ps,
+                         &rehearsal->tof, error);
+    survey_free(&fullest);
+    rehearsal->memory = setup_memory_needs(&engine->setup, rehearsal->most_events);
+    return done;
+}
+
+bool rehearse(const struct reconstruction *request, struct rehearsal *rehearsal,
+              struct error *error)
+{
+    *rehearsal = (struct rehearsal){0};
+    struct engine engine;
+    const bool done = engine_create(&engine, request, &rehearsal->result, error) &&
+                      rehearse_frames(&engine, rehearsal, error);
+    engine_free(&engine);
+    return done;
+}
