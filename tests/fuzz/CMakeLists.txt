@@ -20,3 +20,10 @@ foreach(name fuzz_formats fuzz_text_table)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE petrel_parsers)
 endforeach()
+
+# The key tables name things all over the program, so the rest of it is linked, unwatched.
+get_target_property(settings petrel_io SOURCES)
+list(FILTER settings INCLUDE REGEX "^(settings/(document|keys.*|settings|syntax)|events_layout)\\.c$")
+list(TRANSFORM settings PREPEND ${PROJECT_SOURCE_DIR}/io/)
+add_executable(fuzz_settings fuzz_settings.c ${settings})
+target_link_libraries(fuzz_settings PRIVATE petrel_parsers petrel_io)

@@ -62,6 +62,10 @@ YRT = {
     "axialFOV": 2,
 }
 YRT_TABLE = YRT | {"detCoord": "fuzz.lut", "detMask": "fuzz.mask"}
+SETTINGS = """\ufeffevents = "a\\x41.h5"; scanner = "long-axial"; rows = [1, 0x10]; /* c */ # d\r
+image = { size = [3, 4, 5]; voxel_mm = (1, 2.5, 3e0); units = "decays"; };
+algorithm : { iterations = 010L; prior = { type = "rdp"; beta = .3; }; };
+events_layout = { columns = "x1=a[0], tof = 't 1' time -"; tof_sign = "t2-t1"; }; // e"""
 
 SEEDS: dict[str, list[list[str | bytes]]] = {
     "fuzz_text_table": [
@@ -70,6 +74,7 @@ SEEDS: dict[str, list[list[str | bytes]]] = {
         ["", "1\t2,345\t\u22123\t4\ttrue\n1\t\t3\u00a0\t4\t5\r"],
         ["skip*2,t,-,x,...", "1,2,3,4,5,6,7\n1|2|nan\n"],
     ],
+    "fuzz_settings": [[SETTINGS, "model.psf_fwhm_mm=[1, 2, 3]"], [SETTINGS, "scanner.rings=2"]],
     "fuzz_formats": [
         ["text", "t1,x1,y1,z1,t2,x2,y2,z2", "1e-6 1 2 3 2e-6 4 5 6\n"],
         ["text", "", "crystal1,crystal2,tof (ns),time,delayed,randoms,scatter\n1,2,3,4,1,5,6\n"],
