@@ -1,9 +1,19 @@
-/* The reader of delimited text. The parts are the columns' names, which may be empty, and the file.
- */
+/* The reader of delimited text, and that of poses, which is built on it. The parts are the columns'
+ * names, which may be empty, and the file. */
 #include "io/formats/text_table.h"
+#include "io/pose_file.h"
 #include "tests/fuzz/parts.h"
 
 #include <stdlib.h>
+
+static void read_as_poses(const char *path)
+{
+    struct error error = {0};
+    struct motion motion;
+    if (!pose_file_read(path, &motion, &error) && (!error.kind || !*error.message))
+        abort();
+    free(motion.poses);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -29,6 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!ok && (!error.kind || !*error.message))
         abort();
     text_table_close(table);
+    if (!*names)
+        read_as_poses("fuzz.table");
     free(names);
     return 0;
 }

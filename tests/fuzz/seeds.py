@@ -73,8 +73,14 @@ SEEDS: dict[str, list[list[str | bytes]]] = {
         ["", "\ufeff# t x y\ns mm cm\n1 2.5 3 # one\n#N/A 2 3\n"],
         ["", "1\t2,345\t\u22123\t4\ttrue\n1\t\t3\u00a0\t4\t5\r"],
         ["skip*2,t,-,x,...", "1,2,3,4,5,6,7\n1|2|nan\n"],
+        ["", "time,tx,ty,tz,rot_x,ry,rz (rad)\n0,0,0,0,0,0,0\n1.5,1,2,3,4,5,0.1\n"],
     ],
-    "fuzz_settings": [[SETTINGS, "model.psf_fwhm_mm=[1, 2, 3]"], [SETTINGS, "scanner.rings=2"]],
+    "fuzz_settings": [
+        [SETTINGS, "model.psf_fwhm_mm=[1, 2, 3]"],
+        [SETTINGS, "scanner.rings=2"],
+        ['frames = "2x10, 3 \u00d7 .5 s; 1e1";', "corrections.motion=poses.csv"],
+        ["frames = ([0, 1], (1, 2.5));", 'corrections={attenuation=("a","b");isotope="F-18"}'],
+    ],
     "fuzz_formats": [
         ["text", "t1,x1,y1,z1,t2,x2,y2,z2", "1e-6 1 2 3 2e-6 4 5 6\n"],
         ["text", "", "crystal1,crystal2,tof (ns),time,delayed,randoms,scatter\n1,2,3,4,1,5,6\n"],
