@@ -76,6 +76,7 @@ add_library(petrel_io STATIC
     settings/syntax.c
     support/path.c
     support/staged_file.c
+    support/units.c
     support/words.c)
 target_link_libraries(petrel_io PUBLIC petrel_core HDF5::HDF5 PkgConfig::IO_LIBRARIES)
 

@@ -113,9 +113,15 @@ static bool select_field(struct events_file *events, enum event_field field, str
     if (index < 0)
         return false;
     char *unit = table_units(events->table, name);
-    table_rescale(events->table, index, events_layout_scale(&events->layout, field, unit),
-                  is_crystal(field) ? -events->layout.first_crystal : 0);
+    double scale = 1;
+    const bool scaled = events_layout_scale(&events->layout, field, unit, &scale, error);
     free(unit);
+    if (!scaled) {
+        error_prefix(error, "column %s", name);
+        return false;
+    }
+    table_rescale(events->table, index, scale,
+                  is_crystal(field) ? -events->layout.first_crystal : 0);
     events->selected[field] = index;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "io/events_layout.h"
 
+#include "io/support/units.h"
 #include "io/support/words.h"
 
 #include <string.h>
@@ -13,12 +14,10 @@ const char *const event_field_names[FIELD_COUNT] = {
     "crystal1", "crystal2", "delayed", "time", "randoms", "scatter",
 };
 
+/* The first after "auto" is petrel's own. */
 static const char *const length_units[] = {"auto", "mm", "cm", "m", NULL};
-static const double lengths_mm[] = {1, 1, 10, 1e3};
 static const char *const tof_units[] = {"auto", "ps", "ns", "s", NULL};
-static const double tofs_ps[] = {1, 1, 1e3, 1e12};
 static const char *const time_units[] = {"auto", "s", "ms", "us", "ns", "ps", NULL};
-static const double times_s[] = {1, 1, 1e-3, 1e-6, 1e-9, 1e-12};
 static const char *const tof_signs[] = {"t1-t2", "t2-t1", NULL};
 
 const struct key events_layout_keys[] = {
@@ -94,23 +93,30 @@ bool events_layout_names(const char *columns, struct column_names *names, struct
     return true;
 }
 
-static int choose_unit(int chosen, const char *const *units, const char *stated)
+static bool find_scale(const char *key, const char *const *units, int chosen, const char *stated,
+                       double *scale, struct error *error)
 {
-    for (int unit = 0; chosen == 0 && stated && units[unit]; unit++)
-        if (strcasecmp(units[unit], stated) == 0)
-            chosen = unit;
-    return chosen;
+    const char *unit = chosen > 0 ? units[chosen] : stated && *stated ? stated : units[1];
+    *scale = units_factor(unit, strlen(unit), units[1]);
+    return *scale > 0 || FAIL(error, ERROR_BAD_DATA,
+                              "its units are \"%.60s\", which cannot be converted to %s; if that "
+                              "is a mistake in the file, set events_layout.%s",
+                              unit, units[1], key);
 }
 
-double events_layout_scale(const struct events_layout *layout, enum event_field field,
-                           const char *stated_unit)
+bool events_layout_scale(const struct events_layout *layout, enum event_field field,
+                         const char *stated_unit, double *scale, struct error *error)
 {
+    *scale = 1;
     if (field <= FIELD_Z2)
-        return lengths_mm[choose_unit(layout->length_unit, length_units, stated_unit)];
-    if (field == FIELD_TOF)
-        return tofs_ps[choose_unit(layout->tof_unit, tof_units, stated_unit)] *
-               (layout->tof_is_reversed ? -1 : 1);
+        return find_scale("length_unit", length_units, layout->length_unit, stated_unit, scale,
+                          error);
     if (field == FIELD_TIME)
-        return times_s[choose_unit(layout->time_unit, time_units, stated_unit)];
-    return 1;
+        return find_scale("time_unit", time_units, layout->time_unit, stated_unit, scale, error);
+    if (field != FIELD_TOF)
+        return true;
+    const bool found =
+        find_scale("tof_unit", tof_units, layout->tof_unit, stated_unit, scale, error);
+    *scale *= layout->tof_is_reversed ? -1 : 1;
+    return found;
 }

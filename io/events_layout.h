@@ -45,7 +45,7 @@ struct column_names {
 bool events_layout_names(const char *columns, struct column_names *names, struct error *error);
 
 /* What turns a field's stored values into petrel's. `stated_unit` is the column's own, or NULL. */
-double events_layout_scale(const struct events_layout *layout, enum event_field field,
-                           const char *stated_unit);
+bool events_layout_scale(const struct events_layout *layout, enum event_field field,
+                         const char *stated_unit, double *scale, struct error *error);
 
 #endif

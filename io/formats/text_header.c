@@ -1,31 +1,11 @@
 #include "io/formats/text_header.h"
 
 #include "core/maths.h"
+#include "io/support/units.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-
-enum quantity { LENGTH, TIME, ANGLE };
-
-static const struct unit {
-    const char *names;
-    enum quantity quantity;
-    double size;
-} units[] = {
-    {"mm millimeters millimetres", LENGTH, 1},
-    {"cm", LENGTH, 10},
-    {"m meters metres", LENGTH, 1e3},
-    {"um \xC2\xB5m \xCE\xBCm \xB5m", LENGTH, 1e-3},
-    {"s sec seconds", TIME, 1e12},
-    {"ms msec milliseconds", TIME, 1e9},
-    {"us \xC2\xB5s \xCE\xBCs \xB5s", TIME, 1e6},
-    {"ns", TIME, 1e3},
-    {"ps", TIME, 1},
-    {"min minutes", TIME, 60e12},
-    {"deg degrees \xC2\xB0 \xB0", ANGLE, 1},
-    {"rad radians", ANGLE, 180 / M_PI},
-};
 
 /* What a name means. */
 struct meaning {
@@ -33,34 +13,10 @@ struct meaning {
     struct cell unit;
 };
 
-static bool is_one_of(struct cell cell, const char *words)
-{
-    char wanted[48];
-    size_t length = 0;
-    for (int i = 0; i < cell.length && length < sizeof wanted; i++)
-        if (!strchr(" _-()[],#", cell.text[i]))
-            wanted[length++] = (char)tolower((unsigned char)cell.text[i]);
-    for (const char *word = words; *word; word += strspn(word, " ")) {
-        const size_t word_length = strcspn(word, " ");
-        if (word_length == length && memcmp(word, wanted, length) == 0)
-            return true;
-        word += word_length;
-    }
-    return false;
-}
-
-static const struct unit *find_unit(struct cell name)
-{
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (is_one_of(name, units[i].names))
-            return &units[i];
-    return NULL;
-}
-
 static int find_column(const struct text_column *columns, struct cell name)
 {
     for (int i = 0; columns[i].names; i++)
-        if (is_one_of(name, columns[i].names))
+        if (words_include(columns[i].names, name.text, name.length))
             return i;
     return -1;
 }
@@ -77,7 +33,7 @@ static struct meaning interpret(const struct text_column *columns, struct cell n
             last_gap = at;
     }
     const int column = find_column(columns, name);
-    if (column < 0 && last_gap && find_unit(cell_trim(last_gap + 1, end)))
+    if (column < 0 && last_gap && units_know(last_gap + 1, end - last_gap - 1))
         return (struct meaning){find_column(columns, cell_trim(name.text, last_gap)),
                                 cell_trim(last_gap + 1, end)};
     return (struct meaning){.column = column};
@@ -112,11 +68,7 @@ struct cell text_column_name(const struct text_column *column)
 /* From `unit` to the column's own; 0 if that cannot be done. */
 static double find_scale(const struct text_column *column, struct cell unit)
 {
-    if (unit.length == 0 || !column->unit)
-        return 1;
-    const struct unit *from = find_unit(unit);
-    const struct unit *to = find_unit((struct cell){column->unit, (int)strlen(column->unit)});
-    return from && to && from->quantity == to->quantity ? from->size / to->size : 0;
+    return unit.length > 0 && column->unit ? units_factor(unit.text, unit.length, column->unit) : 1;
 }
 
 /* How many cells an unwanted name stands for. */

@@ -8,6 +8,22 @@
 
 enum { LETTERS_COMPARED = 48 };
 
+bool words_include(const char *words, const char *name, size_t length)
+{
+    char wanted[LETTERS_COMPARED];
+    size_t kept = 0;
+    for (size_t i = 0; i < length && kept < sizeof wanted; i++)
+        if (!strchr(" _-()[],#", name[i]))
+            wanted[kept++] = (char)tolower((unsigned char)name[i]);
+    for (const char *word = words; *word; word += strspn(word, " ")) {
+        const size_t word_length = strcspn(word, " ");
+        if (word_length == kept && memcmp(word, wanted, kept) == 0)
+            return true;
+        word += word_length;
+    }
+    return false;
+}
+
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);

@@ -90,7 +90,7 @@ def test_other_names_units_and_sign(petrel, tmp_path, prompts):
 
 def test_units_in_attributes(petrel, tmp_path, scan):
     with h5py.File(write_events(tmp_path / "other.h5", scan), "r+") as file:
-        for name, unit in ("x1", "cm"), ("y1", "m"), ("tof", "ns"):
+        for name, unit in ("x1", "cm"), ("y1", "Metres"), ("tof", "nanosecond"):
             file[f"events/{name}"].attrs["units"] = unit
             file[f"events/{name}"][:2] = [-2, 3]
             file[f"events/{name}"][2:] = 0
@@ -98,6 +98,13 @@ def test_units_in_attributes(petrel, tmp_path, scan):
     report = " ".join(petrel("info", "other.h5").stdout.split())
     assert "x1 -20 to 30 mm y1 -2000 to 3000 mm" in report
     assert "tof -2000 to 3000 ps time 0 to 0.599 s" in report
+
+
+def test_an_unknown_unit_is_not_taken_for_ours(petrel, tmp_path, scan):
+    with h5py.File(write_events(tmp_path / "other.h5", scan), "r+") as file:
+        file["events/tof"].attrs["units"] = "mm"
+    assert 'column tof: its units are "mm"' in refusal(petrel, BAD_DATA)
+    assert_same_image(petrel, tof_unit="ps")
 
 
 @pytest.fixture
