@@ -4,11 +4,12 @@
 #include "io/formats/key_values.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
 
 enum { MAX_LINES_PER_EVENT = 4096 };
 
-enum flag { ATTENUATION, KIND, SCATTER, RANDOMS, NORMALIZATION, TOF, POINTS, FLAG_COUNT };
+enum flag { ATTENUATION, KIND, SCATTER, RANDOMS, NORMALIZATION, TOF, FLAG_COUNT };
 
 static const char *const flag_keys[] = {
     [ATTENUATION] = "Attenuation correction flag",
@@ -17,7 +18,6 @@ static const char *const flag_keys[] = {
     [RANDOMS] = "Random correction flag",
     [NORMALIZATION] = "Normalization correction flag",
     [TOF] = "TOF information flag",
-    [POINTS] = "POI correction flag",
 };
 
 struct contents {
@@ -41,6 +41,24 @@ static bool check_kind(const struct key_values *header, struct error *error)
                 header->path, mode, type);
 }
 
+/* The fields that these add could make a record pass for one of doubles. */
+static bool check_no_other_fields(const struct key_values *header, struct error *error)
+{
+    static const char *const keys[] = {"POI correction flag", "POI info flag",
+                                       "Per event TOF resolution flag"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        double flag = 0;
+        if (!key_values_whole(header, keys[i], 1, &flag, error))
+            return false;
+        if (flag)
+            return FAIL(error, ERROR_BAD_DATA,
+                        "%s: \"%s\" is 1, but events with points of interaction or their own TOF "
+                        "resolution cannot be imported",
+                        header->path, keys[i]);
+    }
+    return true;
+}
+
 static bool read_contents(const struct key_values *header, struct contents *contents,
                           struct error *error)
 {
@@ -48,9 +66,6 @@ static bool read_contents(const struct key_values *header, struct contents *cont
     for (int flag = 0; flag < FLAG_COUNT; flag++)
         if (!key_values_whole(header, flag_keys[flag], 1, &contents->flags[flag], error))
             return false;
-    if (contents->flags[POINTS])
-        return FAIL(error, ERROR_BAD_DATA,
-                    "%s: events with points of interaction (POI) cannot be imported", header->path);
     return key_values_whole(header, "Maximum number of lines per event", MAX_LINES_PER_EVENT,
                             &contents->max_lines, error) &&
            key_values_whole(header, "Number of events", 1e14, &contents->event_count, error);
@@ -78,7 +93,7 @@ static bool open_records(struct import *import, const struct key_values *header,
     struct crystal_events *events = import->state;
     struct contents contents;
     char path[PATH_MAX];
-    if (!read_contents(header, &contents, error) ||
+    if (!check_no_other_fields(header, error) || !read_contents(header, &contents, error) ||
         !import_find_file(import, header->path, key_values_text(header, "Data filename"), path,
                           error) ||
         !record_file_open(&events->file, path, error))
@@ -117,6 +132,12 @@ static void remark(const struct import *import, const struct key_values *header)
             "the events' attenuation and normalization factors are kept as columns, but "
             "recon does not use them, as they cannot give a sensitivity; set "
             "corrections.attenuation and corrections.normalization");
+    const char *calibration = key_values_text(header, "Calibration factor");
+    if (calibration && strtod(calibration, NULL) != 1)
+        observer_remark(observer, REMARK_NOTE,
+                        "the calibration factor %.30s belongs to CASToR's own model and is not "
+                        "used; see corrections.calibration",
+                        calibration);
     if (layout->line_count)
         observer_remark(observer, REMARK_NOTE,
                         "an event that stands for several lines is put on one of them, in turn");

@@ -4,7 +4,6 @@
 #include "io/formats/key_values.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { MAX_LAYERS = 256 };
@@ -16,32 +15,54 @@ struct layers {
     double interaction_mm[MAX_LAYERS]; /* from the front face; negative for the center */
 };
 
-static bool exists_in(const char *folder, const char *name, char stem[PATH_MAX])
+/* A header and its table, as users write them and as CASToR saves them from a .geom file. */
+static const char *const extensions[][2] = {{".hscan", ".lut"}, {".ghscan", ".glut"}};
+
+struct files {
+    char header[PATH_MAX], table[PATH_MAX];
+};
+
+static bool find_pair(const char *stem, size_t length, struct files *files)
 {
-    char path[PATH_MAX];
-    return path_join(folder, name, stem) &&
-           snprintf(path, sizeof path, "%s.hscan", stem) < PATH_MAX && access(path, F_OK) == 0;
+    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
+        snprintf(files->header, PATH_MAX, "%.*s%s", (int)length, stem, extensions[i][0]);
+        snprintf(files->table, PATH_MAX, "%.*s%s", (int)length, stem, extensions[i][1]);
+        if (access(files->header, F_OK) == 0)
+            return true;
+    }
+    return false;
 }
 
-/* The two files' path without its extension. The map is one of them, or their folder. */
-static bool find_stem(const struct import_request *request, const char *name, char stem[PATH_MAX],
-                      struct error *error)
+static bool find_in(const char *folder, const char *name, struct files *files)
 {
-    const char *extension = request->map ? strrchr(request->map, '.') : NULL;
-    if (extension && (strcasecmp(extension, ".hscan") == 0 || strcasecmp(extension, ".lut") == 0)) {
-        snprintf(stem, PATH_MAX, "%.*s", (int)(extension - request->map), request->map);
-        return true;
-    }
+    char stem[PATH_MAX];
+    return path_join(folder, name, stem) && find_pair(stem, strlen(stem), files);
+}
+
+/* The map is one of the scanner's files, or their folder. */
+static bool find_by_map(const char *map, const char *name, struct files *files)
+{
+    const char *extension = strrchr(map, '.');
+    return find_in(map, name, files) || (extension && find_pair(map, extension - map, files));
+}
+
+static bool find_as_usual(const char *input, const char *name, struct files *files)
+{
     char folder[PATH_MAX];
-    path_folder(request->input, folder);
-    if (exists_in(request->map ? request->map : folder, name, stem))
-        return true;
-    const char *config = request->map ? NULL : getenv("CASTOR_CONFIG");
-    if (config && path_join(config, "scanner", folder) && exists_in(folder, name, stem))
-        return true;
-    return FAIL(error, ERROR_NO_INPUT,
+    path_folder(input, folder);
+    const char *config = getenv("CASTOR_CONFIG");
+    return find_in(folder, name, files) ||
+           (config && path_join(config, "scanner", folder) && find_in(folder, name, files));
+}
+
+static bool find_files(const struct import_request *request, const char *name, struct files *files,
+                       struct error *error)
+{
+    return (request->map ? find_by_map(request->map, name, files)
+                         : find_as_usual(request->input, name, files)) ||
+           FAIL(error, ERROR_NO_INPUT,
                 "%s: cannot find %s.hscan and its .lut; give the .hscan or its folder with --map. "
-                "A scanner that has only a .geom file cannot be imported",
+                "For a .geom file, castor-recon -olut saves a .ghscan and a .glut that serve too",
                 request->input, name);
 }
 
@@ -111,24 +132,20 @@ static void apply_layers(const struct layers *layers, struct scanner *scanner)
 
 bool castor_scanner_read(struct import *import, const char *name, struct error *error)
 {
-    char stem[PATH_MAX];
-    if (!find_stem(import->request, name, stem, error))
+    struct files files;
+    if (!find_files(import->request, name, &files, error))
         return false;
-    char path[PATH_MAX + 8];
-    char table[PATH_MAX + 8];
-    snprintf(path, sizeof path, "%s.hscan", stem);
-    snprintf(table, sizeof table, "%s.lut", stem);
 
     struct key_values header = {0};
     struct layers layers;
     double count = 0;
-    const bool ok = import_check_input(import, path, error) &&
-                    key_values_read(path, &header, error) &&
+    const bool ok = import_check_input(import, files.header, error) &&
+                    key_values_read(files.header, &header, error) &&
                     key_values_require(&header, "number of elements", error) &&
                     key_values_numbers(&header, "number of elements", 2, SCANNER_MAX_CRYSTALS, 1,
                                        &count, error) &&
                     read_layers(&header, count, &layers, error) &&
-                    crystal_events_read_table(import, table, (int)count, error);
+                    crystal_events_read_table(import, files.table, (int)count, error);
     if (ok)
         apply_layers(&layers, &import->scanner.described);
     key_values_free(&header);

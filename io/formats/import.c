@@ -102,6 +102,17 @@ static void store_clock(const struct import *import, const struct import_summary
                         start_s, start_s + duration_s, summary->first_s, summary->last_s);
 }
 
+static void remark_on_rates(const struct import *import)
+{
+    const bool randoms = import->content & EVENTS_RANDOMS;
+    const bool scatter = import->content & EVENTS_SCATTER;
+    if (randoms || scatter)
+        observer_remark(&import->request->observer, REMARK_NOTE,
+                        "to correct with the events' own rates, give recon%s%s",
+                        randoms ? " --set corrections.randoms=column" : "",
+                        scatter ? " --set corrections.scatter=column" : "");
+}
+
 static bool check_flip(const struct import *import, struct error *error)
 {
     return !import->request->flips_tof || import->content & EVENTS_TOF ||
@@ -124,6 +135,7 @@ bool import_run(const struct import_format *format, const struct import_request 
               copy_rows(format, &import, &output, summary, error);
     if (ok) {
         store_clock(&import, summary, &output);
+        remark_on_rates(&import);
         h5_set_text(&output, "/", "imported_from", format->name);
         ok = h5_output_commit(&output, error);
     }

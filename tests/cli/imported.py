@@ -21,12 +21,15 @@ def ring_crystals():
     return centers, outward
 
 
-def point_scan(tof_fwhm_ps=60):
-    """Crystal pairs of shape (N, 2) and their t1 - t2, from a small source at SOURCE_MM."""
-    decays = ball(20000, SOURCE_MM, 1)
+def crystal_scan(decays, tof_fwhm_ps=60):
+    """Crystal pairs of shape (N, 2) and their t1 - t2."""
     columns = cylinder_scan(decays, RADIUS_MM, RINGS * RING_PITCH_MM, tof_fwhm_ps)
     tree = KDTree(ring_crystals()[0])
     return np.stack([tree.query(end)[1] for end in ends_of(columns)], axis=1), columns["tof"]
+
+
+def point_scan(tof_fwhm_ps=60):
+    return crystal_scan(ball(20000, SOURCE_MM, 1), tof_fwhm_ps)
 
 
 def assert_source_returns(petrel, events, *settings):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -10,11 +11,14 @@ from helpers import BAD_DATA, NO_INPUT, USAGE
 from imported import (
     assert_ends,
     assert_source_returns,
+    crystal_scan,
     point_scan,
     read_events,
     ring_crystals,
     vectors,
 )
+from reference import MM_PER_PS
+from scans import grid, recon
 
 CENTERS, OUTWARD = ring_crystals()
 CDH = """Data filename: /home/elsewhere/scan.Cdf
@@ -65,15 +69,39 @@ def test_castor_reconstructs_with_its_scanner_and_tof(petrel, tmp_path):
     assert_source_returns(petrel, "out.h5")
 
 
+def test_castor_rates_take_the_background_out(petrel, tmp_path):
+    """Randoms and scatter that are even over all pairs and the whole TOF window."""
+    random = np.random.default_rng(3)
+    pairs, tof = crystal_scan(random.uniform(-1, 1, (60000, 3)) * (16, 16, 8))
+    count, window_ps, duration_s = 150000, 600, 10
+    pairs = np.vstack([pairs, random.integers(0, len(CENTERS), (count, 2))])
+    tof = np.hstack([tof, random.uniform(-window_ps / 2, window_ps / 2, count)])
+    rates = np.full(len(tof), count / (len(CENTERS) ** 2 / 2) / duration_s)
+    scatter, randoms = 0.4 * rates / (window_ps * MM_PER_PS), 0.6 * rates
+    header = f"""Scatter correction flag: 1\nRandom correction flag: 1\nTOF information flag: 1
+        TOF resolution (ps): 60\nList TOF measurement range (ps): {window_ps}"""
+    write_castor(tmp_path, plain(pairs, *(("<f4", f) for f in (scatter, randoms, tof))), header)
+    advice = re.findall(r"corrections\.\w+=column", petrel(*CASTOR).stderr)
+    settings = grid((4, 4, 4), (8, 8, 4)), "algorithm.iterations=30"
+    both, one = (
+        recon(petrel, "out.h5", *settings, *used).image.values.sum()
+        for used in (advice, advice[:1])
+    )
+    assert both == pytest.approx(60000, rel=0.04)
+    assert one > 1.3 * both
+
+
 @pytest.mark.parametrize("real", ["<f4", "<f8"])
 def test_castor_keeps_every_correction(petrel, tmp_path, real):
     names = ["Attenuation", "Scatter", "Random", "Normalization"]
     header = "".join(f"{name} correction flag: 1\n" for name in names)
     header += "Coincidence kind flag: 1\nTOF information flag: 1\n"
-    header += "List TOF measurement range (ps): 4000"
+    header += "List TOF measurement range (ps): 4000\nCalibration factor: 2e7"
     floats = [(real, [value]) for value in (0.25, 0.5, 1.5, -80)]
     write_castor(tmp_path, plain([(1, 50)], (real, [3]), ("u1", [2]), *floats), header, real=real)
-    assert "recon does not use them" in petrel(*CASTOR).stderr
+    notes = petrel(*CASTOR).stderr
+    assert "recon does not use them" in notes
+    assert "calibration factor 2e7" in notes
     events = read_events(tmp_path / "out.h5")
     columns = "attenuation_factor", "scatter", "randoms", "normalization_factor", "tof"
     assert [events[name][0] for name in columns] == [3, 0.25, 0.5, 1.5, -80]
@@ -115,6 +143,9 @@ def test_castor_finds_the_scanner_elsewhere(petrel, tmp_path):
     petrel(*CASTOR, env=os.environ | {"CASTOR_CONFIG": "config"})
     for name in ("", "OURS.hscan", "OURS.lut"):
         petrel(*CASTOR, "--map", f"config/scanner/{name}")
+    for name in ("hscan", "lut"):
+        (tmp_path / f"config/scanner/OURS.{name}").rename(tmp_path / f"config/made.g{name}")
+    petrel(*CASTOR, "--map", "config/made.geom")
 
 
 def test_castor_warns_of_events_outside_the_scan(petrel, tmp_path):
@@ -131,6 +162,7 @@ def test_castor_warns_of_events_outside_the_scan(petrel, tmp_path):
         ("scan.Cdh", lambda data: data.replace(b"Scanner", b""), '"Scanner name" is missing'),
         ("scan.Cdh", lambda data: data.replace(b"100", b"soon"), 'scan.Cdh:5: "Start time (s)"'),
         ("scan.Cdh", lambda data: data + b"POI correction flag: 1", "points of interaction"),
+        ("scan.Cdh", lambda data: data + b"Per event TOF resolution flag: 1", "own TOF resolution"),
         ("OURS.lut", lambda data: data[:-24], "768 crystals need 24 each"),
         ("OURS.lut", lambda data: data[:-24] + bytes(24), "OURS.lut: crystal 767: its normal"),
         ("OURS.hscan", lambda _: b"number of elements: 0", "from 2 to 16777216"),
