@@ -77,6 +77,23 @@ bool fates_add_frame(struct screening *whole, const struct screening *frame, boo
     return !last || conclude(whole, error);
 }
 
+static void warn_of_fewer_subsets(const struct reconstruction *request,
+                                  const struct reconstruction_result *result)
+{
+    const struct em_settings *asked = &request->algorithm;
+    int sparse = 0;
+    for (int frame = 0; frame < result->frame_count; frame++)
+        sparse +=
+            result->frames[frame].subsets > 0 && result->frames[frame].subsets < asked->subsets;
+    if (sparse > 0 && result->frame_count > 1)
+        observer_remark(&request->observer, REMARK_WARNING,
+                        "in %d of the %d frames the events are too few for %d subsets of at least "
+                        "%" PRIu64 " (algorithm.min_subset_events); those take fewer subsets and "
+                        "more iterations",
+                        sparse, result->frame_count, asked->subsets,
+                        MAX(asked->min_subset_events, 1));
+}
+
 void fates_warn_of_frames(const struct reconstruction *request,
                           const struct reconstruction_result *result)
 {
@@ -96,6 +113,7 @@ void fates_warn_of_frames(const struct reconstruction *request,
     if (empty > 1)
         observer_remark(&request->observer, REMARK_WARNING, "%d of the %d frames are empty", empty,
                         result->frame_count);
+    warn_of_fewer_subsets(request, result);
     if (request->corrections.randoms == RANDOMS_DELAYED && result->fates[FATE_DELAYED] == 0)
         observer_remark(&request->observer, REMARK_WARNING,
                         "there are no delayed events, so the randoms are taken to be none");

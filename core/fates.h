@@ -19,7 +19,8 @@ bool fates_check_fit(const struct screening *screening, double share, struct err
 bool fates_add_frame(struct screening *whole, const struct screening *frame, bool last,
                      struct error *error);
 
-/* Of frames that are empty, and of delayed events that were to give randoms and are not there. */
+/* Of frames that are empty or sparse, and of delayed events that were to give randoms and are not
+ * there. */
 void fates_warn_of_frames(const struct reconstruction *request,
                           const struct reconstruction_result *result);
 

@@ -9,6 +9,9 @@ enum { LEAST_RUN_ROWS = 256, MOST_RUNS = 1 << 16 };
 /* A pause of this many mean gaps between events is no chance. */
 static const double TELLING_GAPS = 30;
 static const double MOST_DECAY_FACTOR = 1e15;
+/* Reading the file this many times over, and this many rows in all, is worth a note. */
+static const double NOTABLE_READINGS = 8;
+static const double NOTABLE_ROWS = 1e8;
 
 struct time_range {
     double first_s, last_s;
@@ -25,6 +28,8 @@ struct time_index {
     struct time_range *union_of_frames; /* in order and apart; the ends are not included */
     int union_count;
     uint64_t not_finite, outside;
+    double tick_s;     /* the least step forward within a run */
+    bool needs_double; /* some time is not a single-precision number */
 };
 
 static int compare_starts(const void *a, const void *b)
@@ -39,7 +44,7 @@ static void unite_frames(struct time_index *index, const struct timeline *timeli
     struct time_range *ranges = index->union_of_frames;
     for (int i = 0; i < timeline->count; i++)
         ranges[i] =
-            (struct time_range){timeline->frames[i].asked_s[0], timeline->frames[i].asked_s[1]};
+            (struct time_range){timeline->frames[i].stamps_s[0], timeline->frames[i].stamps_s[1]};
     qsort(ranges, timeline->count, sizeof *ranges, compare_starts);
     int last = 0;
     for (int i = 1; i < timeline->count; i++)
@@ -66,24 +71,43 @@ static void index_block(struct time_index *index, const double *clock_s, uint64_
     const uint64_t run_rows = index->run_rows;
     uint64_t not_finite = 0;
     uint64_t outside = 0;
-#pragma omp parallel for reduction(+ : not_finite, outside)
+    double tick_s = index->tick_s;
+    bool needs_double = index->needs_double;
+#pragma omp parallel for reduction(+ : not_finite, outside) reduction(min : tick_s) reduction(|| : needs_double)
     for (uint64_t run = done / run_rows; run <= (done + count - 1) / run_rows; run++) {
         struct time_range range = index->runs[run];
         for (uint64_t row = MAX(run * run_rows, done);
              row < MIN((run + 1) * run_rows, done + count); row++) {
-            const double time_s =
-                rounded_time_s(clock_s[row - done] - index->request->events->start_s);
+            const double stamp_s = clock_s[row - done];
+            const double time_s = rounded_time_s(stamp_s - index->request->events->start_s);
             if (!isfinite(time_s)) {
                 not_finite++;
                 continue;
             }
             outside += !in_a_frame(index, time_s);
+            needs_double = needs_double || (float)stamp_s != stamp_s;
+            if (time_s > range.last_s)
+                tick_s = MIN(tick_s, time_s - range.last_s);
             range = (struct time_range){MIN(range.first_s, time_s), MAX(range.last_s, time_s)};
         }
         index->runs[run] = range;
     }
     index->not_finite += not_finite;
     index->outside += outside;
+    index->tick_s = tick_s;
+    index->needs_double = needs_double;
+}
+
+static bool index_create(struct time_index *index, const struct timeline_request *request,
+                         int frame_count, struct error *error)
+{
+    const uint64_t rows = request->end_row - request->first_row;
+    *index = (struct time_index){.request = request,
+                                 .run_rows = MAX(divide_up(rows, MOST_RUNS), LEAST_RUN_ROWS)};
+    index->run_count = divide_up(rows, index->run_rows);
+    index->runs = memory_allocate(index->run_count, sizeof *index->runs, error);
+    index->union_of_frames = memory_allocate(frame_count, sizeof(struct time_range), error);
+    return index->runs && index->union_of_frames;
 }
 
 static bool read_times(struct time_index *index, const struct timeline *timeline,
@@ -91,12 +115,8 @@ static bool read_times(struct time_index *index, const struct timeline *timeline
 {
     const struct timeline_request *request = index->request;
     const uint64_t rows = request->end_row - request->first_row;
-    index->run_rows = MAX(divide_up(rows, MOST_RUNS), LEAST_RUN_ROWS);
-    index->run_count = divide_up(rows, index->run_rows);
-    index->runs = memory_allocate(index->run_count, sizeof *index->runs, error);
-    index->union_of_frames = memory_allocate(timeline->count, sizeof(struct time_range), error);
-    if (!index->runs || !index->union_of_frames)
-        return false;
+    index->not_finite = index->outside = 0;
+    index->tick_s = INFINITY;
     for (size_t run = 0; run < index->run_count; run++)
         index->runs[run] = NO_TIMES;
     unite_frames(index, timeline);
@@ -114,13 +134,42 @@ static bool read_times(struct time_index *index, const struct timeline *timeline
     return true;
 }
 
+/* A stamp that was meant to be 0.02 s is a little less in single precision, or on a clock that
+ * counts from long ago. With the frames' ends rounded alike, it still falls in the frame that
+ * starts there. Returns whether an end has changed. */
+static bool round_ends(struct timeline *timeline, double start_s, bool to_single)
+{
+    bool changed = false;
+    for (struct frame *frame = timeline->frames; frame < timeline->frames + timeline->count;
+         frame++)
+        for (int end = 0; end < 2; end++) {
+            const double clock_s = start_s + frame->asked_s[end];
+            const double stamp_s = rounded_time_s((to_single ? (float)clock_s : clock_s) - start_s);
+            changed = changed || stamp_s != frame->stamps_s[end];
+            frame->stamps_s[end] = stamp_s;
+        }
+    return changed;
+}
+
+/* Only reading them tells the stamps' precision. */
+static bool index_times(struct time_index *index, struct timeline *timeline,
+                        const struct observer *observer, struct error *error)
+{
+    const double start_s = index->request->events->start_s;
+    round_ends(timeline, start_s, false);
+    if (!read_times(index, timeline, observer, error))
+        return false;
+    return !timeline->cut || index->needs_double || !round_ends(timeline, start_s, true) ||
+           read_times(index, timeline, observer, error);
+}
+
 static void find_rows(struct frame *frame, const struct time_index *index)
 {
     size_t first = index->run_count;
     size_t end = 0;
     for (size_t run = 0; run < index->run_count; run++)
-        if (index->runs[run].last_s >= frame->asked_s[0] &&
-            index->runs[run].first_s < frame->asked_s[1]) {
+        if (index->runs[run].last_s >= frame->stamps_s[0] &&
+            index->runs[run].first_s < frame->stamps_s[1]) {
             first = MIN(first, run);
             end = run + 1;
         }
@@ -145,21 +194,26 @@ static bool find_scan_time(const struct time_index *index, struct scan_time *sca
     const struct timeline_request *request = index->request;
     const struct event_source *events = request->events;
     struct time_range all = NO_TIMES;
-    for (size_t run = 0; run < index->run_count; run++)
-        all = (struct time_range){MIN(all.first_s, index->runs[run].first_s),
-                                  MAX(all.last_s, index->runs[run].last_s)};
+    double tick_s = index->tick_s;
+    for (const struct time_range *run = index->runs; run < index->runs + index->run_count; run++) {
+        if (run->first_s > all.last_s)
+            tick_s = MIN(tick_s, run->first_s - all.last_s);
+        all = (struct time_range){MIN(all.first_s, run->first_s), MAX(all.last_s, run->last_s)};
+    }
     if (all.first_s > all.last_s)
         return FAIL(error, ERROR_BAD_DATA, "%s: no row has a finite time", events->name);
 
     const double gap_s =
         (all.last_s - all.first_s) / (double)(request->end_row - request->first_row);
+    /* A coarse clock shows its last value for a whole tick. */
+    const double end_s = all.last_s + fmax(gap_s, isfinite(tick_s) ? tick_s : 0);
     const bool stated = events->duration_s > 0 && uses_all_rows(request);
     if (stated && all.last_s <= 1.001 * events->duration_s) {
         *scan = (struct scan_time){.end_s = events->duration_s};
         return true;
     }
     const bool starts_late = all.first_s > fmax(TELLING_GAPS * gap_s, 0.01 * all.last_s);
-    *scan = (struct scan_time){starts_late ? all.first_s : MIN(all.first_s, 0), all.last_s + gap_s,
+    *scan = (struct scan_time){starts_late ? all.first_s : MIN(all.first_s, 0), end_s,
                                TELLING_GAPS * gap_s};
     if (stated || (starts_late && uses_all_rows(request)))
         observer_remark(
@@ -192,12 +246,27 @@ static void warn_of_short_frames(const struct timeline *timeline, const struct o
     }
 }
 
+static void note_rereading(const struct timeline *timeline, const struct timeline_request *request,
+                           const struct observer *observer)
+{
+    double rows = 0;
+    for (int i = 0; i < timeline->count; i++)
+        rows += (double)(timeline->frames[i].end_row - timeline->frames[i].first_row);
+    const double readings = rows / (double)(request->end_row - request->first_row);
+    if (readings > NOTABLE_READINGS && rows > NOTABLE_ROWS)
+        observer_remark(observer, REMARK_NOTE,
+                        "%s is read %.0f times over, because the frames overlap or its rows are "
+                        "not in the order of time",
+                        request->events->name, readings);
+}
+
 static bool time_frames(struct timeline *timeline, const struct timeline_request *request,
                         const struct observer *observer, struct error *error)
 {
-    struct time_index index = {.request = request};
+    struct time_index index;
     struct scan_time scan;
-    const bool found = read_times(&index, timeline, observer, error) &&
+    const bool found = index_create(&index, request, timeline->count, error) &&
+                       index_times(&index, timeline, observer, error) &&
                        find_scan_time(&index, &scan, observer, error);
     for (struct frame *frame = timeline->frames;
          found && frame < timeline->frames + timeline->count; frame++) {
@@ -213,6 +282,7 @@ static bool time_frames(struct timeline *timeline, const struct timeline_request
         timeline->fates[FATE_NOT_FINITE] = index.not_finite;
         timeline->fates[FATE_OUTSIDE_FRAMES] = index.outside;
         warn_of_short_frames(timeline, observer);
+        note_rereading(timeline, request, observer);
     }
     free(index.runs);
     free(index.union_of_frames);
@@ -255,11 +325,11 @@ bool timeline_create(struct timeline *timeline, const struct timeline_request *r
     const double duration_s = uses_all_rows(request) ? events->duration_s : 0;
     for (int i = 0; i < timeline->count; i++) {
         struct frame *frame = &timeline->frames[i];
-        *frame = (struct frame){{0, duration_s},
-                                {0, duration_s},
-                                request->first_row,
-                                request->end_row,
-                                request->isotope};
+        *frame = (struct frame){.asked_s = {0, duration_s},
+                                .covered_s = {0, duration_s},
+                                .first_row = request->first_row,
+                                .end_row = request->end_row,
+                                .isotope = request->isotope};
         for (int end = 0; timeline->cut && end < 2; end++)
             frame->asked_s[end] = rounded_time_s(request->frames_s[i][end]);
     }

@@ -11,6 +11,7 @@ enum { MAX_FRAMES = 10000 };
 
 struct frame {
     double asked_s[2];           /* from the start of the scan; the end is not included */
+    double stamps_s[2];          /* the same, rounded as the file's time stamps were */
     double covered_s[2];         /* the part in which the scanner ran; equal if there is none */
     uint64_t first_row, end_row; /* hold all its rows, and maybe others */
     enum isotope isotope;
@@ -43,6 +44,11 @@ void timeline_free(struct timeline *timeline);
 static inline double rounded_time_s(double time_s)
 {
     return rint(time_s * 1e9) / 1e9;
+}
+
+static inline bool frame_holds(const struct frame *frame, double time_s)
+{
+    return time_s >= frame->stamps_s[0] && time_s < frame->stamps_s[1];
 }
 
 static inline double frame_duration_s(const struct frame *frame)

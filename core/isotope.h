@@ -11,6 +11,7 @@ enum isotope {
     ISOTOPE_NA22,
     ISOTOPE_CU64,
     ISOTOPE_GA68,
+    ISOTOPE_GE68, /* in equilibrium with its daughter Ga-68, which gives the positrons */
     ISOTOPE_RB82,
     ISOTOPE_ZR89,
     ISOTOPE_COUNT,

@@ -54,9 +54,8 @@ static inline enum event_fate read_event(const struct screening *screening,
                                          struct event *event)
 {
     if (columns->time_s) {
-        const double *asked_s = screening->frame->asked_s;
         event->time_s = rounded_time_s(columns->time_s[row] - screening->source->start_s);
-        if (screening->cut && !(event->time_s >= asked_s[0] && event->time_s < asked_s[1]))
+        if (screening->cut && !frame_holds(screening->frame, event->time_s))
             return FATE_OUTSIDE_FRAMES;
     }
     const float tof_ps = screening->projector->tof_sigma_mm > 0 ? columns->tof_ps[row] : 0;

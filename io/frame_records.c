@@ -4,6 +4,7 @@
 #include "io/hdf5/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,15 @@ const char *const frame_record_names[RECORD_COUNT] = {
     [RECORD_DELAYED] = "delayed",       [RECORD_SCATTER_SCALE] = "scatter_scale",
     [RECORD_ITERATIONS] = "iterations", [RECORD_SUBSETS] = "subsets",
 };
+
+/* NaN stands for what the run did not know. */
+static bool holds_a_number(const double *values, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (!isnan(values[i]))
+            return true;
+    return false;
+}
 
 static bool read_record(struct table *table, const char *name, int frame_count, double **values,
                         struct error *error)
@@ -29,6 +39,10 @@ static bool read_record(struct table *table, const char *name, int frame_count, 
     if (!*values || !table_read(table, 0, frame_count, 1U << index, error))
         return false;
     memcpy(*values, table_values(table, index), frame_count * sizeof **values);
+    if (!holds_a_number(*values, frame_count)) {
+        free(*values);
+        *values = NULL;
+    }
     return true;
 }
 

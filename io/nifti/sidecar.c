@@ -115,15 +115,17 @@ static void append_frame(json_t *fields, double *const values[RECORD_COUNT], int
     for (int record = 0; record < RECORD_COUNT; record++)
         if (record_keys[record] && values[record])
             append(fields, record_keys[record], values[record][frame]);
-    if (!values[RECORD_PROMPTS] || !values[RECORD_RANDOMS] || !values[RECORD_SCATTER] ||
-        !values[RECORD_DURATION_S])
+    if (!values[RECORD_PROMPTS])
         return;
+    const double duration_s = values[RECORD_DURATION_S][frame];
     const double prompts = values[RECORD_PROMPTS][frame];
-    const double randoms = values[RECORD_RANDOMS][frame];
-    append(fields, "PromptRate", quotient(prompts, values[RECORD_DURATION_S][frame]));
-    append(fields, "RandomRate", quotient(randoms, values[RECORD_DURATION_S][frame]));
-    append(fields, "ScatterFraction",
-           100 * quotient(values[RECORD_SCATTER][frame], prompts - randoms));
+    const double randoms = values[RECORD_RANDOMS] ? values[RECORD_RANDOMS][frame] : 0;
+    append(fields, "PromptRate", quotient(prompts, duration_s));
+    if (values[RECORD_RANDOMS])
+        append(fields, "RandomRate", quotient(randoms, duration_s));
+    if (values[RECORD_SCATTER])
+        append(fields, "ScatterFraction",
+               100 * quotient(values[RECORD_SCATTER][frame], prompts - randoms));
 }
 
 /* BIDS writes F18 for F-18. */
@@ -143,11 +145,12 @@ bool sidecar_write(const struct staged_file *file, const char *units,
         json_object_set_new(fields, "Units", json_string(units));
     if (records->isotope)
         json_object_set_new(fields, "TracerRadionuclide", radionuclide(records->isotope));
-    if (records->values[RECORD_START_S] || records->decay_corrected)
+    const bool timed = records->values[RECORD_DURATION_S];
+    if (timed || records->decay_corrected)
         json_object_set_new(fields, "ImageDecayCorrected", json_boolean(records->decay_corrected));
     if (records->decay_corrected)
         json_object_set_new(fields, "ImageDecayCorrectionTime", json_real(records->decay_time_s));
-    for (int frame = frames.first; frame < frames.first + frames.count; frame++)
+    for (int frame = frames.first; timed && frame < frames.first + frames.count; frame++)
         append_frame(fields, records->values, frame);
 
     const bool written =

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from helpers import read_image
+from helpers import Image, read_image
 from imported import read_events
 from reference import source_near
 from scans import cylinder, grid, recon
@@ -89,3 +89,18 @@ def test_gate_shows_its_point(petrel):
     events = imported(petrel, "gate_forte_ascii")
     image = recon(petrel, events, *settings, "algorithm.iterations=10").image
     assert_point(image, (0, 0, 0), 15, 2, 0.3)
+
+
+def test_pept_frames_of_20_ms_show_42_rpm(petrel):
+    settings = grid((34, 12, 34), 8, (-33, -70, -11)), "frames=83x0.02", "algorithm.iterations=8"
+    image = recon(petrel, imported(petrel, "pept_2p_42rpm"), *settings).image
+    x, _, z = Image(image.values[0], image.voxel_mm, image.origin_mm).positions_mm()
+    place = (x + 33.2) + 1j * (z + 11.3)
+    weights = image.values.astype(float) ** 2
+    # The particles face each other, so twice their angles agree.
+    doubled = np.angle(np.sum(weights * place**2, axis=(1, 2, 3)))
+    rpm = abs(np.polyfit(0.02 * np.arange(83), np.unwrap(doubled) / 2, 1)[0]) * 60 / (2 * np.pi)
+    radius_mm = np.sum(weights * np.abs(place)) / weights.sum()
+    print(f"{rpm:.2f} rpm at a radius of {radius_mm:.1f} mm")
+    assert rpm == pytest.approx(42, abs=1)
+    assert radius_mm == pytest.approx(86, abs=3)

@@ -1,0 +1,38 @@
+"""Scans with time stamps, for the tests of frames and motion."""
+
+import h5py
+import numpy as np
+
+from helpers import write_events
+
+
+def write_scan(path, columns, **attributes):
+    """An events file whose /events has these attributes."""
+    with h5py.File(write_events(path, columns), "r+") as file:
+        file["events"].attrs.update(attributes)
+    return path
+
+
+def pick_rows(columns, rows):
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def join(scans):
+    return {name: np.concatenate([scan[name] for scan in scans]) for name in scans[0]}
+
+
+def read_records(path):
+    """The columns of /frames."""
+    with h5py.File(path, "r") as file:
+        return {name: values[()] for name, values in file["frames"].items()}
+
+
+def means_within(image, radius_mm, half_length_mm, center_mm=(0, 0, 0)):
+    """The mean in a cylinder along z: one number, or one for each frame."""
+    indices = np.indices(image.values.shape[-3:])[::-1]
+    x, y, z = (
+        image.origin_mm[axis] + image.voxel_mm[axis] * indices[axis] - center_mm[axis]
+        for axis in range(3)
+    )
+    inside = (np.hypot(x, y) <= radius_mm) & (np.abs(z) <= half_length_mm)
+    return image.values[..., inside].mean(axis=-1, dtype=float)
