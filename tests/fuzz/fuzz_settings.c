@@ -1,5 +1,8 @@
-/* The reader of settings. The parts are the file, and a --set. What is accepted must be written out
- * as text that is accepted too, and is written out the same again. */
+/* The readers of settings, frames and scanners. The parts are the file, and a --set. What is
+ * accepted must be written out as text that is accepted too, and is written out the same again. */
+#include "io/crystal_table.h"
+#include "io/scanner_file.h"
+#include "io/settings/presets.h"
 #include "io/settings/settings.h"
 #include "tests/fuzz/parts.h"
 
@@ -13,6 +16,34 @@ const char *__lsan_default_suppressions(void)
     return "leak:strbuf_append\nleak:libconfig_yylex";
 }
 
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
+
+/* These two stand in so that no name in the settings opens a file. */
+bool presets_find(const char *kind, const char *name, const char *folder, char path[PATH_MAX],
+                  struct error *error)
+{
+    (void)kind, (void)folder;
+    *path = '\0';
+    return FAIL(error, ERROR_NO_INPUT, "there is no %s", name);
+}
+
+bool crystal_table_read(const char *path, struct scanner *scanner, struct error *error)
+{
+    (void)scanner;
+    return FAIL(error, ERROR_NO_INPUT, "there is no %s", path);
+}
+
+static bool load_scanner(const config_setting_t *setting, struct error *error)
+{
+    struct loaded_scanner scanner;
+    const bool loaded = scanner_load(setting, NULL, &scanner, error);
+    loaded_scanner_free(&scanner);
+    return loaded;
+}
+
 /* Returns the record of the settings, to free(), or NULL if they are refused. */
 static char *record(const char *text, const char *assignment)
 {
@@ -23,7 +54,8 @@ static char *record(const char *text, const char *assignment)
         settings.document &&
         (!*assignment || document_assign(settings.document, assignment, &error)) &&
         settings_read(settings.document, &settings, &error) &&
-        events_layout_names(settings.events_layout.columns, &names, &error);
+        events_layout_names(settings.events_layout.columns, &names, &error) &&
+        (!settings.scanner || load_scanner(settings.scanner, &error));
     if (!accepted && (!error.kind || !*error.message))
         abort();
 

@@ -1,8 +1,10 @@
 """Writes valid inputs for the fuzzers to start from, into FOLDER/HARNESS/."""
 
+import gzip
 import json
 import struct
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 LUT = struct.pack(
@@ -62,10 +64,39 @@ YRT = {
     "axialFOV": 2,
 }
 YRT_TABLE = YRT | {"detCoord": "fuzz.lut", "detMask": "fuzz.mask"}
-SETTINGS = """\ufeffevents = "a\\x41.h5"; scanner = "long-axial"; rows = [1, 0x10]; /* c */ # d\r
+SETTINGS = """\ufeffevents = "a\\x41.h5"; rows = [1, 0x10]; /* c */ # d\r
 image = { size = [3, 4, 5]; voxel_mm = (1, 2.5, 3e0); units = "decays"; };
 algorithm : { iterations = 010L; prior = { type = "rdp"; beta = .3; }; };
 events_layout = { columns = "x1=a[0], tof = 't 1' time -"; tof_sign = "t2-t1"; }; // e"""
+RING = """scanner = { type = "ring"; radius_mm = 50; sides = 6; crystals_per_side = 2; rings = 4;
+ring_pitch_mm = 4; crystal_pitch_mm = 3; rings_per_block = 2; block_gap_mm = 1; rotation_deg = 5;
+curved = false; max_ring_difference = 2; fov_radius_mm = 30; };"""
+HEADS = """scanner = { type = "heads"; heads = (
+{ center_mm = [0, -9, 0]; normal = [0, 1, 0]; up = [0, 0, 1]; size_mm = [8, 6]; crystals = [2, 3] },
+{ center_mm = [0, 9, 0]; normal = [0, 1, 0]; up = [0, 0, 1]; size_mm = [8, 6]; crystals = [1, 1]; }
+); };"""
+
+
+def nifti(size: int, *fields: tuple[int, str, Iterable[object]]) -> bytes:
+    """Two frames of 2 x 1 x 2 int16 voxels, below a header of (offset, format, values) fields."""
+    header = bytearray(struct.pack("<i", size).ljust(size + 4, b"\0"))
+    for offset, layout, values in fields:
+        struct.pack_into("<" + layout, header, offset, *values)
+    return bytes(header) + struct.pack("<8h", *range(8))
+
+
+SHAPE, AFFINE = (4, 2, 1, 2, 2, 1, 1, 1), (0, 2, 0, 1, -3, 0, 0, 1, 0, 0, 4, 1)
+NIFTI_1 = nifti(
+    348,
+    *((40, "8h", SHAPE), (70, "2h", (4, 16)), (76, "11f", [1] * 8 + [352, 2, 1])),
+    *((148, "10s", [b"units=BQML"]), (252, "2h", (1, 1)), (280, "12f", AFFINE)),
+    (344, "4s", [b"n+1"]),
+)
+NIFTI_2 = nifti(
+    540,
+    *((4, "8s", [b"n+2\0\r\n\x1a\n"]), (12, "2h", (4, 16)), (16, "8q", SHAPE)),
+    *((104, "8d", [1] * 8), (168, "q", [544]), (344, "2i", (1, 0)), (400, "12d", AFFINE)),
+)
 
 SEEDS: dict[str, list[list[str | bytes]]] = {
     "fuzz_text_table": [
@@ -75,9 +106,17 @@ SEEDS: dict[str, list[list[str | bytes]]] = {
         ["skip*2,t,-,x,...", "1,2,3,4,5,6,7\n1|2|nan\n"],
         ["", "time,tx,ty,tz,rot_x,ry,rz (rad)\n0,0,0,0,0,0,0\n1.5,1,2,3,4,5,0.1\n"],
     ],
+    "fuzz_nifti": [
+        [NIFTI_1, "{}"],
+        [NIFTI_2, '{"Units": "1/cm"}'],
+        [gzip.compress(NIFTI_1, mtime=0), "{}"],
+    ],
     "fuzz_settings": [
         [SETTINGS, "model.psf_fwhm_mm=[1, 2, 3]"],
-        [SETTINGS, "scanner.rings=2"],
+        ['scanner = "long-axial";', "scanner.rings=2"],
+        [RING, "scanner.energy_window_kev=[425, 650]"],
+        [HEADS, "scanner.efficiency=0.5"],
+        ['scanner={type="cylinder";radius_mm=9;length_mm=9;}', "scanner.tof_fwhm_ps=9"],
         ['frames = "2x10, 3 \u00d7 .5 s; 1e1";', "corrections.motion=poses.csv"],
         ["frames = ([0, 1], (1, 2.5));", 'corrections={attenuation=("a","b");isotope="F-18"}'],
     ],
