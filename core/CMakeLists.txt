@@ -47,6 +47,7 @@ add_library(petrel_core STATIC
     analysis/study.c
     analysis/truth.c
     analysis/view.c
+    corrections/angles.c
     corrections/attenuation.c
     corrections/background.c
     corrections/cells.c
@@ -57,6 +58,7 @@ add_library(petrel_core STATIC
     corrections/scatterer.c
     corrections/survey.c
     corrections/tail_fit.c
+    corrections/tails.c
     cpu/backend.c
     cpu/batch.c
     cpu/dispatch.c

@@ -1,5 +1,7 @@
 #include "core/rebin.h"
 
+#include "core/memory.h"
+
 /* A target voxel's extent along one axis, in source voxels from the source's outer face. */
 struct cover {
     double low, high;
@@ -48,4 +50,12 @@ void rebin_add(const struct volume *from, double factor, const struct volume *to
             to->values[(size_t)row * size[0] + x] += (float)(factor * mean_within(from, covers));
         }
     }
+}
+
+struct volume rebin_copy(const struct volume *from, const struct grid *to, struct error *error)
+{
+    const struct volume copy = {*to, memory_allocate(grid_voxel_count(to), sizeof(float), error)};
+    if (copy.values)
+        rebin_add(from, 1, &copy);
+    return copy;
 }

@@ -2,7 +2,9 @@
 
 static const double FINEST_VOXEL_PER_PITCH = 0.45;
 static const double NOTABLE_LOSS = 1e-3;
-static const double NOTABLE_SCATTER_SCALE = 2;
+static const double NOTABLE_SCATTER_SCALE = 1.6;
+static const double LEAST_TAIL_SHARE = 0.01;
+static const double NOTABLE_STRAY_SHARE = 0.02;
 static const double NOTABLE_EDGE_SHARE = 0.05;
 static const double NOTABLE_EDGE_EXCESS = 1.3;
 
@@ -49,10 +51,24 @@ void warn_of_scatter_scale(double scale, const struct observer *observer)
 {
     if (scale > NOTABLE_SCATTER_SCALE)
         observer_remark(observer, REMARK_WARNING,
-                        "the events outside the body are %.1f times the simulated single scatter; "
+                        "the events outside the body are %.1f times the simulated scatter; "
                         "check that the map holds all the activity, that randoms are corrected, "
                         "and scanner.energy_window_kev",
                         scale);
+}
+
+void warn_of_tails(double tail_share, double stray_share, const struct observer *observer)
+{
+    if (tail_share < LEAST_TAIL_SHARE)
+        observer_remark(
+            observer, REMARK_WARNING,
+            "hardly a line passes by the body, so scatter cannot be scaled to the data "
+            "and rests on the simulation alone; check that the map holds only the object");
+    if (stray_share > NOTABLE_STRAY_SHARE)
+        observer_remark(observer, REMARK_WARNING,
+                        "%.0f%% of the detected activity lies where corrections.attenuation has no "
+                        "matter; unless that is a source in air, the map is cut short or misplaced",
+                        100 * stray_share);
 }
 
 /* Whether the two faces across `axis` explain many counts, and more than a uniform image's would.

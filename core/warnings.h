@@ -15,9 +15,11 @@ void warn_of_undersampling(const struct scanner *scanner, const struct grid *gri
 void warn_of_lost_events(uint64_t explained, uint64_t events, int subsets,
                          const struct observer *observer);
 
-/* Multiple scatter adds less than half to single scatter, so a far larger scale is something else.
- */
+/* The simulation misses little of the scatter, so a scale far above 1 is something else. */
 void warn_of_scatter_scale(double scale, const struct observer *observer);
+
+/* Of scatter whose scale rests on too few lines, and of activity where the map has no matter. */
+void warn_of_tails(double tail_share, double stray_share, const struct observer *observer);
 
 /* Activity outside the grid has nowhere to go but the grid's outermost voxels. */
 void warn_of_edge_activity(const struct volume *image, const float *sensitivity,

@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/rebin.h"
 
+static const double WATER_PER_MM = 0.0096;
 static const double MOST_VOXELS = 1 << 23;
 /* Matter this far beyond the detectors, as a share of their extent, still scatters into them. */
 static const double SCATTER_REACH = 0.125;
@@ -124,4 +125,12 @@ bool attenuation_combine(const struct attenuation_maps *maps, const struct detec
     for (int i = 0; combined->values && i < maps->count; i++)
         rebin_add(&maps->volumes[i], 0.1, combined);
     return combined->values;
+}
+
+double attenuation_densest_per_mm(const struct volume *map)
+{
+    float densest = 0;
+    for (size_t i = 0; i < grid_voxel_count(&map->grid); i++)
+        densest = MAX(densest, map->values[i]);
+    return MIN(densest, WATER_PER_MM);
 }

@@ -17,4 +17,7 @@ bool attenuation_combine(const struct attenuation_maps *maps, const struct detec
                          const struct motion *motion, const struct grid *image,
                          struct volume *combined, struct error *error);
 
+/* The largest value of a map in 1/mm, or water's if that is less: what thresholds are shares of. */
+double attenuation_densest_per_mm(const struct volume *map);
+
 #endif

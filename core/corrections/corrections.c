@@ -39,6 +39,18 @@ bool corrections_check_events(const struct correction_request *request,
     return true;
 }
 
+static bool prepare_scatter(struct corrections *corrections, const struct volume *attenuation,
+                            const struct grid *grid, struct error *error)
+{
+    const struct detector_cells *cells = &corrections->cells;
+    if (!scatterer_create(&corrections->scatterer, attenuation, cells->scanner, error))
+        return false;
+    /* True events stray from their lines by up to a cell. */
+    const double margin_mm = fmax(1.5 * sqrt(cells->area_mm2 / cells->count),
+                                  corrections->scatterer.coarse.grid.voxel_mm[0]);
+    return tails_create(&corrections->tails, attenuation, grid, margin_mm, error);
+}
+
 static bool prepare_matter(struct corrections *corrections, const struct grid *grid,
                            struct error *error)
 {
@@ -47,10 +59,9 @@ static bool prepare_matter(struct corrections *corrections, const struct grid *g
     if (!attenuation_combine(&request->maps, &corrections->cells, &request->motion, grid, &combined,
                              error))
         return false;
-    const bool done =
-        field_create(&corrections->attenuation, &combined, error) &&
-        (request->scatter != SCATTER_SIMULATE ||
-         scatterer_create(&corrections->scatterer, &combined, &corrections->cells, error));
+    const bool done = field_create(&corrections->attenuation, &combined, error) &&
+                      (request->scatter != SCATTER_SIMULATE ||
+                       prepare_scatter(corrections, &combined, grid, error));
     free(combined.values);
     return done;
 }
@@ -70,6 +81,7 @@ bool corrections_create(struct corrections *corrections, const struct correction
 
 void corrections_free(struct corrections *corrections)
 {
+    tails_free(&corrections->tails);
     scatterer_free(&corrections->scatterer);
     randoms_model_free(&corrections->randoms);
     field_free(&corrections->attenuation);

@@ -5,6 +5,7 @@
 #include "core/corrections/attenuation.h"
 #include "core/corrections/randoms.h"
 #include "core/corrections/scatterer.h"
+#include "core/corrections/tails.h"
 
 enum randoms_method { RANDOMS_NONE, RANDOMS_DELAYED, RANDOMS_COLUMN };
 enum scatter_method { SCATTER_NONE, SCATTER_SIMULATE, SCATTER_COLUMN };
@@ -26,6 +27,7 @@ struct corrections {
     struct field attenuation; /* mu in 1/mm */
     struct randoms_model randoms;
     struct scatterer scatterer;
+    struct tails tails;
 };
 
 /* Fails if the events lack a column that a correction needs. */

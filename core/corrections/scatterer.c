@@ -1,6 +1,7 @@
 #include "core/corrections/scatterer.h"
 
-#include "core/compton.h"
+#include "core/corrections/angles.h"
+#include "core/corrections/attenuation.h"
 #include "core/memory.h"
 #include "core/rebin.h"
 
@@ -9,22 +10,13 @@
 
 /* A scatter point stands for a cube of BLOCK coarse voxels a side. */
 enum { BLOCK = 3, WANTED_POINTS = 800, MOST_POINTS = 2400, MOST_COARSE_SIDE = 256 };
-/* Shares of the densest matter, or of water if that is less dense. */
-static const double LEAST_SCATTERING = 0.02;
-static const double LEAST_IN_BODY = 0.4;
-static const double WATER_PER_MM = 0.0096;
-static const double NEGLIGIBLE_ACCEPTANCE = 2e-3;
+static const double LEAST_SCATTERING = 0.02; /* of the densest matter */
+static const float REVISION_SHARE = 0.7f;
+/* A slice with this share of the best one's sensitivity shows its activity well enough. */
+static const double WELL_SEEN = 0.15;
 
-static double densest_per_mm(const struct volume *volume)
-{
-    float densest = 0;
-    for (size_t i = 0; i < grid_voxel_count(&volume->grid); i++)
-        densest = MAX(densest, volume->values[i]);
-    return MIN(densest, WATER_PER_MM);
-}
-
-/* Rebins to cubes, in whole blocks around the map, with `border` more on every side. */
-static bool coarsen(const struct volume *map, double side_mm, int border, struct volume *coarse,
+/* Rebins to cubes, in whole blocks around the map. */
+static bool coarsen(const struct volume *map, double side_mm, struct volume *coarse,
                     struct error *error)
 {
     for (int axis = 0; axis < 3; axis++)
@@ -33,14 +25,12 @@ static bool coarsen(const struct volume *map, double side_mm, int border, struct
     double center_mm[3];
     for (int axis = 0; axis < 3; axis++) {
         const double extent_mm = map->grid.size[axis] * map->grid.voxel_mm[axis];
-        size[axis] = BLOCK * (int)ceil(extent_mm / (BLOCK * side_mm)) + 2 * border;
+        size[axis] = BLOCK * (int)ceil(extent_mm / (BLOCK * side_mm));
         center_mm[axis] = grid_center_mm(&map->grid, axis);
     }
     free(coarse->values);
-    coarse->grid = grid_centered(size, (double[3]){side_mm, side_mm, side_mm}, center_mm);
-    coarse->values = memory_allocate(grid_voxel_count(&coarse->grid), sizeof(float), error);
-    if (coarse->values)
-        rebin_add(map, 1, coarse);
+    const struct grid grid = grid_centered(size, (double[3]){side_mm, side_mm, side_mm}, center_mm);
+    *coarse = rebin_copy(map, &grid, error);
     return coarse->values;
 }
 
@@ -68,8 +58,8 @@ static struct scatter_point block_point(const struct volume *coarse, const int c
 static bool place_points(struct scatterer *scatterer)
 {
     const struct volume *coarse = &scatterer->coarse;
-    const double least_mm2 = LEAST_SCATTERING * densest_per_mm(coarse) * BLOCK * BLOCK * BLOCK *
-                             grid_voxel_mm3(&coarse->grid);
+    const double least_mm2 = LEAST_SCATTERING * attenuation_densest_per_mm(coarse) * BLOCK * BLOCK *
+                             BLOCK * grid_voxel_mm3(&coarse->grid);
     scatterer->point_count = 0;
     for (int z = 0; z < coarse->grid.size[2]; z += BLOCK)
         for (int y = 0; y < coarse->grid.size[1]; y += BLOCK)
@@ -90,10 +80,10 @@ static bool choose_points(struct scatterer *scatterer, const struct volume *map,
     double sum = 0;
     for (size_t i = 0; i < grid_voxel_count(&map->grid); i++)
         sum += map->values[i];
-    const double matter_mm3 = sum * grid_voxel_mm3(&map->grid) / densest_per_mm(map);
+    const double matter_mm3 = sum * grid_voxel_mm3(&map->grid) / attenuation_densest_per_mm(map);
     double side_mm = cbrt(matter_mm3 / WANTED_POINTS) / BLOCK;
     scatterer->points = memory_allocate(MOST_POINTS, sizeof *scatterer->points, error);
-    while (scatterer->points && coarsen(map, side_mm, 0, &scatterer->coarse, error)) {
+    while (scatterer->points && coarsen(map, side_mm, &scatterer->coarse, error)) {
         if (place_points(scatterer))
             return true;
         side_mm = 1.15 * scatterer->coarse.grid.voxel_mm[0];
@@ -101,60 +91,11 @@ static bool choose_points(struct scatterer *scatterer, const struct volume *map,
     return false;
 }
 
-static bool draw_outline(struct scatterer *scatterer, const struct volume *map, double margin_mm,
-                         struct error *error)
-{
-    struct volume body = {0};
-    if (!coarsen(map, margin_mm, 1, &body, error))
-        return false;
-    const size_t voxels = grid_voxel_count(&body.grid);
-    const struct volume outline = {body.grid, memory_allocate(voxels, sizeof(float), error)};
-    const double least = LEAST_IN_BODY * densest_per_mm(&body);
-    const int *size = body.grid.size;
-    const ptrdiff_t steps[3] = {1, size[0], (ptrdiff_t)size[0] * size[1]};
-    for (ptrdiff_t i = steps[2]; outline.values && i < (ptrdiff_t)voxels - steps[2]; i++)
-        for (int axis = 0; axis < 3 && body.values[i] > least; axis++)
-            outline.values[i - steps[axis]] = outline.values[i] = outline.values[i + steps[axis]] =
-                1;
-    const bool drawn = outline.values && field_create(&scatterer->outline, &outline, error);
-    free(body.values);
-    free(outline.values);
-    return drawn;
-}
-
-/* The chance that a photon's measured energy falls in the window. */
-static double acceptance(const struct scanner *scanner, double energy_kev)
-{
-    const double *stated_kev = scanner->energy_window_kev;
-    const double low_kev = stated_kev[1] > 0 ? stated_kev[0] : USUAL_WINDOW_LOW_KEV;
-    const double high_kev = stated_kev[1] > 0 ? stated_kev[1] : USUAL_WINDOW_HIGH_KEV;
-    const double fwhm_kev =
-        0.01 * scanner->energy_fwhm_percent * sqrt(ANNIHILATION_KEV * energy_kev);
-    const double width_kev = M_SQRT2 * fmax(fwhm_kev / FWHM_PER_SIGMA, 1);
-    return 0.5 *
-           (erf((high_kev - energy_kev) / width_kev) - erf((low_kev - energy_kev) / width_kev));
-}
-
-static void tabulate_angles(struct scatter_angle *angles, const struct scanner *scanner)
-{
-    const double unscattered = acceptance(scanner, ANNIHILATION_KEV);
-    for (int i = 0; i < SCATTER_ANGLES; i++) {
-        const double cosine = (i + 0.5) * 2 / SCATTER_ANGLES - 1;
-        const double energy_kev = compton_scattered_kev(ANNIHILATION_KEV, cosine);
-        const double accepted =
-            acceptance(scanner, energy_kev) / fmax(unscattered, NEGLIGIBLE_ACCEPTANCE);
-        if (accepted > NEGLIGIBLE_ACCEPTANCE)
-            angles[i] = (struct scatter_angle){
-                (float)(accepted * compton_density_at_511(cosine) / (2 * M_PI)),
-                (float)compton_relative_cross_section(energy_kev)};
-    }
-}
-
 bool scatterer_create(struct scatterer *scatterer, const struct volume *attenuation,
-                      const struct detector_cells *cells, struct error *error)
+                      const struct scanner *scanner, struct error *error)
 {
     *scatterer = (struct scatterer){0};
-    tabulate_angles(scatterer->angles, cells->scanner);
+    angles_tabulate(scatterer->angles, scanner);
     if (!choose_points(scatterer, attenuation, error))
         return false;
     const struct volume *coarse = &scatterer->coarse;
@@ -164,10 +105,7 @@ bool scatterer_create(struct scatterer *scatterer, const struct volume *attenuat
         return false;
     for (size_t i = 0; i < grid_voxel_count(&coarse->grid); i++)
         scatterer->voxels[i].mu_per_mm = coarse->values[i];
-
-    const double cell_mm = sqrt(cells->area_mm2 / cells->count);
-    return draw_outline(scatterer, attenuation, fmax(1.5 * cell_mm, coarse->grid.voxel_mm[0]),
-                        error);
+    return true;
 }
 
 void scatterer_free(struct scatterer *scatterer)
@@ -175,25 +113,72 @@ void scatterer_free(struct scatterer *scatterer)
     free(scatterer->coarse.values);
     free(scatterer->voxels);
     free(scatterer->points);
-    field_free(&scatterer->outline);
     *scatterer = (struct scatterer){0};
 }
 
-void scatterer_set_activity(struct scatterer *scatterer, const struct volume *image, double factor)
+static void mix_activity(struct scatterer *scatterer, const struct volume *image, double factor,
+                         float share)
 {
     const struct volume *coarse = &scatterer->coarse;
     const size_t voxels = grid_voxel_count(&coarse->grid);
     memset(coarse->values, 0, voxels * sizeof(float));
     rebin_add(image, factor / grid_voxel_mm3(&image->grid), coarse);
     for (size_t i = 0; i < voxels; i++)
-        scatterer->voxels[i].decays_per_mm3 = coarse->values[i];
+        scatterer->voxels[i].decays_per_mm3 =
+            share * coarse->values[i] + (1 - share) * scatterer->voxels[i].decays_per_mm3;
 }
 
-void scatterer_tail_weights(const struct scatterer *scatterer, const struct line_block *lines,
-                            size_t count, float *weights)
+void scatterer_set_activity(struct scatterer *scatterer, const struct volume *image, double factor)
 {
-    cpu_integrate_lines(&scatterer->outline, lines, count, weights);
-    const float ramp_mm = scatterer->outline.projector.voxel_mm[0];
-    for (size_t i = 0; i < count; i++)
-        weights[i] = MAX(1 - weights[i] / ramp_mm, 0);
+    mix_activity(scatterer, image, factor, 1);
+}
+
+void scatterer_revise_activity(struct scatterer *scatterer, const struct volume *image,
+                               double factor)
+{
+    mix_activity(scatterer, image, factor, REVISION_SHARE);
+}
+
+/* The first and the last coarse slice that lie wholly among the image's well seen slices. The
+ * image's own end slices never are: they collect the activity beyond them. */
+static void find_seen_slices(const struct grid *coarse, const struct volume *sensitivity,
+                             int seen[2])
+{
+    const struct grid *grid = &sensitivity->grid;
+    const size_t area = (size_t)grid->size[0] * grid->size[1];
+    double sums[GRID_MAX_SIDE] = {0};
+    double best = 0;
+#pragma omp parallel for reduction(max : best)
+    for (int z = 0; z < grid->size[2]; z++) {
+        for (size_t i = 0; i < area; i++)
+            sums[z] += sensitivity->values[z * area + i];
+        best = MAX(best, sums[z]);
+    }
+    int first = 1;
+    int last = grid->size[2] - 2;
+    while (first < last && sums[first] < WELL_SEEN * best)
+        first++;
+    while (last > first && sums[last] < WELL_SEEN * best)
+        last--;
+    const double face_mm = grid_position_mm(coarse, 2, -0.5);
+    const double low = (grid_position_mm(grid, 2, first - 0.5) - face_mm) / coarse->voxel_mm[2];
+    const double high = (grid_position_mm(grid, 2, last + 0.5) - face_mm) / coarse->voxel_mm[2];
+    seen[0] = (int)CLAMP(ceil(low), 0, coarse->size[2]);
+    seen[1] = (int)CLAMP(floor(high), 0, coarse->size[2]) - 1;
+}
+
+void scatterer_extend_activity(struct scatterer *scatterer, const struct volume *sensitivity)
+{
+    const struct grid *coarse = &scatterer->coarse.grid;
+    int seen[2];
+    find_seen_slices(coarse, sensitivity, seen);
+    const size_t area = (size_t)coarse->size[0] * coarse->size[1];
+    for (int z = 0; z < coarse->size[2] && seen[0] <= seen[1]; z++) {
+        const struct scatter_voxel *known = scatterer->voxels + CLAMP(z, seen[0], seen[1]) * area;
+        struct scatter_voxel *slice = scatterer->voxels + z * area;
+        for (size_t i = 0; slice != known && i < area; i++)
+            if (known[i].mu_per_mm > 0)
+                slice[i].decays_per_mm3 =
+                    known[i].decays_per_mm3 * MIN(slice[i].mu_per_mm / known[i].mu_per_mm, 1);
+    }
 }

@@ -6,7 +6,8 @@
  *     mu dV  (cos / r^2)_a (cos / r^2)_b  p(angle) / (2 pi)  exp(-k M_a - M_b)  integral_b of x
  *
  * M is a leg's line integral of mu at 511 keV, k scales it to the scattered energy, and p is the
- * Klein-Nishina density times the chance of passing the energy window. */
+ * Klein-Nishina density times the chance of passing the energy window. Double scatter is taken as
+ * one wider bend at the point, which adds (M_a + M_b) q(angle) to p. */
 #ifndef PETREL_CORE_CORRECTIONS_SINGLE_SCATTER_H
 #define PETREL_CORE_CORRECTIONS_SINGLE_SCATTER_H
 
@@ -26,7 +27,8 @@ struct scatter_point {
 };
 
 struct scatter_angle {
-    float chance;   /* p / (2 pi) */
+    float once;     /* p / (2 pi) */
+    float twice;    /* q / (2 pi) */
     float mu_ratio; /* k */
 };
 
@@ -131,10 +133,10 @@ HOST_DEVICE void scatter_spectrum(const struct scatter_problem *problem,
         const struct scatter_leg *b = &legs->legs[first_b + point];
         const int entry = (int)((1 - dot3f(a->direction, b->direction)) * (SCATTER_ANGLES / 2.0f));
         const struct scatter_angle angle = problem->angles[CLAMP(entry, 0, SCATTER_ANGLES - 1)];
-        if (angle.chance == 0)
+        const float chance = angle.once + angle.twice * (a->mu_integral + b->mu_integral);
+        if (chance == 0)
             continue;
-        const float weight =
-            angle.chance * a->geometry * transmission(angle.mu_ratio * a->mu_integral);
+        const float weight = chance * a->geometry * transmission(angle.mu_ratio * a->mu_integral);
         const int shift = (int)((a->length_mm - b->length_mm) * bins_per_mm + (LEG_BINS + 0.5f));
         float *shifted = sums + CLAMP(shift, 0, SPECTRUM_BINS - LEG_BINS);
         const float *profile = legs->profiles[first_b + point].bins;

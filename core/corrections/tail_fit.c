@@ -6,7 +6,7 @@
 
 enum { PAIR_BLOCKS = 2048, HALVINGS = 26 };
 /* Where the tails hold few events, the fit leans on what is usual as if it had seen that too. */
-static const double USUAL_SCALE = 1.2;
+static const double USUAL_SCALE = 1.05;
 static const double USUAL_EVENTS = 10;
 static const double SCALE_RANGE[2] = {1e-3, 4};
 static const double QUANTA = 0x1p30;
@@ -40,7 +40,7 @@ static struct scatter_sums sum_block(const struct background *background, int st
         line_block_set(&lines, core_count++, ends[0].position_mm, ends[1].position_mm, 0);
     }
     float weights[LINE_BLOCK];
-    scatterer_tail_weights(&background->corrections->scatterer, &lines, core_count, weights);
+    tails_weigh(&background->corrections->tails, &lines, core_count, weights);
     for (size_t i = 0; i < core_count; i++)
         sums.tails += weights[i] * counts[i];
     return sums;
@@ -78,7 +78,7 @@ static void weigh_samples(const struct background *background, const struct even
     struct line_block lines = {0};
     float weights[LINE_BLOCK];
     line_block_fill(&lines, samples, count);
-    scatterer_tail_weights(&background->corrections->scatterer, &lines, count, weights);
+    tails_weigh(&background->corrections->tails, &lines, count, weights);
     for (size_t i = 0; i < count; i++) {
         const struct event_line *line = &samples[i];
         if (!is_prompt(line) || !(weights[i] > 0) ||
@@ -133,6 +133,7 @@ bool tail_fit_run(const struct background *background, const struct survey *surv
     const struct scatter_sums sums = sum_pairs(background);
     fit->scale = solve_scale(events, count, sums.tails / survey->stride);
     fit->scatter_counts = fit->scale * sums.all;
+    fit->tail_share = sums.all > 0 ? sums.tails / sums.all : 1;
     free(events);
     return true;
 }

@@ -1,5 +1,5 @@
-/* Scales simulated single scatter to the data, so that it covers multiple scatter too. Prompts on
- * lines that pass by the body can only be scatter and randoms; the scale makes them most likely. */
+/* Scales simulated scatter to the data, so that it covers what the simulation lacks. Prompts in
+ * the tails can only be scatter and randoms; the scale makes them most likely. */
 #ifndef PETREL_CORE_CORRECTIONS_TAIL_FIT_H
 #define PETREL_CORE_CORRECTIONS_TAIL_FIT_H
 
@@ -8,6 +8,7 @@
 struct tail_fit {
     double scale;
     double scatter_counts; /* on all pairs, once scaled */
+    double tail_share;     /* of those */
 };
 
 bool tail_fit_run(const struct background *background, const struct survey *survey,
