@@ -30,15 +30,15 @@ def fail(code: int, message: str) -> NoReturn:
 
 
 @contextmanager
-def needing(packages: str) -> Iterator[None]:
+def needing_packages() -> Iterator[None]:
     """Around import statements."""
     try:
         yield
     except ImportError as cause:
-        fail(os.EX_UNAVAILABLE, f"{cause}; install it with: pip install h5py {packages}")
+        fail(os.EX_UNAVAILABLE, f"{cause}; run: pip install h5py uproot petsird")
 
 
-with needing("numpy"):
+with needing_packages():
     import h5py
     import numpy as np
 

@@ -7,9 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from events_output import Parser, check_input, guarded, needing, remark, staged, write_events
+from events_output import (
+    Parser,
+    check_input,
+    guarded,
+    needing_packages,
+    remark,
+    staged,
+    write_events,
+)
 
-with needing("petsird"):
+with needing_packages():
     import numpy as np
     import petsird
 

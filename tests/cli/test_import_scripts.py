@@ -35,17 +35,20 @@ def script(folder, name, *arguments, code=0):
     return process.stderr
 
 
-def write_root(path, **trees):
+def write_root(path, position="globalPos{axis}{end}", time="time", per_s=1, **trees):
     """Each tree is crystal pairs and their t1 - t2 in ps."""
     with pytest.importorskip("uproot").recreate(path) as file:
         for name, (pairs, tof_ps) in trees.items():
             branches = {
-                f"globalPos{axis}{end + 1}": np.float32(CENTERS[np.array(pairs)[:, end], index])
+                position.format(axis=axis, end=end + 1): np.float32(
+                    CENTERS[np.array(pairs)[:, end], index]
+                )
                 for end in range(2)
                 for index, axis in enumerate("XYZ")
             }
             time2 = np.full(len(pairs), 100.0)
-            branches |= {"time1": time2 + np.array(tof_ps) * 1e-12, "time2": time2}
+            time1 = time2 + np.array(tof_ps) * 1e-12
+            branches |= {time + "1": time1 * per_s, time + "2": time2 * per_s}
             tree = file.mktree(name, {key: values.dtype for key, values in branches.items()})
             tree.extend(branches)
 
@@ -68,6 +71,15 @@ def test_root_joins_files_whose_one_tree_has_any_name(tmp_path):
     events = read_events(tmp_path / "out.h5")
     assert_ends(events, CENTERS[:3], CENTERS[[50] * 3])
     assert list(events["delayed"]) == [0, 0, 1]
+
+
+@pytest.mark.parametrize("position", ["PostPosition_{axis}{end}", "PostPosition{end}_{axis}"])
+def test_root_of_gate_10(tmp_path, position):
+    write_root(tmp_path / "a.root", position, "GlobalTime", 1e9, Coincidences=([(1, 50)], [-80]))
+    script(tmp_path, "root", "a.root", "-o", "out.h5")
+    events = read_events(tmp_path / "out.h5")
+    assert_ends(events, CENTERS[[1]], CENTERS[[50]])
+    assert (events["time"][0], events["tof"][0]) == pytest.approx((100, -80), abs=0.05)
 
 
 def test_root_refuses(tmp_path):
