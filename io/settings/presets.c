@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static bool find_folder(const char *kind, char found[PATH_MAX])
@@ -14,7 +15,10 @@ static bool find_folder(const char *kind, char found[PATH_MAX])
     static const char *const places[] = {PETREL_INSTALLED_DATA, PETREL_SOURCE_DATA};
     char program[PATH_MAX];
     char home[PATH_MAX];
-    if (!realpath("/proc/self/exe", program))
+    /* Unlike /proc/self/exe, this is there in a bare chroot too. */
+    const char *started_as =
+        (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    if (!realpath(started_as, program))
         return false;
     path_folder(program, home);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
