@@ -110,7 +110,7 @@ static int count_iterations(const struct frame_run *run)
     const struct em_settings *asked = &run->engine->request->algorithm;
     const int subsets = run->subsets.count;
     const int iterations = frame_run_iterations(asked, subsets);
-    if (subsets != asked->subsets)
+    if (subsets != asked->subsets && run->engine->result->frame_count == 1)
         observer_remark(run->observer, REMARK_WARNING,
                         "%" PRIu64 " events are too few for %d subsets of at least %" PRIu64
                         " (algorithm.min_subset_events); using %d subset%s and %d iterations",
