@@ -1,5 +1,7 @@
 #include "core/pilot.h"
 
+#include "core/warnings.h"
+
 /* Enough for the coarse shape of the activity, which is all that scatter depends on. */
 enum { UPDATES = 12, MOST_SUBSETS = 4, LEAST_SUBSET_SAMPLES = 20000, VOXELS_PER_SAMPLE = 16 };
 
@@ -65,13 +67,19 @@ static bool reconstruct_samples(const struct pilot *pilot, struct error *error)
     return done;
 }
 
-static bool simulate_scatter(const struct pilot *pilot, struct error *error)
+static bool simulate_scatter(const struct pilot *pilot, int round, struct error *error)
 {
     struct engine *engine = pilot->engine;
     struct corrections *corrections = &engine->corrections;
-    scatterer_set_activity(&corrections->scatterer,
-                           &(struct volume){engine->request->grid, engine->image},
-                           pilot->survey->stride);
+    const struct volume image = {engine->request->grid, engine->image};
+    if (round == 0)
+        scatterer_set_activity(&corrections->scatterer, &image, pilot->survey->stride);
+    else
+        scatterer_revise_activity(&corrections->scatterer, &image, pilot->survey->stride);
+    scatterer_extend_activity(&corrections->scatterer,
+                              &(struct volume){image.grid, engine->sensitivity});
+    if (!tails_avoid_activity(&corrections->tails, &image, engine->sensitivity, error))
+        return false;
     const struct itinerary *itinerary = pilot->background->itinerary;
     for (int station = 0; station < itinerary->station_count; station++) {
         const struct scatter_scene scene = {&corrections->scatterer, &corrections->cells,
@@ -109,11 +117,13 @@ bool pilot_estimate_scatter(struct engine *engine, const struct survey *survey,
     const int rounds = engine->request->corrections.scatter_rounds;
     for (int round = 0; done && round < rounds; round++) {
         observer_progress(observer, "scatter", (double)round / rounds);
-        done = reconstruct_samples(&pilot, error) && simulate_scatter(&pilot, error) &&
+        done = reconstruct_samples(&pilot, error) && simulate_scatter(&pilot, round, error) &&
                tail_fit_run(background, survey, fit, error);
         background->scatter_scale = fit->scale;
     }
     observer_progress(observer, "scatter", 1);
+    if (done)
+        warn_of_tails(fit->tail_share, engine->corrections.tails.stray_share, observer);
     screened_rows_free(&pilot.rows);
     return done;
 }
