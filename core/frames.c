@@ -278,6 +278,10 @@ static bool time_frames(struct timeline *timeline, const struct timeline_request
         }
         cover_frame(frame, &scan);
     }
+    if (found) {
+        timeline->scan_s[0] = scan.start_s;
+        timeline->scan_s[1] = scan.end_s;
+    }
     if (found && timeline->cut) {
         timeline->fates[FATE_NOT_FINITE] = index.not_finite;
         timeline->fates[FATE_OUTSIDE_FRAMES] = index.outside;

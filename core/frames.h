@@ -31,6 +31,7 @@ struct timeline {
     struct frame *frames;
     int count;
     bool cut;                   /* rows are picked by their time */
+    double scan_s[2];           /* when the scanner ran; zeros unless the times were read */
     uint64_t fates[FATE_COUNT]; /* of the rows that are in no frame */
 };
 

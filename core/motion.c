@@ -6,6 +6,7 @@
 
 /* Poses that move the object by less than this share a station, if there are stations enough. */
 static const double STATION_REACH_MM = 12;
+static const double LEAST_SHARE_MET = 0.1;
 /* Tables that come back to the same poses have few of them. */
 enum { DWELLS_SEARCHED = 16 };
 
@@ -16,6 +17,21 @@ int motion_pose_at(const struct timed_pose *poses, int count, double time_s)
         if (poses[index + left / 2].time_s <= time_s)
             index += left / 2;
     return index;
+}
+
+void motion_check_clock(const struct motion *motion, const struct timeline *timeline,
+                        const struct observer *observer)
+{
+    const double *scan_s = timeline->scan_s;
+    const int met = motion_pose_at(motion->poses, motion->count, scan_s[1]) -
+                    motion_pose_at(motion->poses, motion->count, scan_s[0]) + 1;
+    if (motion->count > 1 && (met == 1 || met < LEAST_SHARE_MET * motion->count))
+        observer_remark(
+            observer, REMARK_WARNING,
+            "the scan from %.6g to %.6g s meets only %d of the %d poses, which run from "
+            "%.9g to %.9g s; their times must be in seconds from the start of the scan",
+            scan_s[0], scan_s[1], met, motion->count, motion->poses[0].time_s,
+            motion->poses[motion->count - 1].time_s);
 }
 
 /* How far apart two poses put an object that fills the middle of the grid. */

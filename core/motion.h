@@ -45,6 +45,10 @@ void itinerary_free(struct itinerary *itinerary);
 
 bool itinerary_dwells_equal(const struct itinerary *a, const struct itinerary *b);
 
+/* Warns if the scan meets so few of the poses that their clock must be another. */
+void motion_check_clock(const struct motion *motion, const struct timeline *timeline,
+                        const struct observer *observer);
+
 /* The index of the pose that holds at a time. */
 int motion_pose_at(const struct timed_pose *poses, int count, double time_s);
 

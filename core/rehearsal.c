@@ -3,14 +3,22 @@
 #include "core/fates.h"
 #include "core/frame_run.h"
 #include "core/loading.h"
+#include "core/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { TOF_SAMPLES = 1 << 19 };
 
-/* `fullest` takes over the survey, if this frame has the most events so far. */
+/* Lines from all frames, since each may have too few to judge their TOF by. */
+struct pool {
+    struct event_line *lines;
+    size_t count;
+    size_t most_per_frame;
+};
+
 static bool rehearse_frame(struct engine *engine, int frame, struct rehearsal *rehearsal,
-                           struct screening *whole, struct survey *fullest, struct error *error)
+                           struct screening *whole, struct pool *pool, struct error *error)
 {
     const struct reconstruction *request = engine->request;
     const struct observer remarks_only = {.remark = request->observer.remark,
@@ -23,7 +31,7 @@ static bool rehearse_frame(struct engine *engine, int frame, struct rehearsal *r
     const bool done =
         itinerary_create(&run.itinerary, &request->corrections.motion, run.screening.frame,
                          &request->grid, error) &&
-        survey_run(&run.survey, &run.screening, TOF_SAMPLES, error) &&
+        survey_run(&run.survey, &run.screening, pool->most_per_frame, error) &&
         background_create(&run.background, &engine->corrections, &run.screening, &run.survey,
                           error) &&
         fates_add_frame(whole, &run.screening, frame + 1 == request->timeline->count, error);
@@ -35,12 +43,9 @@ static bool rehearse_frame(struct engine *engine, int frame, struct rehearsal *r
         outcome->subsets = loading_most_subsets(&request->algorithm, events);
         outcome->iterations = frame_run_iterations(&request->algorithm, outcome->subsets);
     }
-    if (events > rehearsal->most_events) {
-        rehearsal->most_events = events;
-        survey_free(fullest);
-        *fullest = run.survey;
-        run.survey = (struct survey){0};
-    }
+    rehearsal->most_events = MAX(rehearsal->most_events, events);
+    for (size_t i = 0; done && i < run.survey.sample_count; i++)
+        pool->lines[pool->count++] = run.survey.samples[i];
     frame_run_free(&run);
     return done;
 }
@@ -50,18 +55,18 @@ static bool rehearse_frames(struct engine *engine, struct rehearsal *rehearsal, 
     const struct reconstruction *request = engine->request;
     struct screening whole = engine_screening(engine, 0);
     memcpy(whole.fates, rehearsal->result.fates, sizeof whole.fates);
-    struct survey fullest = {0};
-    bool done = true;
+    struct pool pool = {.lines = memory_allocate(TOF_SAMPLES, sizeof *pool.lines, error),
+                        .most_per_frame = TOF_SAMPLES / request->timeline->count};
+    bool done = pool.lines;
     for (int frame = 0; done && frame < request->timeline->count; frame++)
-        done = rehearse_frame(engine, frame, rehearsal, &whole, &fullest, error);
+        done = rehearse_frame(engine, frame, rehearsal, &whole, &pool, error);
     memcpy(rehearsal->result.fates, whole.fates, sizeof whole.fates);
 
     if (done)
         fates_warn_of_frames(request, &rehearsal->result);
     if (done && rehearsal->result.used_tof)
-        done = tof_check(fullest.samples, fullest.sample_count, request->scanner->tof_fwhm_ps,
-                         &rehearsal->tof, error);
-    survey_free(&fullest);
+        done = tof_check(pool.lines, pool.count, request->scanner, &rehearsal->tof, error);
+    free(pool.lines);
     rehearsal->memory = setup_memory_needs(&engine->setup, rehearsal->most_events);
     return done;
 }

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 enum { LEAST_EVENTS = 500, SIDE = 32, CELLS = SIDE * SIDE * SIDE, PARTS = 8, CENTERING_STEPS = 24 };
-/* No true spread is under the resolution, but that may be stated too wide. */
-static const double LEAST_SPREAD = 0.45;
+/* No true spread is under the resolution. A point source may show that to be stated too wide. */
+static const double LEAST_SPREAD = 0.9;
+static const double LEAST_POINT_SPREAD = 0.3;
 static const double TELLING_SHARPNESS = 1.02;
 /* A point source has most of the lines that pass within the wider distance within the narrower. */
 static const double POINT_MM = 5;
@@ -25,8 +26,9 @@ struct timed_lines {
     size_t count;
 };
 
-/* Returns the share that puts the decay beyond a detector. */
-static double gather(const struct event_line *lines, size_t count, struct timed_lines *timed)
+/* Returns the share beyond the coincidence window; without one, beyond a detector. */
+static double gather(const struct event_line *lines, size_t count, double window_mm,
+                     struct timed_lines *timed)
 {
     size_t beyond = 0;
     for (const struct event_line *line = lines; line < lines + count; line++) {
@@ -38,7 +40,8 @@ static double gather(const struct event_line *lines, size_t count, struct timed_
             next->direction[axis] = line->end_mm[1][axis] - line->end_mm[0][axis];
         }
         next->tof_mm = line->tof_mm;
-        beyond += 4 * next->tof_mm * next->tof_mm > dot3(next->direction, next->direction);
+        const double length_mm = sqrt(dot3(next->direction, next->direction));
+        beyond += 2 * fabs(next->tof_mm) > (window_mm > 0 ? window_mm : length_mm);
         normalize3(next->direction);
     }
     return (double)beyond / (double)MAX(timed->count, 1);
@@ -178,31 +181,38 @@ static void judge(struct timed_lines *lines, double share_beyond, double stated_
     }
     const double sigma_ps = stated_fwhm_ps / FWHM_PER_SIGMA;
     findings->rms_ps = sqrt(tof2_mm2) / TOF_MM_PER_PS;
-    if (findings->rms_ps < LEAST_SPREAD * sigma_ps) {
-        findings->verdict = TOF_TOO_NARROW;
-    } else if (share_beyond > 0.5 && findings->rms_ps > 3 * sigma_ps) {
+    if (share_beyond > 0.5 && findings->rms_ps > 3 * sigma_ps) {
         findings->verdict = TOF_TOO_WIDE;
-    } else {
-        histogram->cell_mm =
-            fmax(0.7 * sigma_ps * TOF_MM_PER_PS, 5 * sqrt(tof2_mm2 + middle2_mm2) / SIDE);
-        findings->verdict = judge_sign(histogram, lines);
-        const int sign = findings->verdict == TOF_REVERSED ? -1 : 1;
-        double point_mm[3];
-        if (find_point_source(histogram, lines, sign, point_mm))
-            findings->fwhm_ps = measure_fwhm_ps(lines, sign, point_mm);
+        return;
     }
+
+    histogram->cell_mm =
+        fmax(0.7 * sigma_ps * TOF_MM_PER_PS, 5 * sqrt(tof2_mm2 + middle2_mm2) / SIDE);
+    findings->verdict = judge_sign(histogram, lines);
+    const int sign = findings->verdict == TOF_REVERSED ? -1 : 1;
+    double point_mm[3];
+    const double fwhm_ps = find_point_source(histogram, lines, sign, point_mm)
+                               ? measure_fwhm_ps(lines, sign, point_mm)
+                               : 0;
+    /* Wrongly scaled times miss a point off the center by much more than they spread. */
+    const bool sharper = fwhm_ps > 0 && fwhm_ps < 1.2 * FWHM_PER_SIGMA * findings->rms_ps;
+    if (findings->rms_ps < (sharper ? LEAST_POINT_SPREAD : LEAST_SPREAD) * sigma_ps)
+        findings->verdict = TOF_TOO_NARROW;
+    else
+        findings->fwhm_ps = fwhm_ps;
 }
 
-bool tof_check(const struct event_line *lines, size_t count, double stated_fwhm_ps,
+bool tof_check(const struct event_line *lines, size_t count, const struct scanner *scanner,
                struct tof_findings *findings, struct error *error)
 {
     *findings = (struct tof_findings){.verdict = TOF_TOO_FEW_EVENTS};
     struct timed_lines timed = {.list = memory_allocate(count, sizeof *timed.list, error)};
     struct histogram histogram = {.counts = memory_allocate(CELLS + 1, sizeof(int), error)};
     const bool allocated = timed.list && histogram.counts;
-    const double share_beyond = allocated ? gather(lines, count, &timed) : 0;
+    const double share_beyond =
+        allocated ? gather(lines, count, scanner->window_ps * TOF_MM_PER_PS, &timed) : 0;
     if (timed.count >= LEAST_EVENTS)
-        judge(&timed, share_beyond, stated_fwhm_ps, &histogram, findings);
+        judge(&timed, share_beyond, scanner->tof_fwhm_ps, &histogram, findings);
     free(timed.list);
     free(histogram.counts);
     return allocated;

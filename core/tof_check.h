@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/event_line.h"
+#include "core/scanner.h"
 
 enum tof_verdict {
     TOF_TOO_FEW_EVENTS,
@@ -12,7 +13,7 @@ enum tof_verdict {
     TOF_RIGHT,
     TOF_REVERSED,
     TOF_TOO_NARROW, /* narrower than the timing resolution alone would make it */
-    TOF_TOO_WIDE,   /* most decays would lie beyond the detectors */
+    TOF_TOO_WIDE,   /* most events would lie beyond the window, or else the detectors */
 };
 
 struct tof_findings {
@@ -22,7 +23,7 @@ struct tof_findings {
 };
 
 /* Looks at the lines that are prompts. */
-bool tof_check(const struct event_line *lines, size_t count, double stated_fwhm_ps,
+bool tof_check(const struct event_line *lines, size_t count, const struct scanner *scanner,
                struct tof_findings *findings, struct error *error);
 
 #endif

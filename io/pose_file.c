@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum { TIME, SHIFT, ROTATION = SHIFT + 3, COLUMN_COUNT = ROTATION + 3 };
-static const double MOST_SIZE = 1e5; /* of a shift in mm or a rotation in degrees */
+static const double LATEST_S = 1e8;
+static const double MOST_SIZE = 1e7; /* of a shift in mm or a rotation in degrees */
 
 static const struct text_column columns[] = {
     {"time t start", "s", true},
@@ -35,15 +36,20 @@ static bool check_columns(const char *path, const struct text_table *table, stru
 
 static bool add_pose(struct motion *motion, const double *row, struct error *error)
 {
-    for (int column = 0; column < COLUMN_COUNT; column++)
-        if (!(fabs(row[column]) <= (column == TIME ? 1e9 : MOST_SIZE)))
-            return FAIL(error, ERROR_BAD_DATA, "%g cannot be part of a pose", row[column]);
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        const double most = column == TIME ? LATEST_S : MOST_SIZE;
+        if (!(fabs(row[column]) <= most))
+            return FAIL(error, ERROR_BAD_DATA, "%.*s is %g, but must be within %g %s of %s",
+                        CELL_TEXT(text_column_name(&columns[column])), row[column], most,
+                        columns[column].unit, column == TIME ? "the start of the scan" : "0");
+    }
     const int count = motion->count;
     const double time_s = rounded_time_s(row[TIME]);
     if (count > 0 && time_s <= motion->poses[count - 1].time_s)
         return FAIL(error, ERROR_BAD_DATA,
-                    "the time %.9g s is not after the %.9g s of the row before", time_s,
-                    motion->poses[count - 1].time_s);
+                    "the time %.9g s is not after the %.9g s of the row before; sort the rows, and "
+                    "keep one for each time",
+                    time_s, motion->poses[count - 1].time_s);
     if (count == MOTION_MAX_POSES)
         return FAIL(error, ERROR_BAD_DATA, "there may be %d poses at most", MOTION_MAX_POSES);
 

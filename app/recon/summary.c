@@ -81,13 +81,27 @@ static void print_background(const struct summary *summary)
         printf("scatter      %.1f%% of the prompts\n", 100 * scatter / prompts);
 }
 
+static void print_timeline(const struct timeline *timeline)
+{
+    const struct frame *frame = timeline->frames;
+    if (timeline->cut)
+        printf("frames       %d\n", timeline->count);
+    else if (frame_duration_s(frame) > 0)
+        printf("scan         %.6g to %.6g s\n", frame->covered_s[0], frame->covered_s[1]);
+    if (frame->isotope == ISOTOPE_NONE)
+        return;
+    printf("isotope      %s", isotope_names[frame->isotope]);
+    if (!timeline->cut && frame_duration_s(frame) > 0)
+        printf(", with a decay factor of %.6g", frame_decay_factor(frame));
+    putchar('\n');
+}
+
 static void print_plan(const struct summary *summary)
 {
     const struct reconstruction *request = summary->request;
     printf("image        %s, in %s\n", image_grid_text(&request->grid).text,
            image_units[request->unit]);
-    if (request->timeline->cut)
-        printf("frames       %d\n", request->timeline->count);
+    print_timeline(request->timeline);
     print_events(summary->result);
     print_algorithm(summary);
     if (summary->result->used_tof)
@@ -115,8 +129,8 @@ static void print_tof_findings(const struct tof_findings *findings, double state
 {
     static const char *const verdicts[] = {
         [TOF_TOO_FEW_EVENTS] = "too few events to tell",
-        [TOF_SIGN_UNKNOWN] = "the unit fits; the object is too symmetric to show the sign",
-        [TOF_RIGHT] = "the sign and the unit fit the data",
+        [TOF_SIGN_UNKNOWN] = "the unit is plausible; the object is too symmetric to show the sign",
+        [TOF_RIGHT] = "the sign fits the data, and the unit is plausible",
         [TOF_REVERSED] = "the sign looks wrong",
         [TOF_TOO_NARROW] = "the unit looks wrong",
         [TOF_TOO_WIDE] = "the unit looks wrong",
@@ -129,13 +143,18 @@ static void print_tof_findings(const struct tof_findings *findings, double state
     if (findings->verdict == TOF_REVERSED)
         log_warning("the TOF sign looks wrong: the events gather more closely with tof negated; it "
                     "must be t1 - t2, or events_layout must say otherwise");
-    if (findings->verdict == TOF_TOO_NARROW || findings->verdict == TOF_TOO_WIDE)
-        log_warning("the TOF unit looks wrong: tof has an RMS of %.3g, which as ps is %s; it must "
-                    "be in ps%s, or events_layout must name its unit",
-                    findings->rms_ps,
-                    findings->verdict == TOF_TOO_NARROW ? "less than the timing resolution"
-                                                        : "beyond the detectors",
-                    findings->verdict == TOF_TOO_NARROW ? ", not ns, s or mm" : "");
+    if (findings->verdict == TOF_TOO_NARROW)
+        log_warning(
+            "the TOF unit looks wrong: tof has an RMS of %.3g, less than scanner.tof_fwhm_ps "
+            "= %g alone would give; it must be in ps, not ns, s, mm or bins, or "
+            "events_layout must name its unit",
+            findings->rms_ps, stated_fwhm_ps);
+    if (findings->verdict == TOF_TOO_WIDE)
+        log_warning(
+            "the TOF unit looks wrong: tof has an RMS of %.3g, which puts most events beyond "
+            "the window or the detectors; it must be t1 - t2 in ps, or events_layout must "
+            "name its unit",
+            findings->rms_ps);
     if (findings->fwhm_ps > 0 &&
         fabs(log(findings->fwhm_ps / stated_fwhm_ps)) > log(NOTABLE_FWHM_RATIO))
         log_warning(
@@ -161,7 +180,7 @@ void summary_print_rehearsal(const struct summary *summary, const struct rehears
 {
     const struct memory_needs *needs = &rehearsal->memory;
     log_clear_progress();
-    puts("dry run      the inputs are in order; nothing is written");
+    puts("dry run      the inputs are accepted, and nothing is written");
     print_plan(summary);
     if (summary->result->used_tof)
         print_tof_findings(&rehearsal->tof, summary->request->scanner->tof_fwhm_ps);

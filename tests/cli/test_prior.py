@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from helpers import BAD_SETTINGS, DEVICE, read_image, sets, write_image
+from helpers import BAD_SETTINGS, DEVICE, point_columns, read_image, sets, write_image
 from reference import (
     ball,
     cylinder_scan,
@@ -18,6 +18,7 @@ from reference import (
 )
 from ripple import recovered_share
 from scans import cylinder, grid, recon
+from timed_scans import join, pick_rows
 
 SCANNER = cylinder(60, 80, "tof_fwhm_ps=200;")
 VOXEL_MM = (3, 3.5, 4)
@@ -75,11 +76,25 @@ def test_the_result_is_the_maximum_of_the_plain_objective(petrel, run, beta, gam
     assert result.history["log_likelihood"][-1] == pytest.approx(log_likelihood, abs=0.1)
 
 
-def test_any_start_and_any_subsets_end_at_one_image(run):
-    columns = hot_spot_scan()
-    first = run(columns, algorithm(60, more="start_value=0.7;")).image.values
+def with_randoms(columns):
+    """As many randoms as trues, and as many delayed events again."""
+    random, count = np.random.default_rng(2), len(columns["tof"])
+    angle, z_mm = random.uniform((0, -40), (2 * np.pi, 40), (2, 2 * count, 2)).transpose(2, 0, 1)
+    ends = np.stack([60 * np.cos(angle), 60 * np.sin(angle), z_mm], axis=-1)
+    accidents = point_columns(
+        *ends, tof=random.uniform(-400, 400, 2 * count), delayed=np.arange(2 * count) % 2
+    )
+    both = join([columns | {"delayed": np.zeros(count)}, accidents])
+    return pick_rows(both, random.permutation(3 * count))
+
+
+@pytest.mark.parametrize("randoms", ["none", "delayed"])
+def test_any_start_and_any_subsets_end_at_one_image(run, randoms):
+    columns = hot_spot_scan() if randoms == "none" else with_randoms(hot_spot_scan())
+    corrections = f"corrections.randoms={randoms}"
+    first = run(columns, algorithm(60, more="start_value=0.7;"), corrections).image.values
     for subsets, start in ((8, 70), (1, 0.7), (200, 7)):
-        other = run(columns, algorithm(60, subsets, more=f"start_value={start};"))
+        other = run(columns, algorithm(60, subsets, more=f"start_value={start};"), corrections)
         assert relative_l2(other.image.values, first) < 1e-3
 
 

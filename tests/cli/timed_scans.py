@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 
 from helpers import write_events
+from simulated import simulate
 
 
 def write_scan(path, columns, **attributes):
@@ -19,6 +20,24 @@ def pick_rows(columns, rows):
 
 def join(scans):
     return {name: np.concatenate([scan[name] for scan in scans]) for name in scans[0]}
+
+
+def write_poses(folder, rows):
+    """Each row is time, x, y, z, rx, ry, rz."""
+    np.savetxt(folder / "poses.csv", rows, delimiter=",", header="time,x,y,z,rx,ry,rz", comments="")
+
+
+def scan_in_poses(petrel, scanner, phantom, poses, **simulation):
+    """Joins a simulation in each pose, and writes their table."""
+    scans, rows, clock_s = [], [], 0
+    for seed, (shift_mm, rotation_deg) in enumerate(poses):
+        placed = {"shift_mm": shift_mm, "rotation_deg": rotation_deg, "seed": seed + 1}
+        scan = simulate(petrel, scanner, phantom, output=f"{seed}.h5", **placed, **simulation)
+        scans.append(scan.columns | {"time": scan["time"] + clock_s})
+        rows.append([clock_s, *shift_mm, *rotation_deg])
+        clock_s += scan.truth["duration_s"]
+    write_poses(petrel.folder, rows)
+    return write_scan(petrel.folder / "joined.h5", join(scans), duration_s=clock_s)
 
 
 def read_records(path):
