@@ -20,6 +20,7 @@ add_executable(petrel
     commands/export.c
     commands/import.c
     commands/info.c
+    commands/normalize.c
     commands/recon.c
     commands/simulate.c
     commands/validate.c)

@@ -59,6 +59,8 @@ add_library(petrel_core STATIC
     corrections/survey.c
     corrections/tail_fit.c
     corrections/tails.c
+    normalization/normalization.c
+    normalization/source_model.c
     cpu/backend.c
     cpu/batch.c
     cpu/dispatch.c

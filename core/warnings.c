@@ -1,9 +1,10 @@
 #include "core/warnings.h"
 
+#include "core/corrections/tails.h"
+
 static const double FINEST_VOXEL_PER_PITCH = 0.45;
 static const double NOTABLE_LOSS = 1e-3;
 static const double NOTABLE_SCATTER_SCALE = 1.6;
-static const double LEAST_TAIL_SHARE = 0.01;
 static const double NOTABLE_STRAY_SHARE = 0.02;
 static const double NOTABLE_EDGE_SHARE = 0.05;
 static const double NOTABLE_EDGE_EXCESS = 1.3;

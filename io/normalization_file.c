@@ -1,12 +1,13 @@
 #include "io/normalization_file.h"
 
 #include "core/memory.h"
-#include "io/hdf5/h5_input.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+#define DATASET "/efficiency"
 /* The last is where a simulation keeps its true ones. */
-static const char *const datasets[] = {"/efficiency", "/efficiencies", "/simulation/efficiencies"};
+static const char *const datasets[] = {DATASET, "/efficiencies", "/simulation/efficiencies"};
 static const float MOST_EFFICIENCY = 1e6f;
 
 static bool read_values(hid_t dataset, int count, float *values, struct error *error)
@@ -64,4 +65,29 @@ float *normalization_read(const char *path, const struct scanner *scanner, struc
     }
     h5_close(file);
     return values;
+}
+
+bool normalization_begin(struct h5_output *output, const char *path, struct error *error)
+{
+    if (access(path, F_OK) == 0) {
+        const hid_t file = h5_open(path, error);
+        const bool replaceable =
+            file >= 0 && h5_exists(file, DATASET) && !h5_exists(file, "/events");
+        h5_close(file);
+        if (!replaceable)
+            return FAIL(error, ERROR_CANNOT_CREATE,
+                        "%s exists and is not a normalization, so it is not replaced; choose "
+                        "another name",
+                        path);
+    }
+    return h5_output_begin(output, path, error);
+}
+
+bool normalization_commit(struct h5_output *output, const struct normalization *normalization,
+                          struct error *error)
+{
+    h5_write_array(output, DATASET, H5T_NATIVE_FLOAT, 1, &(hsize_t){normalization->count},
+                   normalization->efficiencies);
+    h5_set_numbers(output, DATASET, "relative_noise", H5T_NATIVE_DOUBLE, 1, &normalization->noise);
+    return h5_output_commit(output, error);
 }

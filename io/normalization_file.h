@@ -2,9 +2,15 @@
 #ifndef PETREL_IO_NORMALIZATION_FILE_H
 #define PETREL_IO_NORMALIZATION_FILE_H
 
-#include "core/scanner.h"
+#include "core/normalization/normalization.h"
+#include "io/hdf5/h5_output.h"
 
 /* One for each of the scanner's crystals, to free(); or NULL and an error. */
 float *normalization_read(const char *path, const struct scanner *scanner, struct error *error);
+
+/* Refuses to replace a file that holds no normalization. Discard the output either way. */
+bool normalization_begin(struct h5_output *output, const char *path, struct error *error);
+bool normalization_commit(struct h5_output *output, const struct normalization *normalization,
+                          struct error *error);
 
 #endif

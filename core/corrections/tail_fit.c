@@ -131,9 +131,11 @@ bool tail_fit_run(const struct background *background, const struct survey *surv
             events[count++] = events[i];
 
     const struct scatter_sums sums = sum_pairs(background);
-    fit->scale = solve_scale(events, count, sums.tails / survey->stride);
-    fit->scatter_counts = fit->scale * sums.all;
     fit->tail_share = sums.all > 0 ? sums.tails / sums.all : 1;
+    fit->scale = fit->tail_share < LEAST_TAIL_SHARE
+                     ? USUAL_SCALE
+                     : solve_scale(events, count, sums.tails / survey->stride);
+    fit->scatter_counts = fit->scale * sums.all;
     free(events);
     return true;
 }

@@ -4,6 +4,9 @@
 
 #include "core/cpu/kernels.h"
 
+/* Tails with less of all the scatter are too thin to scale it by. */
+#define LEAST_TAIL_SHARE 0.02
+
 struct tails {
     struct volume body;   /* 1 where the map has dense matter, on cubes over map and image */
     struct field outline; /* 1 in what the tails pass by, and a voxel around it */
