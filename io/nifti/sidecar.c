@@ -6,6 +6,8 @@
 #include <jansson.h>
 #include <string.h>
 
+static const char VERSION_KEY[] = "PetrelFormatVersion";
+
 static const char *const record_keys[RECORD_COUNT] = {
     [RECORD_START_S] = "FrameTimesStart",
     [RECORD_DURATION_S] = "FrameDuration",
@@ -20,7 +22,7 @@ bool sidecar_path(const char *image_path, char path[PATH_MAX])
                     image_path) < PATH_MAX;
 }
 
-/* `*fields` is NULL if there is no such file. */
+/* `*fields` is NULL if there is no such file. Release it either way. */
 static bool load(const char *image_path, json_t **fields, struct error *error)
 {
     char path[PATH_MAX];
@@ -37,8 +39,14 @@ static bool load(const char *image_path, json_t **fields, struct error *error)
     json_error_t fault;
     *fields = json_loadf(stream, JSON_DECODE_INT_AS_REAL, &fault);
     fclose(stream);
-    return *fields || FAIL(error, ERROR_BAD_DATA, "%s:%d: not valid JSON: %s", path,
-                           MAX(fault.line, 1), fault.text);
+    if (!*fields)
+        return FAIL(error, ERROR_BAD_DATA, "%s:%d: not valid JSON: %s", path, MAX(fault.line, 1),
+                    fault.text);
+    const double version = json_number_value(json_object_get(*fields, VERSION_KEY));
+    return version <= FORMAT_VERSION ||
+           FAIL(error, ERROR_BAD_DATA,
+                "%s has format version %g, and this petrel reads up to %d; use a newer petrel",
+                path, version, FORMAT_VERSION);
 }
 
 bool sidecar_is_in_use(const char *image_path, const char *path)
@@ -56,13 +64,12 @@ bool sidecar_is_in_use(const char *image_path, const char *path)
 bool sidecar_read_units(const char *image_path, char units[IMAGE_UNITS_SIZE], struct error *error)
 {
     json_t *fields;
-    if (!load(image_path, &fields, error))
-        return false;
+    const bool read = load(image_path, &fields, error);
     const char *stated = json_string_value(json_object_get(fields, "Units"));
     if (stated)
         snprintf(units, IMAGE_UNITS_SIZE, "%s", stated);
     json_decref(fields);
-    return true;
+    return read;
 }
 
 /* A field of another length, or with anything but numbers, is left out. */
@@ -139,8 +146,9 @@ bool sidecar_write(const struct staged_file *file, const char *units,
                    const struct frame_records *records, struct frame_range frames,
                    struct error *error)
 {
-    json_t *fields = json_pack("{ss ss ss}", "Modality", "PT", "ConversionSoftware", "petrel",
-                               "ConversionSoftwareVersion", PETREL_VERSION);
+    json_t *fields =
+        json_pack("{ss ss ss si}", "Modality", "PT", "ConversionSoftware", "petrel",
+                  "ConversionSoftwareVersion", PETREL_VERSION, VERSION_KEY, FORMAT_VERSION);
     if (*units)
         json_object_set_new(fields, "Units", json_string(units));
     if (records->isotope)

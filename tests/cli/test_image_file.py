@@ -1,12 +1,10 @@
 """What recon writes, the reuse of its sensitivity, and info and compare."""
 
-import shutil
-
 import h5py
 import numpy as np
 import pytest
 
-from helpers import BAD_DATA, BAD_SETTINGS, NO_INPUT, ROOT, read_image, sets, write_image
+from helpers import BAD_DATA, BAD_SETTINGS, NO_INPUT, read_image, sets, write_image
 from small_scan import reconstruct
 
 pytestmark = pytest.mark.usefixtures("scan")
@@ -76,19 +74,6 @@ def test_a_sensitivity_for_something_else_is_refused(petrel, tmp_path, change, w
     petrel("recon", "scan.cfg", "-o", "earlier.h5")
     reuse = sets("sensitivity=earlier.h5", change)
     assert words in petrel.refuses(BAD_SETTINGS, "recon", "scan.cfg", *reuse)
-
-
-def test_files_of_format_version_1_open(petrel, tmp_path):
-    shutil.copytree(ROOT / "tests" / "samples" / "v1", tmp_path, dirs_exist_ok=True)
-    assert "540 projected" in petrel("info", "image.h5").stdout
-    petrel("recon", "scan.cfg", "-o", "again.h5", *sets("sensitivity=image.h5"))
-    petrel("compare", "again.h5", "image.h5", "--tolerance", 1e-2)
-
-
-def test_a_newer_format_is_refused(petrel, tmp_path):
-    with h5py.File(write_image(tmp_path / "new.h5", RAMP, 1), "r+") as file:
-        file.attrs["format_version"] = 2
-    assert "format version 2" in petrel.refuses(BAD_DATA, "info", "new.h5")
 
 
 def test_info_reads_axes_in_the_right_order(petrel, tmp_path):

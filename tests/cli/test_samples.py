@@ -1,0 +1,66 @@
+"""Files that earlier releases wrote, in tests/samples. They are added to, and never made again."""
+
+import gzip
+import json
+import shutil
+
+import h5py
+import pytest
+
+from helpers import BAD_DATA, ROOT, sets
+
+
+@pytest.fixture(autouse=True)
+def samples(tmp_path):
+    shutil.copytree(ROOT / "tests" / "samples" / "v1", tmp_path, dirs_exist_ok=True)
+    for packed in tmp_path.glob("*.h5.gz"):
+        packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
+
+
+def described(petrel, name):
+    return " ".join(petrel("info", name).stdout.split())
+
+
+def test_each_kind_is_understood(petrel):
+    assert "events 100 tof -343.75073 to 274.03925 ps crystal1 3 to 238" in described(
+        petrel, "timed.h5"
+    )
+    assert "units 1/cm values 0 to 0.0" in described(petrel, "timed.mu.h5")
+    assert "540 projected" in described(petrel, "image.h5")
+    assert " 1 10 30 20 1.119" in described(petrel, "frames.h5")
+    assert "units Bq/mL isotope O15" in described(petrel, "frames.nii.gz")
+    assert " 1 10 20 1.119" in described(petrel, "frames.nii.gz")
+    petrel("compare", "frames.nii.gz", "frames.h5", "--tolerance", 0)
+
+
+FILES = {
+    "image.h5": ["events=scan.h5"],
+    "frames.h5": [
+        "events=timed.h5",
+        "corrections.attenuation=timed.mu.h5",
+        "corrections.motion=poses.csv",
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("image", "settings"), [("image.h5", "scan.cfg"), ("frames.h5", "frames.cfg")]
+)
+def test_settings_and_sensitivities_give_the_image_again(petrel, tmp_path, image, settings):
+    with h5py.File(tmp_path / image) as file:
+        (tmp_path / "record.cfg").write_bytes(file["settings"][()])
+    for text in settings, "record.cfg":
+        petrel("recon", text, "-o", "again.h5", *sets(*FILES[image], f"sensitivity={image}"))
+        petrel("compare", "again.h5", image, "--tolerance", 1e-2)
+
+
+def test_a_newer_format_is_refused(petrel, tmp_path):
+    petrel("export", "frames.h5", "new.nii")
+    fields = json.loads((tmp_path / "new.json").read_text())
+    assert fields["PetrelFormatVersion"] == 1
+    (tmp_path / "new.json").write_text(json.dumps(fields | {"PetrelFormatVersion": 2}))
+    for name in "timed.h5", "frames.h5":
+        with h5py.File(tmp_path / name, "r+") as file:
+            file.attrs["format_version"] = 2
+    for name in "timed.h5", "frames.h5", "new.nii":
+        assert "format version 2" in petrel.refuses(BAD_DATA, "info", name)
