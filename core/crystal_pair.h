@@ -9,12 +9,16 @@ struct crystal_table {
     const struct crystal *crystals;
     int per_ring; /* 0 unless the ring difference is limited */
     int max_ring_difference;
-    float fov_radius_mm; /* 0: no limit */
+    float fov_radius_mm;           /* 0: no limit */
+    float max_axial_difference_mm; /* likewise */
 };
 
 static inline struct crystal_table scanner_crystal_table(const struct scanner *scanner)
 {
-    struct crystal_table table = {scanner->crystals, 0, 0, 0};
+    /* A pair exactly at the limit is recorded, however its positions were rounded. */
+    const double slack_mm = scanner->max_axial_difference_mm > 0 ? 1e-3 : 0;
+    struct crystal_table table = {scanner->crystals, 0, 0, 0,
+                                  (float)(scanner->max_axial_difference_mm + slack_mm)};
     if (scanner->type == SCANNER_RING) {
         const struct ring *ring = &scanner->ring;
         table.per_ring = ring->max_ring_difference < 0 ? 0 : ring->sides * ring->crystals_per_side;
@@ -38,6 +42,8 @@ HOST_DEVICE float crystal_pair_etendue(const struct crystal_table *table, int fi
         if (MAX(difference, -difference) > table->max_ring_difference)
             return 0;
     }
+    if (table->max_axial_difference_mm > 0 && fabsf(line[2]) > table->max_axial_difference_mm)
+        return 0;
     const float moment = from[0] * line[1] - from[1] * line[0];
     const float fov = table->fov_radius_mm;
     if (fov > 0 && moment * moment > fov * fov * (line[0] * line[0] + line[1] * line[1]))

@@ -207,6 +207,9 @@ bool scanner_build(struct scanner *scanner, struct error *error)
                     scanner->efficiency);
     if (!build_elements(scanner, error))
         return false;
+    if (scanner->max_axial_difference_mm > 0 && !scanner->crystals)
+        return FAIL(error, ERROR_BAD_SETTINGS,
+                    "max_axial_difference_mm needs a scanner with crystals");
     scanner->locator = locator_create(scanner, error);
     return scanner->locator;
 }

@@ -66,6 +66,7 @@ struct scanner {
 
     double efficiency; /* of every element for one photon, on top of a crystal's own; 1 is ideal */
     /* Zero where the scanner does not state them. */
+    double max_axial_difference_mm; /* between two crystals that are recorded as a pair */
     double tof_fwhm_ps;
     double window_ps;
     double energy_window_kev[2];

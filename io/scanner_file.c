@@ -38,7 +38,10 @@ static bool describe_stored(struct loader *loader, const char *path, struct erro
     if (file < 0)
         return false;
     char *text = h5_read_text(file, "/scanner");
+    const bool is_there = h5_exists(file, "/scanner");
     h5_close(file);
+    if (!text && is_there)
+        return FAIL(error, ERROR_BAD_DATA, "%s: /scanner is damaged, or is not one string", path);
     if (!text)
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "%s stores no scanner; give one, as in scanner = \"ge-discovery-mi\"; or "

@@ -122,6 +122,15 @@ static bool read_timing(struct import *import, const struct key_values *header, 
                                                        1e9, 1, &scanner->window_ps, error)));
 }
 
+/* A negative limit is none, and 0 leaves the pairs within a ring. */
+static void read_axial_limit(const struct key_values *header, struct scanner *scanner)
+{
+    const char *text = key_values_text(header, "Maximum axial difference mm");
+    const double limit_mm = text ? strtod(text, NULL) : -1;
+    if (limit_mm >= 0)
+        scanner->max_axial_difference_mm = CLAMP(limit_mm, 1e-3, 1e5);
+}
+
 static void remark(const struct import *import, const struct key_values *header)
 {
     const struct observer *observer = &import->request->observer;
@@ -141,11 +150,6 @@ static void remark(const struct import *import, const struct key_values *header)
     if (layout->line_count)
         observer_remark(observer, REMARK_NOTE,
                         "an event that stands for several lines is put on one of them, in turn");
-    const char *axial_limit = key_values_text(header, "Maximum axial difference mm");
-    if (axial_limit && *axial_limit != '-')
-        observer_remark(observer, REMARK_WARNING,
-                        "the stored scanner lacks the header's maximum axial difference, so the "
-                        "middle slices may come out too low; give a ring scanner with --scanner");
 }
 
 static bool open_castor(struct import *import, struct error *error)
@@ -156,6 +160,7 @@ static bool open_castor(struct import *import, struct error *error)
                     castor_scanner_read(import, key_values_text(&header, "Scanner name"), error) &&
                     read_timing(import, &header, error);
     if (ok) {
+        read_axial_limit(&header, &import->scanner.described);
         crystal_events_start(import);
         remark(import, &header);
     }

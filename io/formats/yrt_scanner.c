@@ -146,6 +146,18 @@ static bool apply_mask(const char *path, struct scanner *scanner, struct error *
     return ok;
 }
 
+/* The longest way along z that the largest ring difference spans. */
+static double axial_limit_mm(const struct description *description, const struct crystal *crystals)
+{
+    const size_t per_ring = (size_t)description->per_ring;
+    const size_t span = per_ring * (size_t)description->max_ring_difference;
+    float limit_mm = 1e-3f;
+    for (size_t i = span; i < per_ring * (size_t)description->rings; i += per_ring)
+        limit_mm =
+            fmaxf(limit_mm, fabsf(crystals[i].position_mm[2] - crystals[i - span].position_mm[2]));
+    return limit_mm;
+}
+
 static bool make_table(struct import *import, const char *path,
                        const struct description *description, struct error *error)
 {
@@ -162,9 +174,7 @@ static bool make_table(struct import *import, const char *path,
         scanner->crystals[i].efficiency = (float)(1 / description->layers);
     }
     if (limits_ring_difference(description))
-        observer_remark(&import->request->observer, REMARK_WARNING,
-                        "the stored scanner lacks maxRingDiff, so the middle slices may come out "
-                        "too low; give a ring scanner with --scanner");
+        scanner->max_axial_difference_mm = axial_limit_mm(description, scanner->crystals);
     return !description->mask || (import_find_file(import, path, description->mask, named, error) &&
                                   apply_mask(named, scanner, error));
 }

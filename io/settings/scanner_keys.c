@@ -25,6 +25,7 @@ const struct key scanner_common_keys[] = {
     {SCANNER(type), .type = KEY_CHOICE, .choices = scanner_type_names, .required = true,
      .help = "cylinder, heads, ring or crystals"},
     {SCANNER(efficiency), .type = KEY_REAL, .min = 1e-30, .max = 1, .initial = 1},
+    {SCANNER(max_axial_difference_mm), LENGTH_OR_ZERO},
     {0},
 };
 

@@ -9,6 +9,7 @@ import pytest
 
 from helpers import BAD_DATA, NO_INPUT, USAGE
 from imported import (
+    PER_RING,
     assert_ends,
     assert_source_returns,
     crystal_scan,
@@ -67,6 +68,17 @@ def test_castor_reconstructs_with_its_scanner_and_tof(petrel, tmp_path):
     assert (set(events["time"]), events["duration_s"]) == ({2.5}, 10)
     assert b"tof_fwhm_ps = 60" in events["scanner"]
     assert_source_returns(petrel, "out.h5")
+
+
+def test_castor_limits_the_axial_difference(petrel, tmp_path):
+    """Without the limit in the sensitivity, half of the decays would be missing."""
+    pairs, _ = point_scan()
+    rings = pairs // PER_RING
+    recorded = pairs[np.abs(rings[:, 0] - rings[:, 1]) <= 3]
+    assert len(recorded) < 0.6 * len(pairs)
+    write_castor(tmp_path, plain(recorded), "Maximum axial difference mm: 12")
+    petrel(*CASTOR)
+    assert_source_returns(petrel, "out.h5", "algorithm.iterations=10")
 
 
 def test_castor_rates_take_the_background_out(petrel, tmp_path):
@@ -213,8 +225,9 @@ def test_yrt_generates_blocks_and_layers_and_applies_the_mask(petrel, tmp_path):
     (tmp_path / "ours.mask").write_bytes(b"\1\0" + b"\1" * 1534)
     keys = {"detsPerBlock": 24, "crystalSize_trans": 2, "numDOI": 2, "detMask": "ours.mask"}
     write_yrt(tmp_path, [(0, 768 + 96 + 24)], **keys, maxRingDiff=3)
-    assert "lacks maxRingDiff" in petrel(*YRT).stderr
+    petrel(*YRT)
     events = read_events(tmp_path / "out.h5")
+    assert b"max_axial_difference_mm = 12.0" in events["scanner"]
     assert_ends(events, [(50, -23, -14)], [(23, 60, -10)])
     assert list(events["crystals"]["efficiency"][:3]) == [0.5, 0, 0.5]
     assert abs(vectors(events["crystals"], "n")[24]) == pytest.approx([0, 1, 0], abs=1e-6)
