@@ -108,6 +108,7 @@ bool inputs_open(struct inputs *inputs, const struct settings *settings, const c
         !check_output_is_no_input(inputs, settings, settings_path, error) ||
         !lay_out_frames(inputs, settings, error))
         return false;
+    motion_check_clock(&inputs->corrections.request.motion, &inputs->timeline, &request->observer);
     if (settings->corrections.isotope != ISOTOPE_NONE && settings->image.units == UNIT_DECAYS)
         observer_remark(&request->observer, REMARK_NOTE,
                         "the image holds decays as they happened; image.units = \"Bq/mL\" would "

@@ -207,3 +207,11 @@ def test_a_bad_table_is_refused(petrel, table, words):
 def test_motion_needs_times(petrel):
     (petrel.folder / "poses.csv").write_text(TABLE)
     assert "time column" in petrel.refuses(BAD_DATA, "recon", "scan.cfg", "--set", MOTION)
+
+
+@pytest.mark.usefixtures("timed")
+def test_poses_on_another_clock_give_a_warning(petrel):
+    for time, warned in ("30,", False), ("30000,", True):
+        (petrel.folder / "poses.csv").write_text(TABLE.replace("30,", time))
+        stderr = petrel("recon", "scan.cfg", "--dry-run", "--set", MOTION).stderr
+        assert ("meets only 1 of the 2 poses" in stderr) == warned
