@@ -188,39 +188,68 @@ struct scan_time {
     double start_s, end_s, doubt_s;
 };
 
+/* Whether the times after this one are so few that they may be strays. */
+static bool nearly_all_by(const struct time_index *index, double time_s)
+{
+    size_t later = 0;
+    for (size_t run = 0; run < index->run_count; run++)
+        later += index->runs[run].last_s > time_s;
+    return later <= MIN(1 + index->run_count / 100, index->run_count / 4);
+}
+
+/* `tick_s` is the clock's least step, or 0 if it takes none. */
+static struct time_range range_of_times(const struct time_index *index, double *tick_s)
+{
+    struct time_range all = NO_TIMES;
+    double least_s = index->tick_s;
+    for (const struct time_range *run = index->runs; run < index->runs + index->run_count; run++) {
+        if (run->first_s > all.last_s)
+            least_s = MIN(least_s, run->first_s - all.last_s);
+        all = (struct time_range){MIN(all.first_s, run->first_s), MAX(all.last_s, run->last_s)};
+    }
+    *tick_s = isfinite(least_s) ? least_s : 0;
+    return all;
+}
+
 static bool find_scan_time(const struct time_index *index, struct scan_time *scan,
                            const struct observer *observer, struct error *error)
 {
     const struct timeline_request *request = index->request;
     const struct event_source *events = request->events;
-    struct time_range all = NO_TIMES;
-    double tick_s = index->tick_s;
-    for (const struct time_range *run = index->runs; run < index->runs + index->run_count; run++) {
-        if (run->first_s > all.last_s)
-            tick_s = MIN(tick_s, run->first_s - all.last_s);
-        all = (struct time_range){MIN(all.first_s, run->first_s), MAX(all.last_s, run->last_s)};
-    }
+    double tick_s;
+    const struct time_range all = range_of_times(index, &tick_s);
     if (all.first_s > all.last_s)
         return FAIL(error, ERROR_BAD_DATA, "%s: no row has a finite time", events->name);
 
-    const double gap_s =
-        (all.last_s - all.first_s) / (double)(request->end_row - request->first_row);
-    /* A coarse clock shows its last value for a whole tick. */
-    const double end_s = all.last_s + fmax(gap_s, isfinite(tick_s) ? tick_s : 0);
     const bool stated = events->duration_s > 0 && uses_all_rows(request);
-    if (stated && all.last_s <= 1.001 * events->duration_s) {
+    const double latest_s = 1.001 * events->duration_s;
+    if (stated && nearly_all_by(index, latest_s)) {
         *scan = (struct scan_time){.end_s = events->duration_s};
+        if (all.last_s > latest_s)
+            observer_remark(observer, REMARK_WARNING,
+                            "a few times go up to %.9g s, but the scan is taken to last its "
+                            "duration_s of %.9g s",
+                            all.last_s, events->duration_s);
         return true;
     }
+
+    const double span_s = all.last_s - all.first_s;
+    const double gap_s = span_s / (double)(request->end_row - request->first_row);
     const bool starts_late = all.first_s > fmax(TELLING_GAPS * gap_s, 0.01 * all.last_s);
-    *scan = (struct scan_time){starts_late ? all.first_s : MIN(all.first_s, 0), end_s,
-                               TELLING_GAPS * gap_s};
+    /* A coarse clock shows its last value for a whole tick. */
+    *scan = (struct scan_time){starts_late ? all.first_s : MIN(all.first_s, 0),
+                               all.last_s + fmax(gap_s, tick_s), TELLING_GAPS * gap_s};
     if (stated || (starts_late && uses_all_rows(request)))
         observer_remark(
             observer, REMARK_WARNING,
             "the times run from %.9g to %.9g s%s, and the scan is taken to last that "
             "long; if its clock does not start at 0, give /events the attribute start_s",
             all.first_s, all.last_s, stated ? ", beyond duration_s" : "");
+    else if (span_s > 0 && nearly_all_by(index, all.first_s + 0.1 * span_s))
+        observer_remark(observer, REMARK_WARNING,
+                        "the scan is taken to last until %.9g s, long after nearly all its events; "
+                        "if that time is a stray, give /events the attribute duration_s",
+                        all.last_s);
     return true;
 }
 

@@ -173,6 +173,18 @@ def test_a_frame_that_outlasts_the_scan_is_scaled_by_the_scan(petrel, stamped, t
     assert decays == pytest.approx(len(time), rel=1e-4)
 
 
+def test_a_stray_time_does_not_stretch_the_scan_unnoticed(stamped):
+    time = np.arange(2000) * 0.03
+    time[[700, 900]] = 4294967.295, np.nan
+    _, process = stamped(time, BQ_ML)
+    assert "if that time is a stray" in process.stderr
+    for frames in [], ["frames=([0, 100])"]:
+        records, process = stamped(time, BQ_ML, *frames, duration_s=60)
+        assert list(records["duration_s"]) == [60]
+    assert "a few times go up to 4294967.29 s" in process.stderr
+    assert "1998 projected, 1 not finite, 1 unused" in process.stdout
+
+
 @pytest.mark.parametrize(
     ("isotope", "factor", "fraction"), [("F-18", 1.41501, 0.9673), ("C-11", 6.47232, 0.9975)]
 )
