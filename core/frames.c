@@ -224,7 +224,7 @@ static bool find_scan_time(const struct time_index *index, struct scan_time *sca
     const bool stated = events->duration_s > 0 && uses_all_rows(request);
     const double latest_s = 1.001 * events->duration_s;
     if (stated && nearly_all_by(index, latest_s)) {
-        *scan = (struct scan_time){.end_s = events->duration_s};
+        *scan = (struct scan_time){.end_s = rounded_time_s(events->duration_s)};
         if (all.last_s > latest_s)
             observer_remark(observer, REMARK_WARNING,
                             "a few times go up to %.9g s, but the scan is taken to last its "

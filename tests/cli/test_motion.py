@@ -1,10 +1,12 @@
 """Rigid motion from a table of poses: of the object, of rotating heads and of a bed."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from helpers import BAD_DATA, BAD_SETTINGS, read_image, sets
+from helpers import BAD_DATA, BAD_SETTINGS, ROOT, read_image, sets
 from reference import ball, cylinder_scan, heads_scan, relative_l2, source_near
 from scans import cylinder, grid, recon, two_heads
 from simulated import cylinder_scanner, shapes, sphere
@@ -99,6 +101,28 @@ def test_a_moving_bed_gives_absolute_numbers(petrel, steps):
     quarters = image.values[4:-4].reshape(4, -1).sum(axis=1)
     assert quarters == pytest.approx(len(decays) * 30 / 144, rel=0.035)  # each has 1% of noise
     assert quarters.mean() == pytest.approx(len(decays) * 30 / 144, rel=0.01)
+
+
+def test_the_manual_puts_its_point_where_it_says(petrel):
+    page = (ROOT / "docs" / "frames.md").read_text()
+    (petrel.folder / "poses.csv").write_text(re.search(r"```csv\n(.*?)```", page, re.DOTALL)[1])
+    points = re.search(
+        r"point \((.*?)\) of\sthe\simage\slies\sat\s\((.*?)\) from 60 s", page
+    ).groups()
+    own_mm, moved_mm = (np.array(point.split(","), float) for point in points)
+    before, after = (cylinder_scan(ball(4000, at, 2), 80, 100) for at in (own_mm, moved_mm))
+    columns = join(
+        [
+            scan | {"time": np.linspace(start_s, start_s + 60, len(scan["x1"]), endpoint=False)}
+            for scan, start_s in ((before, 0), (after, 60))
+        ]
+    )
+    image = recon(
+        petrel, columns, cylinder(80, 100), grid((9, 9, 9), 4, own_mm.tolist()), MOTION
+    ).image
+    total, center_mm = source_near(image, own_mm, 7)
+    assert total == pytest.approx(8000, rel=0.05)
+    assert center_mm == pytest.approx(own_mm, abs=0.2)
 
 
 @pytest.fixture
