@@ -2,7 +2,7 @@
 
     python3 tests/performance/whole_process.py build/petrel FOLDER [PART...]
 
-FOLDER needs 12 GB. The parts are file-to-file, sensitivity, sizes, memory and threads.
+FOLDER needs 12 GB. The parts are file-to-file, corrected, sensitivity, sizes, memory and threads.
 """
 
 import hashlib
@@ -26,6 +26,19 @@ algorithm = { iterations = 6; subsets = 34; };
 model = { psf_fwhm_mm = 4.5; };
 """
 SIMULATED = 40_000_000
+SHORT = 2_000_000
+# A round body of the same section, whose map is on the image's grid.
+CORRECTED = f"""
+scanner = "ge-discovery-mi";
+phantom = {{ shapes = ({{ type = "cylinder"; diameter_mm = 257; length_mm = 196;
+                          activity_bq_ml = 5300; mu_per_cm = 0.096; }}); }};
+simulation = {{ events = {SHORT}; scatter = true; randoms_fraction = 0.3; }};
+image = {{ size = [215, 215, 71]; voxel_mm = 2.78; units = "Bq/mL"; }};
+algorithm = {{ iterations = 6; subsets = 34; }};
+model = {{ psf_fwhm_mm = 4.5; }};
+corrections = {{ attenuation = "short.mu.h5"; normalization = "norm.h5"; randoms = "delayed";
+                 scatter = "simulate"; }};
+"""
 # A child's peak memory starts at its parent's, so a small process stands between.
 PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
@@ -42,8 +55,8 @@ def petrel(*arguments, prefix=()):
     return time.perf_counter() - start, process
 
 
-def recon(events, *options, device="cuda", prefix=()):
-    arguments = ["clinical.cfg", "--events", events, "-o", "image.h5", "--device", device]
+def recon(events, *options, device="cuda", prefix=(), settings="clinical.cfg"):
+    arguments = [settings, "--events", events, "-o", "image.h5", "--device", device]
     seconds, process = petrel("recon", *arguments, *options, prefix=prefix)
     lines = (process.stdout + process.stderr).splitlines()
     return seconds, " | ".join(line for line in lines if any(map(line.count, ("time  ", "iB"))))
@@ -88,6 +101,35 @@ def file_to_file():
         print(f"  {runs[2][1]} | {image_hash()}")
 
 
+def corrected_scan():
+    """Scatter is slow to simulate, so a short scan is repeated, turned by a side each time."""
+    petrel("simulate", "corrected.cfg", "-o", "short.h5")
+    copies = SIMULATED // SHORT
+    with h5py.File("short.h5") as short, h5py.File("scan.h5", "w") as file:
+        for name in ("tof", "delayed"):
+            file[f"events/{name}"] = np.tile(short["events"][name][:], copies)
+        for name in ("crystal1", "crystal2"):
+            crystals = short["events"][name][:].astype(np.uint16)
+            place = crystals % 544
+            turned = [crystals - place + (place + 16 * side) % 544 for side in range(34)]
+            file[f"events/{name}"] = np.concatenate([turned[i % 34] for i in range(copies)])
+        file["events"].attrs["duration_s"] = copies * short["events"].attrs["duration_s"]
+    # Only slightly uneven, since the scan was not; that is enough to cost what any would.
+    with h5py.File("norm.h5", "w") as file:
+        file["efficiency"] = np.random.default_rng(1).uniform(0.99, 1.01, 36 * 544)
+    return "scan.h5"
+
+
+def corrected():
+    events = corrected_scan()
+    os.sync()
+    runs = sorted(recon(events, settings="corrected.cfg") for _ in range(5))
+    print(f"all corrections: median {runs[2][0]:.2f} s, {runs[0][0]:.2f} to {runs[-1][0]:.2f}")
+    with h5py.File("image.h5") as file:
+        mean = file["image"][10:61, 82:133, 82:133].mean(dtype=float)
+    print(f"  {runs[2][1]} | {mean:.0f} Bq/mL for 5300 | {image_hash()}")
+
+
 def sensitivity():
     with h5py.File("line.h5", "w") as file:
         file["events/crystal1"], file["events/crystal2"] = [160 * 760], [160 * 760 + 380]
@@ -124,5 +166,13 @@ def threads():
 if __name__ == "__main__":
     os.chdir(sys.argv[2])
     Path("clinical.cfg").write_text(SETTINGS)
-    for part in sys.argv[3:] or ["file-to-file", "sensitivity", "sizes", "memory", "threads"]:
+    Path("corrected.cfg").write_text(CORRECTED)
+    for part in sys.argv[3:] or [
+        "file-to-file",
+        "corrected",
+        "sensitivity",
+        "sizes",
+        "memory",
+        "threads",
+    ]:
         globals()[part.replace("-", "_")]()
