@@ -12,7 +12,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 # These run on every back end, and on a GPU also with the bricks of cards that have 64 or 99 KiB.
-foreach(name test_projection test_voxels)
+foreach(name test_corrections test_projection test_voxels)
     add_executable(${name} backend/${name}.c)
     target_link_libraries(${name} PRIVATE petrel_test_support)
     foreach(device cpu cuda cuda-64 cuda-99)

@@ -1,0 +1,45 @@
+/* The activity that the scatter simulation assumes beyond the scanner's view. */
+#include "core/corrections/scatterer.h"
+#include "tests/support/check.h"
+
+static struct volume filled(int slices, double center_z_mm, float value)
+{
+    struct volume volume = {.grid = grid_centered((int[3]){10, 10, slices}, (double[3]){10, 10, 10},
+                                                  (double[3]){0, 0, center_z_mm})};
+    volume.values = calloc(grid_voxel_count(&volume.grid), sizeof(float));
+    for (size_t j = 0; j < grid_voxel_count(&volume.grid); j++)
+        volume.values[j] = value;
+    return volume;
+}
+
+static void activity_goes_on_as_far_as_the_matter(void **state)
+{
+    (void)state;
+    const struct volume map = filled(30, 90, 0.0096f);
+    const struct volume image = filled(20, 0, 2000);
+    const struct volume sensitivity = filled(20, 0, 0.01f);
+    struct scatterer scatterer;
+    struct error error;
+    assert_true(scatterer_create(&scatterer, &map, &(struct scanner){0}, &error));
+    scatterer_set_activity(&scatterer, &image, 1);
+    scatterer_extend_activity(&scatterer, &sensitivity);
+
+    const struct grid *coarse = &scatterer.coarse.grid;
+    for (int z = 0; z < coarse->size[2]; z++) {
+        const struct scatter_voxel voxel =
+            scatterer.voxels[grid_index(coarse, coarse->size[0] / 2, coarse->size[1] / 2, z)];
+        if (grid_position_mm(coarse, 2, z) > 0)
+            assert_near(voxel.decays_per_mm3, 2 * voxel.mu_per_mm / 0.0096, 1e-4);
+    }
+    assert_true(grid_position_mm(coarse, 2, coarse->size[2] - 0.5) >= 240);
+    scatterer_free(&scatterer);
+    free(map.values);
+    free(image.values);
+    free(sensitivity.values);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(activity_goes_on_as_far_as_the_matter)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
