@@ -1,5 +1,7 @@
 #include "core/em.h"
 
+#include "core/rim.h"
+
 /* The voxel side at which a pair's weight is beta, chosen so that 0.3 suits clinical scans. */
 static const double BETA_SIDE_MM = 1.5;
 /* The voxel side at which a pair's gamma is the setting's. */
@@ -73,7 +75,10 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
     int64_t quanta = 0;
 #pragma omp parallel for reduction(+ : quanta)
     for (size_t j = 0; j < voxels; j++) {
-        buffer[j] = sensitivity[j] > em->least_sensitivity ? sensitivity[j] * per_unit : 0;
+        const bool masked =
+            sensitivity[j] <= em->least_sensitivity ||
+            (settings->masks_rim && hangs_over_rim(sensitivity, backend->setup->projector.size, j));
+        buffer[j] = masked ? 0 : sensitivity[j] * per_unit;
         quanta += (int64_t)(buffer[j] * 0x1p26f);
     }
     if (quanta == 0)

@@ -13,6 +13,7 @@ struct em_settings {
     uint64_t min_subset_events;
     double tolerance;      /* stop once the relative change is below it; 0: never */
     double mask_threshold; /* voxels under this fraction of the largest sensitivity stay zero */
+    bool masks_rim;        /* and so do those of rim.h */
     double start_value;    /* decays per voxel; 0: the level that explains the event count */
     struct prior_settings prior; /* the back end's setup must have `has_prior` if beta is not 0 */
 };

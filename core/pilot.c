@@ -49,8 +49,8 @@ static bool store_samples(const struct pilot *pilot, struct ray_store *store, st
 static bool reconstruct_samples(const struct pilot *pilot, struct error *error)
 {
     const struct engine *engine = pilot->engine;
-    const struct em_settings settings = {.mask_threshold =
-                                             engine->request->algorithm.mask_threshold};
+    const struct em_settings settings = {
+        .mask_threshold = engine->request->algorithm.mask_threshold, .masks_rim = true};
     const struct observer silent = {0};
     struct subsets subsets = {0};
     struct em em;
