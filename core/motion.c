@@ -42,8 +42,8 @@ static double distance_mm(const struct pose *a, const struct pose *b, const stru
         double point_mm[3];
         for (int axis = 0; axis < 3; axis++)
             point_mm[axis] = grid_center_mm(grid, axis);
-        point_mm[face / 2] +=
-            (face % 2 ? 0.25 : -0.25) * grid->size[face / 2] * grid->voxel_mm[face / 2];
+        const int across = face / 2;
+        point_mm[across] += (face % 2 ? 0.25 : -0.25) * grid->size[across] * grid->voxel_mm[across];
         double by_a[3];
         double by_b[3];
         pose_point_outward(a, point_mm, by_a);

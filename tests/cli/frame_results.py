@@ -1,13 +1,14 @@
 """Prints the figures of docs/frames.md. Arguments: the functions named at the end."""
 
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from helpers import Petrel
+from helpers import ROOT, Petrel
 from scans import grid, recon
 from simulated import cylinder_scanner, shapes, simulate
 from timed_scans import means_within, scan_in_poses
@@ -37,38 +38,56 @@ def sparse(petrel):
         print(f"| {randoms:.0%} | {beta} | " + " | ".join(cells) + " |", flush=True)
 
 
-def moved(petrel):
+def print_moved(petrel, physics, corrections):
+    """The spheres' contrasts over their whole volumes, the lung's residual and the background."""
     rest, away = ((0, 0, 0), (0, 0, 0)), ((12, 0, 16), (6, 0, 8))
-    physics = {"events": 5e6, "scatter": True, "randoms_fraction": 0.3}
     settings = (
         "scanner=ge-discovery-mi",
         grid((90, 70, 56), 4, (0, 0, -10)),
         BQ_ML,
         "algorithm={iterations=3; subsets=16;}",
-        'corrections={attenuation="0.mu.h5"; randoms="delayed"; scatter="simulate";}',
+        f'corrections={{attenuation="0.mu.h5"; {corrections}}}',
+    )
+    phantom = (ROOT / "data" / "phantoms" / "nema-iq.cfg").read_text()
+    spheres = re.findall(
+        r'name = "sphere";.*?center_mm = .(.*?)[])];.*?diameter_mm = (\d+)', phantom
     )
 
     def measure(name, events, *more):
         image = recon(petrel, events, *settings, *more).image
+        background = np.mean([means_within(image, 18, 40, (x, 0, -10)) for x in (-105, 105)])
+        positions = np.stack(image.positions_mm(), axis=-1)
+        values = []
+        for center_mm, diameter_mm in spheres:
+            distances = np.linalg.norm(positions - np.array(center_mm.split(","), float), axis=-1)
+            mean = image.values[distances <= float(diameter_mm) / 2].mean()
+            values.append(100 * (mean / background - 1) / 3)
         options = "--phantom", "nema-iq", "--json", "-"
         found = json.loads(petrel("validate", "result.h5", *options).stdout)
-        values = [sphere["contrast_percent"] for sphere in found["spheres"]]
-        values += [found["lung_residual_percent"]]
-        background = np.mean([means_within(image, 18, 40, (x, 0, -10)) for x in (-105, 105)])
-        cells = " | ".join(f"{value:.1f}" for value in values)
+        cells = " | ".join(f"{value:.1f}" for value in [*values, found["lung_residual_percent"]])
         print(f"| {name} | {cells} | {background:,.0f} |", flush=True)
 
     def scan(*poses):
         return scan_in_poses(petrel, "ge-discovery-mi", "nema-iq", poses, **physics)
 
     measure("Still", scan(rest, rest))
+    (petrel.folder / "result.h5").rename(petrel.folder / "still.h5")
     events = scan(rest, away)
     measure("Moved and corrected", events, "corrections.motion=poses.csv")
-    measure("Moved", events)
+    measure("Moved", events, "sensitivity=still.h5")
+
+
+def moved(petrel):
+    print_moved(petrel, {"events": 6e6, "attenuation": True}, "")
+
+
+def moved_with_scatter(petrel):
+    physics = {"events": 5e6, "scatter": True, "randoms_fraction": 0.3}
+    print_moved(petrel, physics, 'randoms="delayed"; scatter="simulate";')
 
 
 if __name__ == "__main__":
-    tables = {function.__name__: function for function in (sparse, moved)}
+    tables = {function.__name__: function for function in (sparse, moved, moved_with_scatter)}
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or tables:
             tables[name](Petrel(Path(folder)))
