@@ -193,6 +193,10 @@ static bool assign(config_setting_t *group, const char *assignment, struct error
         char name[PATH_MAX];
         snprintf(name, sizeof name, "%.*s", length, assignment);
         assignment += length;
+        /* The library would look such a name up as a path. */
+        if (strpbrk(name, ":/"))
+            return FAIL(error, ERROR_BAD_SETTINGS,
+                        "\"%s\" is not a key; join a group and its key with a dot", name);
         if (assignment + strspn(assignment, " ") == equals)
             return put_value(group, name, equals + 1 + strspn(equals + 1, " "), error);
         group = *assignment++ == '.' ? enter_group(group, name) : NULL;

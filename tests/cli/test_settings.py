@@ -85,6 +85,7 @@ def test_a_bad_line_is_named(petrel, tmp_path, line, words):
         ("algorithm.prior.type=rdp", "algorithm.prior: the key beta is missing"),
         ("image.units=kBq/mL", 'one of decays, Bq/mL, not "kBq/mL"'),
         ("=3", "is not a key"),
+        ("events:.path=a", "join a group and its key with a dot"),
         ("rows=[0, 5000000000]", "[0, 5000000000] goes beyond the 600 rows"),
         ("output=./scan.h5", "would replace the input scan.h5"),
         ("output=scan.cfg", "would replace the input scan.cfg"),
