@@ -3,16 +3,21 @@
 import os
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
+import h5py
 import numpy as np
 from scipy import ndimage
 
 import phantom_images as images
+import scans
+from cylinder_scans import BQ_ML, Cylinder, corrections, keep_rows
 from helpers import Petrel, read_image, sets
 from phantom_images import Grid, Pose, column, validate
 from reference import relative_l2
 from ripple import recovered_share
+from simulated import TRUE, cylinder_scanner, simulate
 from trade_off import TradeOff, iterations, measure
 
 
@@ -119,6 +124,129 @@ def ripple(petrel):
             row(f"{beta} | {events}", shares, 2)
 
 
+PHYSICS = {"scatter": "true", "randoms_fraction": 0.3}
+UNEVEN = PHYSICS | {"efficiency_spread": 0.3}
+CYLINDER = Cylinder(200, 180)
+
+
+def corrected(petrel, events, size, voxel_mm, schedule, *settings):
+    algorithm = "algorithm={{iterations={}; subsets={};}}".format(*schedule)
+    return scans.recon(
+        petrel, events, scans.grid(size, voxel_mm), "image.units=Bq/mL", algorithm, *settings
+    )
+
+
+def keep_sensitivity(petrel):
+    (petrel.folder / "result.h5").rename(petrel.folder / "first.h5")
+    return ["sensitivity=first.h5"]
+
+
+def error_row(name, result, phantom=CYLINDER):
+    errors = phantom.errors_percent(result.image)
+    row(name, [errors[part] for part in ("all", "center", "edge", "middle", "ends")])
+
+
+def quantitative(petrel):
+    scan = simulate(petrel, "ge-discovery-mi", "uniform-cylinder", events=6e6, **UNEVEN)
+    for voxel_mm in (4, 2):
+        size, reuse = [side // voxel_mm for side in (240, 240, 200)], []
+        for tof_ps, schedule in product((385, 0), ((2, 16), (20, 1))):
+            settings = corrections(scan.path), f"scanner.tof_fwhm_ps={tof_ps}", *reuse
+            name = f"{voxel_mm} mm, {schedule[0]} x {schedule[1]}, {'' if tof_ps else 'no '}TOF"
+            error_row(name, corrected(petrel, scan.path, size, voxel_mm, schedule, *settings))
+            reuse = keep_sensitivity(petrel)
+
+    def at_4_mm(name, events, setting):
+        error_row(name, corrected(petrel, events, (60, 60, 50), 4, (2, 16), setting))
+
+    trues = keep_rows(scan, petrel.folder / "trues.h5", scan["kind"] == TRUE)
+    at_4_mm("True events only", trues, corrections(trues, "randoms", "scatter"))
+    in_air = simulate(
+        petrel,
+        "ge-discovery-mi",
+        "uniform-cylinder",
+        output="air.h5",
+        events=6e6,
+        randoms_fraction=0.3,
+    )
+    at_4_mm("Randoms only", in_air.path, "corrections.randoms=delayed")
+    petrel("normalize", "--events", scan.path, "-o", "norm.h5", *sets("phantom=uniform-cylinder"))
+    with h5py.File(petrel.folder / "norm.h5") as file:
+        ratios = (file["efficiency"][()] / scan.truth["efficiencies"]).reshape(36, -1)
+        spreads = ratios.std(), file["efficiency"].attrs["relative_noise"]
+    rings = abs(ratios.mean(axis=1) - 1).max()
+    row(
+        "normalize: bias, spread, noise, worst ring", 100 * np.r_[ratios.mean() - 1, spreads, rings]
+    )
+
+
+def crystal_table(path):
+    """A ring of 300 mm by 160 mm in two layers."""
+    ring, place, layer = np.indices((20, 120, 2)).reshape(3, -1)
+    angle, radius_mm = place * 2 * np.pi / 120, 150 + 8 * layer
+    normal = np.stack([np.cos(angle), np.sin(angle), 0 * angle], axis=1)
+    with h5py.File(path, "w") as file:
+        table = file.create_group("crystals")
+        table["x"], table["y"] = radius_mm * np.cos(angle), radius_mm * np.sin(angle)
+        table["z"] = 8 * (ring - 9.5)
+        table["nx"], table["ny"], table["nz"] = normal.T
+        table["area"], table["efficiency"] = 8 * radius_mm * 2 * np.pi / 120, 0.5 - 0.1 * layer
+    return f'{{ type = "crystals"; table = "{path}"; }}'
+
+
+def scanners(petrel):
+    clinical = cylinder_scanner(
+        380, 200, "tof_fwhm_ps=385; window_ps=4900; energy_fwhm_percent=9.4;"
+    )
+    sides = ((0, 1), (0, -1), (1, 0), (-1, 0))
+    box = ", ".join(
+        f"{{center_mm=[{250 * x}, {250 * y}, 0]; normal=[{x}, {y}, 0]; "
+        "up=[0, 0, 1]; size_mm=[480, 240];}"
+        for x, y in sides
+    )
+    cases = {
+        "Continuous ring, TOF": (clinical, CYLINDER, 8, PHYSICS),
+        "The same, 360 mm wide": (clinical, Cylinder(360, 180), 10, PHYSICS),
+        "The same, 700 mm long": (clinical, Cylinder(200, 700), 8, PHYSICS),
+        "Four flat heads": (f'{{type="heads"; heads=({box});}}', CYLINDER, 8, PHYSICS),
+        "Table of two layers": (
+            crystal_table(petrel.folder / "table.h5"),
+            Cylinder(140, 140),
+            8,
+            UNEVEN,
+        ),
+    }
+    for name, (scanner, phantom, voxel_mm, physics) in cases.items():
+        scan = simulate(petrel, scanner, phantom.phantom(), events=1e6, **physics)
+        seen = Cylinder(phantom.diameter_mm, min(phantom.length_mm, 180))
+        size = [
+            round(1.2 * side / voxel_mm) for side in (seen.diameter_mm,) * 2 + (seen.length_mm,)
+        ]
+        result = corrected(petrel, scan.path, size, voxel_mm, (8, 4), corrections(scan.path))
+        error_row(name, result, seen)
+
+
+def nema(petrel):
+    scan = simulate(petrel, "ge-discovery-mi", "nema-iq", events=2e7, **UNEVEN)
+    trues = keep_rows(scan, petrel.folder / "trues.h5", scan["kind"] == TRUE)
+    cases = {
+        "All corrections": (scan.path, ()),
+        "No scatter correction": (scan.path, ("scatter",)),
+        "True events only": (trues, ("randoms", "scatter")),
+    }
+    reuse = []
+    for name, (events, off) in cases.items():
+        settings = corrections(events, *off), "image.post_filter_fwhm_mm=4.5", *reuse
+        corrected(petrel, events, (120, 96, 71), 2.78, (4, 34), *settings)
+        (petrel.folder / "image.h5").write_bytes((petrel.folder / "result.h5").read_bytes())
+        reuse = keep_sensitivity(petrel)
+        figures = validate(petrel, "--phantom", "nema-iq")
+        spheres = figures["spheres"]
+        bias = 100 * (spheres[-1]["background_mean"] / BQ_ML - 1)
+        row(name, [*column(spheres, "contrast_percent"), figures["lung_residual_percent"], bias])
+        row("Variability", column(spheres, "variability_percent"))
+
+
 def stir(petrel):
     case = Path(os.environ["PETREL_CASES"]).resolve() / "mmr_small"
     grid = ("image.size=[81, 81, 127]", "image.voxel_mm=(5, 5, 2.03125)")
@@ -138,7 +266,7 @@ def stir(petrel):
 
 
 if __name__ == "__main__":
-    for part in (oracles, simulated, tof, prior, ripple, stir):
+    for part in (oracles, simulated, tof, prior, ripple, quantitative, scanners, nema, stir):
         if part.__name__ in sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 part(Petrel(Path(folder)))

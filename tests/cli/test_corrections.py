@@ -1,0 +1,234 @@
+"""Attenuation, normalization, randoms and scatter together, on simulated scans of a cylinder."""
+
+from itertools import combinations
+
+import h5py
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from cylinder_scans import BQ_ML, Cylinder, corrections, keep_rows
+from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, DEVICE, Petrel, sets, write_image
+from reference import relative_l2
+from scans import grid, recon
+from simulated import SCATTERED, TRUE, cylinder_scanner, shapes, simulate, sphere
+
+PER_RING, RINGS = 208, 18
+TIMING = "tof_fwhm_ps = 300; window_ps = 2400;"
+RING = (
+    '{ type = "ring"; radius_mm = 130; sides = 26; crystals_per_side = 8; crystal_pitch_mm = 3.8; '
+    f"rings = {RINGS}; ring_pitch_mm = 4; rotation_deg = 4.4; {TIMING} "
+    "energy_window_kev = [400, 650]; energy_fwhm_percent = 12; }"
+)
+CYLINDER = Cylinder(120, 64, (10, -5, 0))
+NO_TOF = "scanner.tof_fwhm_ps=0"
+ONE_ROUND = "corrections.scatter_rounds=1"
+NAMES = "attenuation", "normalization", "randoms", "scatter"
+
+
+@pytest.fixture(scope="module")
+def full(tmp_path_factory):
+    """With attenuation, scatter, 30% of randoms and uneven crystals."""
+    physics = {"scatter": "true", "randoms_fraction": 0.3, "efficiency_spread": 0.3}
+    petrel = Petrel(tmp_path_factory.mktemp("full"))
+    return simulate(petrel, RING, CYLINDER.phantom(), events=700_000, **physics)
+
+
+def image_of(petrel, events, *settings, voxel_mm=4, subsets=2, updates=16, **options):
+    size = [round(side / voxel_mm) for side in (144, 144, 72)]
+    algorithm = f"algorithm={{iterations={updates // subsets}; subsets={subsets};}}"
+    image = grid(size, voxel_mm, CYLINDER.center_mm), "image.units=Bq/mL"
+    return recon(petrel, events, *image, algorithm, *settings, **options)
+
+
+def assert_reads_right(result, percent, flat_percent=2.5):
+    errors = CYLINDER.errors_percent(result.image)
+    print({name: round(error, 1) for name, error in errors.items()})
+    assert abs(errors["all"]) < percent
+    for one, other in (("center", "edge"), ("middle", "ends"), ("left", "right")):
+        assert errors[one] == pytest.approx(errors[other], abs=flat_percent)
+
+
+def scatter_counts(petrel):
+    with h5py.File(petrel.folder / "result.h5") as file:
+        return file["frames/scatter"][0]
+
+
+@pytest.mark.parametrize(
+    ("voxel_mm", "subsets", "more"), [(2, 16, ()), (4, 1, ()), (4, 16, (NO_TOF,))]
+)
+def test_the_cylinder_reads_its_activity(petrel, full, voxel_mm, subsets, more):
+    settings = corrections(full.path), *more
+    result = image_of(petrel, full.path, *settings, voxel_mm=voxel_mm, subsets=subsets)
+    # With subsets, the image has the noise of the last one's events.
+    assert_reads_right(result, 1.5, 2.5 if subsets == 1 else 4)
+    assert scatter_counts(petrel) == pytest.approx(full.truth["scattered"], rel=0.04)
+    assert "warning" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    "off", [("attenuation", "scatter"), ("normalization",), ("randoms",), ("scatter",)]
+)
+def test_each_correction_is_needed(petrel, full, off):
+    result = image_of(petrel, full.path, corrections(full.path, *off), ONE_ROUND, voxel_mm=8)
+    assert abs(CYLINDER.errors_percent(result.image)["all"]) > 10
+    assert ("that randoms are corrected" in result.stderr) == (off == ("randoms",))
+
+
+def test_attenuation_alone(petrel, full):
+    trues = keep_rows(full, petrel.folder / "trues.h5", full["kind"] == TRUE)
+    assert_reads_right(image_of(petrel, trues, corrections(trues, "randoms", "scatter")), 1)
+
+
+def test_scatter_that_is_not_in_the_data_is_not_subtracted(petrel, full):
+    clean = keep_rows(full, petrel.folder / "clean.h5", full["kind"] != SCATTERED)
+    assert_reads_right(image_of(petrel, clean, corrections(clean), ONE_ROUND), 2.5)
+
+
+def test_a_map_that_leaves_no_tails_is_warned_of(petrel, full):
+    write_image(petrel.folder / "wide.h5", np.full((9, 40, 40), 0.05), 10, units="1/cm")
+    settings = corrections(full.path), "corrections.attenuation=wide.h5", "rows=[0, 20000]"
+    result = image_of(petrel, full.path, *settings, ONE_ROUND, voxel_mm=8)
+    assert "scatter cannot be scaled" in result.stderr
+
+
+def test_a_source_beside_the_map_is_not_taken_for_scatter(petrel):
+    body = Cylinder(80, 60, (-25, 0, 0))
+    phantom = shapes(body.shape(), sphere(20, (65, 0, 0), 5 * BQ_ML))
+    scanner = cylinder_scanner(130, 72, "energy_window_kev = [400, 650];")
+    scan = simulate(petrel, scanner, phantom, events=150_000, scatter="true")
+    result = image_of(petrel, scan.path, corrections(scan.path, "randoms"), "image.size=[42,30,18]")
+    assert abs(body.errors_percent(result.image)["all"]) < 2.5
+    assert "where corrections.attenuation has no matter" in result.stderr
+
+
+@pytest.fixture(scope="module")
+def half_randoms(tmp_path_factory):
+    petrel = Petrel(tmp_path_factory.mktemp("randoms"))
+    scanner = cylinder_scanner(130, 72, TIMING)
+    return simulate(petrel, scanner, CYLINDER.phantom(), events=600_000, randoms_fraction=0.5)
+
+
+@pytest.mark.parametrize("more", [(), (NO_TOF,), ("scanner.window_ps=0",)])
+def test_randoms_alone(petrel, half_randoms, more):
+    result = image_of(petrel, half_randoms.path, "corrections.randoms=delayed", *more)
+    assert_reads_right(result, 1.5)
+
+
+@pytest.mark.parametrize("more", [(), (NO_TOF,)])
+def test_no_bright_rim_on_a_grid_beyond_the_scanner(petrel, half_randoms, more):
+    kinds = half_randoms["kind"]
+    three_in_ten = (kinds == TRUE) | (np.random.default_rng(1).random(len(kinds)) < 3 / 7)
+    events = keep_rows(half_randoms, petrel.folder / "fewer.h5", three_in_ten)
+    settings = "corrections.randoms=delayed", "image.size=[75, 75, 24]", *more
+    image = image_of(petrel, events, *settings, subsets=8, updates=200).image
+    x, y, z = image.positions_mm()
+    assert np.isfinite(image.values).all()
+    assert not image.values[(np.hypot(x, y) > 140) | (abs(z) > 42)].any()
+    smoothed = ndimage.gaussian_filter(image.values, 6 / 4 / 2.355)
+    assert smoothed[CYLINDER.places(image)[1] > 1.2].max() < BQ_ML
+
+
+def in_dead_block(crystals):
+    return (crystals % PER_RING < 8) & (crystals // PER_RING < 9)
+
+
+def with_dead_block(full, path, strays=0):
+    lost = in_dead_block(full["crystal1"]) | in_dead_block(full["crystal2"])
+    lost[np.flatnonzero(lost & (full["kind"] == TRUE))[:strays]] = False
+    return keep_rows(full, path, ~lost)
+
+
+def test_a_dead_block(petrel, full):
+    events = with_dead_block(full, petrel.folder / "dead.h5", strays=10)
+    with h5py.File(petrel.folder / "norm.h5", "w") as file:
+        dead = in_dead_block(np.arange(PER_RING * RINGS))
+        file["efficiency"] = np.where(dead, 0, full.truth["efficiencies"])
+    result = image_of(petrel, events, corrections(events, normalization="norm.h5"))
+    assert_reads_right(result, 2)
+    with h5py.File(petrel.folder / "result.h5") as file:
+        assert file["event_counts"].attrs["undetectable"] == 10
+    assert "skipped 10 rows" in result.stderr
+
+
+def normalize_arguments(events, *more):
+    source = sets(f"phantom={CYLINDER.phantom()}")
+    return "normalize", "--events", events, "-o", "norm.h5", *source, *more
+
+
+def normalize(petrel, events, *more):
+    process = petrel(*normalize_arguments(events, *more))
+    with h5py.File(petrel.folder / "norm.h5") as file:
+        assert file.attrs["format_version"] == 1
+        return file["efficiency"][()], file["efficiency"].attrs["relative_noise"], process
+
+
+def test_normalize_finds_the_efficiencies_and_the_dead(petrel, full):
+    events = with_dead_block(full, petrel.folder / "dead.h5")
+    found, noise, process = normalize(petrel, events)
+    dead = in_dead_block(np.arange(len(found)))
+    assert np.array_equal(found == 0, dead)
+    assert "72 are dead" in process.stdout
+    ratios = np.ma.array(found / full.truth["efficiencies"], mask=dead).reshape(RINGS, PER_RING)
+    assert ratios.mean() == pytest.approx(1, abs=0.01)
+    assert ratios.std() == pytest.approx(noise, rel=0.1)
+    assert abs(ratios.mean(axis=1) - 1).max() < 0.03
+    result = image_of(petrel, events, corrections(events, normalization="norm.h5"))
+    assert_reads_right(result, 2)
+
+
+def test_normalize_with_another_or_an_unknown_activity(petrel):
+    scanner = RING.replace(f"rings = {RINGS}", "rings = 4")
+    scan = simulate(petrel, scanner, CYLINDER.phantom(), events=30_000, isotope="O-15")
+    in_air = scan.path, "--no-attenuation", "--set", "corrections.isotope=O-15"
+    stated = normalize(petrel, *in_air)[0]
+    assert stated.mean() == pytest.approx(1, abs=0.02)
+    quarter_mbq = scan.truth["activity_bq"] / 4e6
+    assert normalize(petrel, *in_air, "--activity", quarter_mbq)[0] == pytest.approx(
+        2 * stated, 3e-3
+    )
+    relative, _, process = normalize(petrel, *in_air, "--relative", "--threads", 3)
+    assert relative == pytest.approx(stated / stated.mean(), 1e-4)
+    assert "counting noise; a longer scan" in process.stderr
+    assert "check the source's activity and its matter" in normalize(petrel, scan.path)[2].stderr
+
+
+def test_what_normalize_refuses(petrel, full, half_randoms):
+    few = keep_rows(full, petrel.folder / "few.h5", np.s_[:2000])
+    assert "gives each crystal only" in petrel.refuses(BAD_DATA, *normalize_arguments(few))
+    assert "continuous" in petrel.refuses(BAD_SETTINGS, *normalize_arguments(half_randoms.path))
+    message = petrel.refuses(CANNOT_CREATE, *normalize_arguments(few, "-o", few))
+    assert "is not a normalization" in message
+
+
+def test_a_sensitivity_of_the_unturned_ring_is_refused(petrel, full):
+    settings = "--events", full.path, *sets(grid((4, 4, 4), 16), "rows=[0, 100]")
+    petrel("recon", *settings, "-o", "unturned.h5", *sets("scanner.rotation_deg=0"))
+    reuse = "-o", "image.h5", *sets("sensitivity=unturned.h5")
+    assert "another scanner" in petrel.refuses(BAD_SETTINGS, "recon", *settings, *reuse)
+
+
+def choices_of_off():
+    every = (off for count in range(5) for off in combinations(NAMES, count))
+    return [off for off in every if "scatter" in off or "attenuation" not in off]
+
+
+@pytest.mark.parametrize("off", choices_of_off(), ids=lambda off: "-".join(off) or "none")
+def test_any_corrections_repeat_and_agree_between_devices(petrel, full, off):
+    settings = (
+        corrections(full.path, *off),
+        ONE_ROUND if off else "corrections.scatter_rounds=2",
+        "rows=[0, 40000]",
+    )
+
+    def values(*options):
+        coarse = {"voxel_mm": 8, "subsets": 1, "updates": 10}
+        return image_of(petrel, full.path, *settings, **coarse, options=options).image.values
+
+    first = values()
+    assert values("--threads", 3, "--memory", "1M").tobytes() == first.tobytes()
+    if DEVICE != "cpu":
+        assert off or all(values().tobytes() == first.tobytes() for _ in range(3))
+        cpu = values("--device", "cpu")
+        assert relative_l2(first, cpu) < 1e-4
+        assert np.abs(first - cpu).max() < 1e-4 * cpu.max()
