@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(petrel VERSION 0.1.0 DESCRIPTION "List-mode PET reconstruction" LANGUAGES C)
 
 option(PETREL_CUDA "Build the GPU back end when nvcc is found" ON)
+option(PETREL_MPI "Build for several ranks when MPI is found" ON)
 option(PETREL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PETREL_WERROR "Treat warnings as errors" OFF)
 option(PETREL_FUZZ "Build the fuzzers, which need Clang" OFF)

@@ -16,6 +16,7 @@ dependencies:
   - libconfig
   - libdeflate
   - libpng
+  - openmpi
   - xxhash
   - zlib
   # For the tests.

@@ -6,8 +6,15 @@ add_executable(petrel
     image_options.c
     log.c
     main.c
+    signals.c
+    ranks/placement.c
+    ranks/ranks.c
     recon/inputs.c
+    recon/job.c
+    recon/resumption.c
+    recon/scans.c
     recon/summary.c
+    recon/summary_json.c
     bench/order.c
     bench/peer.c
     bench/product.c
@@ -29,4 +36,16 @@ set_target_properties(petrel PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     BUILD_WITH_INSTALL_RPATH ON # or CMake pads the path with an entry for the working folder
     INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(PETREL_MPI)
+    find_package(MPI COMPONENTS C)
+endif()
+if(PETREL_MPI AND MPI_C_FOUND)
+    target_sources(petrel PRIVATE ranks/mpi.c)
+    target_link_libraries(petrel PRIVATE MPI::MPI_C)
+    set(PETREL_LAUNCHER ${MPIEXEC_EXECUTABLE} PARENT_SCOPE)
+else()
+    target_sources(petrel PRIVATE ranks/absent.c)
+endif()
+
 install(TARGETS petrel)

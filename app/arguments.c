@@ -70,12 +70,18 @@ static bool check_operands(const struct command *command, const struct arguments
     return true;
 }
 
+static bool is_next_value(const char *word, const char *value)
+{
+    const char *extension = strrchr(basename(value), '.');
+    return word && *word != '-' && extension && path_has_extension(word, extension);
+}
+
 bool arguments_parse(const struct command *command, int argc, char **argv,
                      struct arguments *arguments, struct error *error)
 {
     size_t most_options = 0; /* one word may hold several letters */
     for (int i = 0; i < argc; i++)
-        most_options += strlen(argv[i]);
+        most_options += strlen(argv[i]) + 1;
     *arguments = (struct arguments){
         .options = memory_allocate(most_options, sizeof *arguments->options, error)};
     if (!arguments->options)
@@ -84,13 +90,15 @@ bool arguments_parse(const struct command *command, int argc, char **argv,
     const struct getopt_tables tables = make_tables(command);
     for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
         const struct command_option *option = option_of(command, code);
+        if (!option && code != 'h')
+            return refuse_option(command, argv[optind - 1], error);
+        arguments->wants_help |= !option;
         if (option)
             arguments->options[arguments->option_count++] =
                 (struct given_option){option, option->value ? optarg : ""};
-        else if (code == 'h')
-            arguments->wants_help = true;
-        else
-            return refuse_option(command, argv[optind - 1], error);
+        while (option && option->takes_more && is_next_value(argv[optind], optarg))
+            arguments->options[arguments->option_count++] =
+                (struct given_option){option, argv[optind++]};
     }
     arguments->operands = argv + optind;
     arguments->operand_count = argc - optind;

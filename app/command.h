@@ -12,9 +12,11 @@ struct command_option {
     const char *help;
     const char *key; /* the top-level setting that the value replaces, or NULL */
     char letter;     /* or 0 */
+    bool
+        takes_more; /* files that follow with the same extension are its values too, as from *.h5 */
 };
 
-/* Shared options, for a table's `{OPTION_QUIET},`. main applies --quiet and --threads. */
+/* Shared options, for a table's `{OPTION_QUIET},`. main applies --quiet, --log and --threads. */
 #define OPTION_QUIET "quiet", .help = "print only warnings and errors", .letter = 'q'
 #define OPTION_THREADS "threads", "N", .help = "CPU threads (default: one per core)"
 #define OPTION_SET "set", "KEY=VALUE", .help = "change a setting; may be repeated"
@@ -33,6 +35,7 @@ struct command {
     int min_operands, max_operands;
     const struct command_option *options; /* ends with {0} */
     const char *example;
+    bool uses_ranks;               /* and saves its work on a signal */
     void (*print_more_help)(void); /* or NULL */
     enum outcome (*run)(const struct arguments *arguments, struct error *error);
 };

@@ -5,7 +5,6 @@
 #include "io/hdf5/watch.h"
 #include "io/support/staged_file.h"
 
-#include <string.h>
 #include <sysexits.h>
 #include <unistd.h>
 
@@ -14,14 +13,8 @@ static struct sigaction earlier[NSIG];
 
 static void report_and_exit(const char *path)
 {
-    char line[PATH_MAX + 128];
-    char *end = stpcpy(stpcpy(line, "petrel: error: "), path);
-    log_make_printable(line);
-    end = stpcpy(end,
-                 " is damaged: the HDF5 library cannot get through it; copy or write it again\n");
     staged_file_remove_all();
-    const ssize_t written = write(STDERR_FILENO, line, end - line);
-    (void)written;
+    log_fatal(path, " is damaged: the HDF5 library cannot get through it; copy or write it again");
     _exit(EX_DATAERR);
 }
 

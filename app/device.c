@@ -6,14 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool parse_card(const char *text, int *number)
+static bool parse_card(const char *text, struct device *device)
 {
     static const char prefix[] = "cuda:";
     if (strncmp(text, prefix, strlen(prefix)) != 0)
         return strcmp(text, "cuda") == 0;
     const char *digits = text + strlen(prefix);
     const size_t length = strspn(digits, "0123456789");
-    *number = (int)strtol(digits, NULL, 10);
+    device->is_numbered = true;
+    device->number = (int)strtol(digits, NULL, 10);
     return length >= 1 && length <= 9 && digits[length] == '\0';
 }
 
@@ -24,7 +25,7 @@ bool device_parse(const char *text, struct device *device, struct error *error)
         device->kind = DEVICE_AUTO;
     else if (strcmp(text, "cpu") == 0)
         device->kind = DEVICE_CPU;
-    else if (parse_card(text, &device->number))
+    else if (parse_card(text, device))
         device->kind = DEVICE_CUDA;
     else
         return FAIL(error, ERROR_USAGE, "--device must be auto, cpu, cuda or cuda:N, not \"%s\"",

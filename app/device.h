@@ -10,6 +10,7 @@
 struct device {
     enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } kind;
     int number;
+    bool is_numbered;       /* by the user */
     _Atomic bool fell_back; /* set once auto has taken the CPU, for this reason: */
     struct error reason;
 };

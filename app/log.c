@@ -2,18 +2,22 @@
 
 #include "core/maths.h"
 
+#include <limits.h>
 #include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 24, PLAIN_LINES_PER_STAGE = 10 };
 static const double BAR_INTERVAL_S = 0.1;
 static const double PLAIN_INTERVAL_S = 2;
 
-static bool is_quiet;
+static bool is_quiet, is_muted, is_json;
+static const char *present_scan;
 
 static struct {
     bool on_terminal;
@@ -30,7 +34,62 @@ void log_set_quiet(bool quiet)
 
 bool log_is_quiet(void)
 {
-    return is_quiet;
+    return is_quiet || is_muted;
+}
+
+void log_set_muted(bool muted)
+{
+    is_muted = muted;
+}
+
+void log_set_json(bool json)
+{
+    is_json = json;
+}
+
+bool log_is_json(void)
+{
+    return is_json;
+}
+
+void log_set_scan(const char *scan)
+{
+    present_scan = scan;
+}
+
+/* Leaves what needs no escape in JSON. */
+static void make_plain(char *text)
+{
+    for (; *text; text++)
+        if (*text < ' ' || *text > '~' || *text == '"' || *text == '\\')
+            *text = '?';
+}
+
+json_t *log_json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    char *plain = string ? NULL : strdup(text);
+    if (plain) {
+        make_plain(plain);
+        string = json_string(plain);
+    }
+    free(plain);
+    return string;
+}
+
+void log_print_json(FILE *stream, const char *type, json_t *members)
+{
+    char now[32];
+    strftime(now, sizeof now, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    json_t *line = json_pack("{ss ss so*}", "type", type, "time", now, "scan",
+                             present_scan ? log_json_text(present_scan) : NULL);
+    json_object_update_new(line, members);
+    /* In one piece, so that the lines of ranks cannot mingle. */
+    char *text = json_dumps(line, JSON_REAL_PRECISION(9));
+    if (text)
+        fprintf(stream, "%s\n", text);
+    free(text);
+    json_decref(line);
 }
 
 void log_clear_progress(void)
@@ -49,20 +108,31 @@ void log_make_printable(char *text)
 
 static void print_line(const char *label, const char *text)
 {
-    char line[sizeof(struct error)];
-    snprintf(line, sizeof line, "%s", text);
+    if (is_json) {
+        log_print_json(stderr, label, json_pack("{so}", "message", log_json_text(text)));
+        return;
+    }
+    char line[PATH_MAX + sizeof(struct error)];
+    snprintf(line, sizeof line, "%s%s%s", present_scan ? present_scan : "",
+             present_scan ? ": " : "", text);
     log_make_printable(line);
     log_clear_progress();
     fprintf(stderr, "petrel: %s: %s\n", label, line);
 }
 
-static void show_remark(void *context, enum remark_level level, const char *text)
+static void show_lone_remark(void *context, enum remark_level level, const char *text)
 {
     (void)context;
     if (level == REMARK_WARNING)
         print_line("warning", text);
     else if (!is_quiet)
         print_line("note", text);
+}
+
+static void show_remark(void *context, enum remark_level level, const char *text)
+{
+    if (!is_muted)
+        show_lone_remark(context, level, text);
 }
 
 __attribute__((format(printf, 2, 0))) static void
@@ -91,7 +161,20 @@ void log_warning(const char *format, ...)
 
 void log_error(const struct error *error)
 {
-    print_line("error", error->message);
+    if (!is_muted)
+        print_line(error->kind == ERROR_INTERRUPTED ? "interrupted" : "error", error->message);
+}
+
+void log_fatal(const char *path, const char *complaint)
+{
+    char line[2 * PATH_MAX];
+    char *name =
+        stpcpy(line, is_json ? "{\"type\": \"error\", \"message\": \"" : "petrel: error: ");
+    char *end = stpcpy(name, path);
+    (is_json ? make_plain : log_make_printable)(name);
+    end = stpcpy(stpcpy(end, complaint), is_json ? "\"}\n" : "\n");
+    const ssize_t written = write(STDERR_FILENO, line, end - line);
+    (void)written;
 }
 
 struct time_text {
@@ -137,7 +220,7 @@ static void show_progress(void *context, const char *stage, double fraction)
     const double now_s = omp_get_wtime();
     fraction = fmin(fmax(fraction, 0), 1);
     const bool begins = strncmp(stage, progress.stage, sizeof progress.stage - 1) != 0;
-    if (is_quiet || !(begins || is_due(now_s, fraction)))
+    if (log_is_quiet() || !(begins || is_due(now_s, fraction)))
         return;
     if (begins) {
         snprintf(progress.stage, sizeof progress.stage, "%s", stage);
@@ -145,7 +228,10 @@ static void show_progress(void *context, const char *stage, double fraction)
     }
     progress.shown_s = now_s;
     progress.shown_fraction = fraction;
-    if (progress.on_terminal)
+    if (is_json)
+        log_print_json(stderr, "progress",
+                       json_pack("{ss sf}", "stage", stage, "fraction", fraction));
+    else if (progress.on_terminal)
         draw_bar(now_s, fraction);
     else if (begins)
         fprintf(stderr, "petrel: %s\n", stage);
@@ -156,6 +242,11 @@ static void show_progress(void *context, const char *stage, double fraction)
 
 struct observer log_observer(void)
 {
-    progress.on_terminal = isatty(STDERR_FILENO);
+    progress.on_terminal = !is_json && isatty(STDERR_FILENO);
     return (struct observer){.progress = show_progress, .remark = show_remark};
+}
+
+struct observer log_lone_observer(void)
+{
+    return (struct observer){.progress = show_progress, .remark = show_lone_remark};
 }

@@ -3,12 +3,12 @@
 #include "app/damage.h"
 #include "app/help.h"
 #include "app/log.h"
-#include "io/support/staged_file.h"
+#include "app/ranks/ranks.h"
+#include "app/signals.h"
 #include "io/support/words.h"
 
 #include <errno.h>
 #include <omp.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
@@ -21,30 +21,12 @@ static const struct command *const commands[] = {
 };
 
 static const int exit_codes[] = {
-    [ERROR_USAGE] = EX_USAGE,        [ERROR_BAD_DATA] = EX_DATAERR,
-    [ERROR_NO_INPUT] = EX_NOINPUT,   [ERROR_NO_DEVICE] = EX_UNAVAILABLE,
-    [ERROR_NO_MEMORY] = EX_OSERR,    [ERROR_CANNOT_CREATE] = EX_CANTCREAT,
-    [ERROR_CANNOT_WRITE] = EX_IOERR, [ERROR_BAD_SETTINGS] = EX_CONFIG,
+    [ERROR_USAGE] = EX_USAGE,          [ERROR_BAD_DATA] = EX_DATAERR,
+    [ERROR_NO_INPUT] = EX_NOINPUT,     [ERROR_NO_DEVICE] = EX_UNAVAILABLE,
+    [ERROR_NO_MEMORY] = EX_OSERR,      [ERROR_CANNOT_CREATE] = EX_CANTCREAT,
+    [ERROR_CANNOT_WRITE] = EX_IOERR,   [ERROR_BAD_SETTINGS] = EX_CONFIG,
+    [ERROR_INTERRUPTED] = EX_TEMPFAIL,
 };
-
-static void clean_up_and_die(int number)
-{
-    staged_file_remove_all();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void handle_signals(void)
-{
-    static const int fatal[] = {SIGABRT, SIGBUS, SIGHUP, SIGINT, SIGPIPE, SIGSEGV, SIGTERM};
-    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
-        struct sigaction inherited;
-        sigaction(fatal[i], NULL, &inherited);
-        if (inherited.sa_handler == SIG_DFL) /* not under nohup or a sanitizer */
-            sigaction(fatal[i], &(struct sigaction){.sa_handler = clean_up_and_die}, NULL);
-    }
-    signal(SIGXFSZ, SIG_IGN); /* the write then fails, as on a full disk */
-}
 
 static const struct command *find_command(const char *name, struct error *error)
 {
@@ -64,9 +46,13 @@ static enum outcome run_parsed(const struct command *command, const struct argum
                                struct error *error)
 {
     if (arguments->wants_help) {
-        help_print_command(command);
+        if (team_is_leader(ranks_team()))
+            help_print_command(command);
         return OUTCOME_DONE;
     }
+    const char *format = arguments_text(arguments, "log");
+    if (format && !log_is_json() && strcmp(format, "text") != 0)
+        return FAIL(error, ERROR_USAGE, "--log must be text or json, not \"%s\"", format);
     int threads = 0;
     if (!arguments_int(arguments, "threads", 1, MAX_THREADS, &threads, error))
         return OUTCOME_FAILED;
@@ -89,25 +75,37 @@ static enum outcome run(int argc, char **argv, struct error *error)
         return OUTCOME_DONE;
     }
     const struct command *command = find_command(argv[1], error);
+    if (!command)
+        return OUTCOME_FAILED;
+    if (command->uses_ranks)
+        signals_defer_stopping();
     struct arguments arguments = {0};
-    enum outcome outcome = OUTCOME_FAILED;
-    if (command && arguments_parse(command, argc - 1, argv + 1, &arguments, error))
-        outcome = run_parsed(command, &arguments, error);
+    const bool parsed = arguments_parse(command, argc - 1, argv + 1, &arguments, error);
+    const char *format = arguments_text(&arguments, "log");
+    log_set_json(format && strcmp(format, "json") == 0);
+    const bool started = !command->uses_ranks || ranks_start(error);
+    log_set_muted(!team_is_leader(ranks_team()));
+    const enum outcome outcome =
+        started && parsed ? run_parsed(command, &arguments, error) : OUTCOME_FAILED;
     arguments_free(&arguments);
     return outcome;
 }
 
 int main(int argc, char **argv)
 {
-    handle_signals();
+    signals_clean_up_on_death();
     damage_catch();
     struct error error = {0};
     enum outcome outcome = run(argc, argv, &error);
     if (outcome != OUTCOME_FAILED && (fflush(stdout) != 0 || ferror(stdout)))
         outcome = FAIL(&error, ERROR_CANNOT_WRITE, "cannot write to stdout: %s", strerror(errno));
-    if (outcome == OUTCOME_FAILED) {
+    const bool done = ranks_agree(outcome != OUTCOME_FAILED, &error);
+    if (!done)
         log_error(&error);
+    /* A launcher kills the other ranks once one has ended, so none may before the leader has
+     * spoken. */
+    ranks_stop();
+    if (!done)
         return exit_codes[error.kind];
-    }
     return outcome == OUTCOME_MISS ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,4 +1,5 @@
 add_library(petrel_core STATIC
+    backend.c
     bundles.c
     compton.c
     em.c
@@ -7,7 +8,10 @@ add_library(petrel_core STATIC
     fates.c
     field.c
     filter.c
+    frame_deal.c
+    frame_results.c
     frame_run.c
+    frame_state.c
     frames.c
     isotope.c
     line_set.c
@@ -22,12 +26,15 @@ add_library(petrel_core STATIC
     rebin.c
     reconstruction.c
     rehearsal.c
+    saved_outcome.c
     scanner.c
     screening.c
     sensitivity.c
+    sensitivity_stage.c
     setup.c
     subsets.c
     symmetry.c
+    team.c
     tof_check.c
     warnings.c
     analysis/cylinder.c

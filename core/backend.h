@@ -1,7 +1,8 @@
 /* What the CPU and the GPU each provide. Volumes stay with the back end between calls.
  *
  * Work may run behind the caller's back: only the functions that take an error wait for it, and
- * they report a failure in anything before them. */
+ * they report a failure in anything before them. Once the team is stopping, `project` and `scatter`
+ * may leave their work half done. */
 #ifndef PETREL_CORE_BACKEND_H
 #define PETREL_CORE_BACKEND_H
 
@@ -10,6 +11,7 @@
 #include "core/prior.h"
 #include "core/ratio.h"
 #include "core/ray.h"
+#include "core/team.h"
 
 enum {
     BACKEND_NAME_SIZE = 128,
@@ -35,6 +37,7 @@ struct backend_setup {
     struct filter filters[FILTER_COUNT];
     bool has_prior;
     struct field attenuation; /* borrowed; zeroed if there is none */
+    const struct team *team;  /* that shares the work in hand, or NULL */
     int threads;
     uint64_t host_event_bytes;   /* the most to hold for events on the host */
     uint64_t device_event_bytes; /* and on a GPU; 0: what it has */
@@ -95,6 +98,10 @@ struct backend_ops {
     /* Adds the weights of at most `line_capacity` lines to the integer sums, without TOF. */
     bool (*spread_lines)(struct backend *backend, const struct line_set *lines, uint64_t first,
                          size_t count, struct error *error);
+    /* The integer sums, for the caller to read and change until it returns them. They are in host
+     * memory, unless `anywhere` is set. */
+    uint64_t *(*lend_sums)(struct backend *backend, bool anywhere, struct error *error);
+    void (*return_sums)(struct backend *backend, const uint64_t *sums);
     /* Moves the integer sums into a volume and clears them. */
     void (*collect)(struct backend *backend, double quanta_per_unit, enum volume_id to);
 
@@ -138,15 +145,13 @@ static inline int backend_volume_count(const struct backend_setup *setup)
 
 /* Applies a filter of the setup, and returns where the result is: in VOLUME_WORK, or still in
  * `from` if the filter is empty. */
-static inline enum volume_id backend_filter(struct backend *backend, enum filter_id id,
-                                            enum volume_id from)
-{
-    const struct filter *filter = &backend->setup->filters[id];
-    for (int pass = 0; pass < filter->stencil_count; pass++) {
-        backend->ops->convolve(backend, &filter->stencils[pass], from, VOLUME_WORK);
-        from = VOLUME_WORK;
-    }
-    return from;
-}
+enum volume_id backend_filter(struct backend *backend, enum filter_id id, enum volume_id from);
+
+/* Gives every rank the integer sums of the whole team. */
+bool backend_join_sums(struct backend *backend, struct error *error);
+
+/* Gives every rank the spectra of all pairs, of which it simulates its share. */
+bool backend_scatter(struct backend *backend, const struct scatter_problem *problem, int pairs,
+                     float *spectra, struct error *error);
 
 #endif

@@ -146,16 +146,29 @@ static void step(struct em *em, float share)
     em->updates++;
 }
 
-/* x <- x / (s n_k / n)  H' sum_i w_ij / (sum_j w_ij (H x)_j + b_i) */
-static bool update(struct em *em, int number, double *log_likelihood, struct error *error)
+/* Every rank has met its own events, and has updated the whole image. */
+static bool finish(struct backend *backend, struct tally *tally, struct error *error)
 {
+    if (!backend->ops->finish(backend, tally, error))
+        return false;
+    int64_t over_events[2] = {tally->log2_denominators, tally->explained_events};
+    const bool summed = team_sum(backend->setup->team, over_events, 2, error);
+    tally->log2_denominators = over_events[0];
+    tally->explained_events = over_events[1];
+    return summed;
+}
+
+/* x <- x / (s n_k / n)  H' sum_i w_ij / (sum_j w_ij (H x)_j + b_i) */
+static bool update(struct em *em, struct error *error)
+{
+    const int number = em->next_update;
     struct backend *backend = em->subsets->backend;
     const struct backend_ops *ops = backend->ops;
     const int first_subset = number * em->subsets->count / em->updates_per_iteration;
     const int end_subset = (number + 1) * em->subsets->count / em->updates_per_iteration;
     uint64_t events = 0;
     for (int subset = first_subset; subset < end_subset; subset++)
-        events += ray_store_count(em->subsets->store, subset);
+        events += em->subsets->sizes[subset];
     if (events == 0)
         return true;
     const double share = (double)events / (double)em->subsets->events;
@@ -167,15 +180,19 @@ static bool update(struct em *em, int number, double *log_likelihood, struct err
     for (int subset = first_subset; subset < end_subset; subset++)
         if (!subsets_project(em->subsets, subset, scale, error))
             return false;
+    if (!backend_join_sums(backend, error))
+        return false;
     ops->collect(backend, scale.quanta_per_unit, VOLUME_WORK);
     backend_filter(backend, FILTER_PSF_ADJOINT, VOLUME_WORK);
     step(em, (float)share);
 
     struct tally tally;
-    if (!ops->finish(backend, &tally, error))
+    em->is_torn = !finish(backend, &tally, error);
+    if (em->is_torn)
         return false;
-    *log_likelihood += M_LN2 * (double)tally.log2_denominators / LOG2_QUANTA -
-                       (double)tally.explained_events * log(em->unit) - share * em->expected_counts;
+    em->log_likelihood += M_LN2 * (double)tally.log2_denominators / LOG2_QUANTA -
+                          (double)tally.explained_events * log(em->unit) -
+                          share * em->expected_counts;
     em->expected_counts = tally.expected_counts;
     em->explained_events += tally.explained_events;
     predict_denominator(em, &tally);
@@ -185,15 +202,19 @@ static bool update(struct em *em, int number, double *log_likelihood, struct err
 bool em_iterate(struct em *em, struct em_record *record, const struct observer *observer,
                 struct interval fractions, struct error *error)
 {
-    *record = (struct em_record){0};
-    em->explained_events = 0;
+    if (em->next_update == 0) {
+        em->log_likelihood = 0;
+        em->explained_events = 0;
+    }
     const int count = em->updates_per_iteration;
-    for (int number = 0; number < count; number++) {
+    for (; em->next_update < count; em->next_update++) {
         observer_progress(observer, "iterating",
-                          fractions.low + (fractions.high - fractions.low) * number / count);
-        if (!update(em, number, &record->log_likelihood, error))
+                          fractions.low +
+                              (fractions.high - fractions.low) * em->next_update / count);
+        if (!update(em, error))
             return false;
     }
+    em->next_update = 0;
     if (em->has_prior)
         em->updates_per_iteration = MAX(count / 2, 1);
 
@@ -202,6 +223,7 @@ bool em_iterate(struct em *em, struct em_record *record, const struct observer *
     if (!backend->ops->summarize(backend, &summary, error))
         return false;
     const int *size = backend->setup->projector.size;
+    record->log_likelihood = em->log_likelihood;
     record->relative_change = summary.norm > 0 ? summary.change_norm / summary.norm : 0;
     record->hottest_value = summary.hottest_value / em->unit;
     record->hottest_voxel[0] = (int)(summary.hottest_index % size[0]);

@@ -39,7 +39,10 @@ struct em {
     struct prior prior;
 
     int updates_per_iteration;
+    int next_update;            /* in this iteration */
+    bool is_torn;               /* an update has failed halfway, so the state is of no use */
     int64_t updates;            /* so far */
+    double log_likelihood;      /* of this iteration so far */
     double expected_counts;     /* the sum of s x */
     uint64_t explained_events;  /* in this iteration, by voxels that are not zero */
     double typical_value;       /* the mean of x, weighted by s x */
@@ -50,7 +53,8 @@ struct em {
 bool em_start(struct em *em, const struct subsets *subsets, const struct em_settings *settings,
               const float *sensitivity, float *buffer, struct error *error);
 
-/* One pass over the events. `fractions` is the progress to report before and after. */
+/* One pass over the events, or the rest of one that was interrupted. `fractions` is the progress to
+ * report before and after. */
 bool em_iterate(struct em *em, struct em_record *record, const struct observer *observer,
                 struct interval fractions, struct error *error);
 

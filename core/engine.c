@@ -2,10 +2,8 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
-#include "core/sensitivity.h"
 #include "core/warnings.h"
 
-#include <errno.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +44,7 @@ bool engine_create(struct engine *engine, const struct reconstruction *request,
     memcpy(result->fates, request->timeline->fates, sizeof result->fates);
 
     struct backend_setup *setup = &engine->setup;
+    setup->team = request->team;
     setup->has_prior = request->algorithm.prior.beta > 0;
     if (!setup_model(setup, &request->grid, &request->model,
                      result->used_tof ? request->scanner->tof_fwhm_ps : 0, error) ||
@@ -64,55 +63,9 @@ void engine_free(struct engine *engine)
     if (engine->backend)
         engine->backend->ops->close(engine->backend);
     free(engine->image);
-    free(engine->sensitivity);
-    itinerary_free(&engine->sensitivity_motion);
+    sensitivity_stage_free(&engine->sensitivity);
     setup_free(&engine->setup);
     corrections_free(&engine->corrections);
-}
-
-static bool compute_sensitivity(struct engine *engine, const struct observer *observer,
-                                struct error *error)
-{
-    const struct reconstruction *request = engine->request;
-    const struct line_conditions conditions = {&engine->corrections.attenuation,
-                                               engine->sensitivity_motion.dwells,
-                                               engine->sensitivity_motion.dwell_count};
-    struct line_set lines;
-    const bool done = line_set_create(&lines, request->scanner, &request->grid,
-                                      &engine->setup.projector, &conditions, error) &&
-                      sensitivity_compute(engine->backend, &lines,
-                                          &(struct volume){request->grid, engine->sensitivity},
-                                          &engine->abandoned, observer, error);
-    line_set_free(&lines);
-    return done;
-}
-
-static bool update_sensitivity(struct engine *engine, int frame, const struct observer *observer,
-                               struct error *error)
-{
-    const struct reconstruction *request = engine->request;
-    const double start = clock_seconds();
-    struct itinerary motion;
-    bool done = itinerary_create(&motion, &request->corrections.motion,
-                                 &request->timeline->frames[frame], &request->grid, error);
-    const bool current =
-        engine->has_sensitivity && itinerary_dwells_equal(&motion, &engine->sensitivity_motion);
-    itinerary_free(&engine->sensitivity_motion);
-    engine->sensitivity_motion = motion;
-    if (done && !current)
-        done = request->files.load_sensitivity
-                   ? request->files.load_sensitivity(request->context, frame, engine->sensitivity,
-                                                     error)
-                   : compute_sensitivity(engine, observer, error);
-    engine->has_sensitivity = done;
-    engine->result->stage_seconds[STAGE_SENSITIVITY] += clock_seconds() - start;
-    return done;
-}
-
-static void keep_progress(void *context, const char *stage, double fraction)
-{
-    (void)stage;
-    ((struct engine *)context)->sensitivity_fraction = fraction;
 }
 
 static bool open_backend(struct engine *engine, struct error *error)
@@ -125,26 +78,37 @@ static bool open_backend(struct engine *engine, struct error *error)
         return false;
     memcpy(engine->result->device, engine->backend->name, sizeof engine->result->device);
     engine->image = memory_allocate(grid_voxel_count(&request->grid), sizeof(float), error);
-    engine->sensitivity = memory_allocate(grid_voxel_count(&request->grid), sizeof(float), error);
-    return engine->image && engine->sensitivity;
+    engine->sensitivity = (struct sensitivity_stage){
+        .request = request,
+        .attenuation = &engine->corrections.attenuation,
+        .backend = engine->backend,
+        .values = memory_allocate(grid_voxel_count(&request->grid), sizeof(float), error),
+    };
+    return engine->image && engine->sensitivity.values;
+}
+
+static bool begin_sensitivity(struct engine *engine, struct error *error)
+{
+    if (!engine->begins_sensitivity || engine->backend->uses_host_threads)
+        return true;
+    const double start = clock_seconds();
+    const bool done =
+        sensitivity_stage_begin_early(&engine->sensitivity, 0, &engine->awaited, error);
+    engine->result->stage_seconds[STAGE_SENSITIVITY] += clock_seconds() - start;
+    return done;
 }
 
 static void *start_backend(void *argument)
 {
     struct engine *engine = argument;
-    const struct observer relay = {.progress = keep_progress, .context = engine};
     struct error *error = &engine->start_error;
-    const bool opened = open_backend(engine, error);
-    const bool idle =
-        opened && !engine->backend->uses_host_threads && !engine->request->files.load_sensitivity;
-    engine->start_failed = !opened || (idle && !update_sensitivity(engine, 0, &relay, error));
-    if (engine->start_failed)
-        engine->abandoned = true;
+    engine->start_failed = !open_backend(engine, error) || !begin_sensitivity(engine, error);
     return NULL;
 }
 
 bool engine_start(struct engine *engine, struct error *error)
 {
+    engine->begins_sensitivity = sensitivity_stage_can_begin_early(engine->request, 0);
     engine->starting = pthread_create(&engine->starter, NULL, start_backend, engine) == 0;
     if (!engine->starting)
         return FAIL(error, ERROR_NO_MEMORY, "cannot start a thread");
@@ -156,27 +120,37 @@ bool engine_start(struct engine *engine, struct error *error)
 
 bool engine_await(struct engine *engine, struct error *error)
 {
-    /* Only this thread may report, so it passes on the other's progress while it waits. */
-    while (engine->starting) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec++;
-        engine->starting = pthread_timedjoin_np(engine->starter, NULL, &until) == ETIMEDOUT;
-        if (engine->starting)
-            observer_progress(&engine->request->observer, "sensitivity",
-                              engine->sensitivity_fraction);
-        else
-            omp_set_num_threads(engine->setup.threads);
+    if (engine->starting) {
+        engine->awaited = true;
+        pthread_join(engine->starter, NULL);
+        engine->starting = false;
+        omp_set_num_threads(engine->setup.threads);
     }
     if (engine->start_failed)
         *error = engine->start_error;
     return !engine->start_failed;
 }
 
-bool engine_find_sensitivity(struct engine *engine, int frame, struct error *error)
+/* A CPU and a GPU round differently, so their images would drift apart. */
+static bool check_same_backend(const struct engine *engine, struct error *error)
 {
-    return engine_await(engine, error) &&
-           update_sensitivity(engine, frame, &engine->request->observer, error);
+    bool same;
+    return team_compare(engine->setup.team, engine->backend->uses_host_threads, &same, error) &&
+           (same || FAIL(error, ERROR_NO_DEVICE,
+                         "some ranks have a GPU and some do not; --device cuda says why, and "
+                         "--device cpu uses none"));
+}
+
+bool engine_find_sensitivity(struct engine *engine, int frame, const struct observer *observer,
+                             struct error *error)
+{
+    const bool first = engine->starting;
+    if (!engine_await(engine, error) || (first && !check_same_backend(engine, error)))
+        return false;
+    const double start = clock_seconds();
+    const bool found = sensitivity_stage_find(&engine->sensitivity, frame, observer, error);
+    engine->result->stage_seconds[STAGE_SENSITIVITY] += clock_seconds() - start;
+    return found;
 }
 
 struct screening engine_screening(const struct engine *engine, int frame)
@@ -196,6 +170,7 @@ struct screening engine_screening(const struct engine *engine, int frame)
         /* A row with its line takes twice the room. */
         .block_rows = divide_up(engine->budget.block_rows, with_lines ? 2 : 1),
         .observer = &request->observer,
-        .abandoned = &engine->abandoned,
+        .abandoned = &engine->start_failed,
+        .team = engine->setup.team,
     };
 }

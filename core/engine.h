@@ -6,6 +6,7 @@
 
 #include "core/reconstruction.h"
 #include "core/screening.h"
+#include "core/sensitivity_stage.h"
 
 #include <pthread.h>
 
@@ -19,16 +20,14 @@ struct engine {
 
     /* Not to be touched before engine_await. */
     struct backend *backend;
-    float *sensitivity;
-    struct itinerary sensitivity_motion; /* what it was made for */
-    bool has_sensitivity;
+    struct sensitivity_stage sensitivity;
 
     pthread_t starter;
     bool starting;
-    bool start_failed;
+    bool begins_sensitivity; /* the starter does, until it is awaited */
+    atomic_bool awaited;
+    atomic_bool start_failed;
     struct error start_error;
-    atomic_bool abandoned; /* set by whichever thread fails, to stop the other */
-    _Atomic double sensitivity_fraction;
 };
 
 /* Checks the request and prepares the model and the result, with no back end yet. The engine must
@@ -37,14 +36,15 @@ bool engine_create(struct engine *engine, const struct reconstruction *request,
                    struct reconstruction_result *result, struct error *error);
 void engine_free(struct engine *engine);
 
-/* Returns at once. A GPU goes on to the first frame's sensitivity. */
+/* Returns at once. A GPU that works alone goes on to the first frame's sensitivity. */
 bool engine_start(struct engine *engine, struct error *error);
 
 /* Leaves `error` alone unless the start has failed. */
 bool engine_await(struct engine *engine, struct error *error);
 
-/* Awaits the start, and makes `sensitivity` that of the frame. */
-bool engine_find_sensitivity(struct engine *engine, int frame, struct error *error);
+/* Awaits the start, and makes `sensitivity.values` that of the frame. */
+bool engine_find_sensitivity(struct engine *engine, int frame, const struct observer *observer,
+                             struct error *error);
 
 /* For the rows of a frame, whose itinerary is yet to be filled in. */
 struct screening engine_screening(const struct engine *engine, int frame);

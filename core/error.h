@@ -16,6 +16,7 @@ enum error_kind {
     ERROR_CANNOT_CREATE,
     ERROR_CANNOT_WRITE,
     ERROR_BAD_SETTINGS,
+    ERROR_INTERRUPTED, /* by a signal, or by the failure of another rank */
 };
 
 struct error {

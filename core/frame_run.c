@@ -1,6 +1,8 @@
 #include "core/frame_run.h"
 
 #include "core/clock.h"
+#include "core/frame_results.h"
+#include "core/frame_state.h"
 #include "core/loading.h"
 #include "core/memory.h"
 #include "core/pilot.h"
@@ -9,11 +11,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-
-static struct frame_outcome *outcome_of(const struct frame_run *run)
-{
-    return &run->engine->result->frames[run->frame];
-}
 
 /* Runs a step, and adds its time to a stage. */
 static bool timed(struct frame_run *run, enum stage stage,
@@ -33,13 +30,26 @@ static bool survey(struct frame_run *run, struct error *error)
 
 static bool estimate_scatter(struct frame_run *run, struct error *error)
 {
-    struct tail_fit fit = {0};
-    if (!pilot_estimate_scatter(run->engine, &run->survey, &run->background, run->observer, &fit,
-                                error))
+    const int rounds = run->engine->request->corrections.scatter_rounds;
+    struct frame_outcome *outcome = frame_run_outcome(run);
+    if (!frame_state_load_scatter(run, error))
         return false;
-    outcome_of(run)->scatter_counts = fit.scatter_counts;
-    outcome_of(run)->scatter_scale = fit.scale;
-    warn_of_scatter_scale(fit.scale, run->observer);
+    while (run->scatter_rounds < rounds) {
+        observer_progress(run->observer, "scatter", (double)run->scatter_rounds / rounds);
+        struct tail_fit fit;
+        if (!pilot_improve_scatter(run->engine, &run->survey, &run->background, run->scatter_rounds,
+                                   &fit, error))
+            return false;
+        outcome->scatter_counts = fit.scatter_counts;
+        outcome->scatter_scale = fit.scale;
+        if (++run->scatter_rounds == rounds)
+            warn_of_tails(fit.tail_share, run->engine->corrections.tails.stray_share,
+                          run->observer);
+        if (!frame_state_save_if_due(run, error))
+            return false;
+    }
+    observer_progress(run->observer, "scatter", 1);
+    warn_of_scatter_scale(outcome->scatter_scale, run->observer);
     return true;
 }
 
@@ -48,7 +58,7 @@ static bool estimate_background(struct frame_run *run, struct error *error)
     struct engine *engine = run->engine;
     const bool done = background_create(&run->background, &engine->corrections, &run->screening,
                                         &run->survey, error) &&
-                      engine_find_sensitivity(engine, run->frame, error) &&
+                      engine_find_sensitivity(engine, run->frame, run->observer, error) &&
                       (engine->request->corrections.scatter != SCATTER_SIMULATE ||
                        timed(run, STAGE_SCATTER, estimate_scatter, error));
     survey_free(&run->survey);
@@ -59,7 +69,6 @@ static bool load(struct frame_run *run, struct error *error)
 {
     run->store = loading_run(run->engine, &run->screening,
                              run->background.corrections ? &run->background : NULL, error);
-    background_free(&run->background);
     return run->store;
 }
 
@@ -81,7 +90,9 @@ bool frame_run_load(struct frame_run *run, struct error *error)
     if (!empty && ((corrections_add_background(corrections) && !estimate_background(run, error)) ||
                    !timed(run, STAGE_READ, load, error)))
         return false;
-    memcpy(outcome_of(run)->fates, screening->fates, sizeof screening->fates);
+    struct frame_outcome *outcome = frame_run_outcome(run);
+    memcpy(outcome->fates, screening->fates, sizeof screening->fates);
+    memcpy(outcome->stray_point_mm, screening->stray_point_mm, sizeof screening->stray_point_mm);
     return true;
 }
 
@@ -89,13 +100,13 @@ static bool plan(struct frame_run *run, struct error *error)
 {
     if (!subsets_plan(&run->subsets, run->engine->backend, run->store, run->observer, error))
         return false;
-    const uint64_t streamed = run->subsets.events - run->subsets.kept_events;
+    const uint64_t streamed = run->subsets.own_events - run->subsets.kept_events;
     if (streamed > 0)
         observer_remark(run->observer, REMARK_NOTE,
                         "%" PRIu64 " of %" PRIu64
                         " events are streamed in every iteration, with %s in a scratch file; more "
                         "memory would be faster and give the same image",
-                        streamed, run->subsets.events,
+                        streamed, run->subsets.own_events,
                         memory_size_text((double)ray_store_spilled_bytes(run->store)).text);
     return true;
 }
@@ -120,14 +131,14 @@ static int count_iterations(const struct frame_run *run)
 }
 
 /* Into the engine's image, in the unit that was asked for. */
-static bool read_image(const struct frame_run *run, const struct em *em, struct error *error)
+static bool read_image(const struct frame_run *run, struct error *error)
 {
     const struct reconstruction *request = run->engine->request;
     const double factor =
         request->unit == UNIT_BQ_ML
             ? frame_bq_ml_per_decay(run->screening.frame, grid_voxel_mm3(&request->grid))
             : 1;
-    if (!em_read_image(em, run->engine->image, error))
+    if (!em_read_image(&run->em, run->engine->image, error))
         return false;
     if (factor != 1) {
 #pragma omp parallel for
@@ -137,47 +148,53 @@ static bool read_image(const struct frame_run *run, const struct em *em, struct 
     return true;
 }
 
-static bool save_iteration(const struct frame_run *run, const struct em *em, struct error *error)
+static bool end_iteration(struct frame_run *run, int iterations, struct error *error)
 {
-    const struct reconstruction *request = run->engine->request;
-    const int iteration = outcome_of(run)->iterations;
-    if (request->save_every == 0 || iteration % request->save_every != 0)
-        return true;
-    return read_image(run, em, error) &&
-           request->files.save_iteration(request->context, run->frame, iteration,
-                                         run->engine->image, error);
+    struct engine *engine = run->engine;
+    const struct reconstruction *request = engine->request;
+    const struct team *team = engine->setup.team;
+    struct frame_outcome *outcome = frame_run_outcome(run);
+    const double change = outcome->history[outcome->iterations++].relative_change;
+    /* GPUs of different models may differ in the last digit of the change. */
+    outcome->stopped_early = team_is_leader(team) && outcome->iterations < iterations &&
+                             change < request->algorithm.tolerance;
+    const bool wanted = request->save_every > 0 && outcome->iterations % request->save_every == 0;
+    if (wanted && team_is_leader(team) &&
+        !(read_image(run, error) && frame_results_add_iteration(engine, run->frame, error)))
+        return false;
+    return team_any(team, &outcome->stopped_early, error) && frame_state_save_if_due(run, error);
 }
 
 static bool iterate(struct frame_run *run, struct error *error)
 {
-    const struct engine *engine = run->engine;
-    const struct em_settings *settings = &engine->request->algorithm;
-    struct frame_outcome *outcome = outcome_of(run);
+    struct engine *engine = run->engine;
+    const float *sensitivity = engine->sensitivity.values;
+    struct frame_outcome *outcome = frame_run_outcome(run);
     const int iterations = count_iterations(run);
+    struct em *em = &run->em;
     outcome->subsets = run->subsets.count;
     outcome->history = memory_allocate(iterations, sizeof *outcome->history, error);
-    struct em em;
     if (!outcome->history ||
-        !em_start(&em, &run->subsets, settings, engine->sensitivity, engine->image, error))
+        !em_start(em, &run->subsets, &engine->request->algorithm, sensitivity, engine->image,
+                  error) ||
+        !frame_state_load_updates(run, iterations, error))
         return false;
 
     while (outcome->iterations < iterations && !outcome->stopped_early) {
-        const int done = outcome->iterations++;
+        const int done = outcome->iterations;
         const struct interval fractions = {(float)done / iterations, (done + 1.0f) / iterations};
-        if (!em_iterate(&em, &outcome->history[done], run->observer, fractions, error) ||
-            !save_iteration(run, &em, error))
+        if (!em_iterate(em, &outcome->history[done], run->observer, fractions, error) ||
+            !end_iteration(run, iterations, error))
             return false;
-        outcome->stopped_early =
-            done + 1 < iterations && outcome->history[done].relative_change < settings->tolerance;
     }
     observer_progress(run->observer, "iterating", 1);
-    if (!read_image(run, &em, error))
+    if (!read_image(run, error))
         return false;
 
-    warn_of_lost_events(em.expected_counts > 0 ? em.explained_events : 0, run->subsets.events,
+    warn_of_lost_events(em->expected_counts > 0 ? em->explained_events : 0, run->subsets.events,
                         outcome->subsets, run->observer);
-    warn_of_edge_activity(&(struct volume){engine->request->grid, engine->image},
-                          engine->sensitivity, run->observer);
+    warn_of_edge_activity(&(struct volume){engine->request->grid, engine->image}, sensitivity,
+                          run->observer);
     return true;
 }
 
@@ -185,14 +202,12 @@ bool frame_run_solve(struct frame_run *run, struct error *error)
 {
     struct engine *engine = run->engine;
     const struct reconstruction *request = engine->request;
-    if (!engine_find_sensitivity(engine, run->frame, error))
+    if (!engine_find_sensitivity(engine, run->frame, run->observer, error))
         return false;
-    if (outcome_of(run)->fates[FATE_PROJECTED] == 0)
-        memset(engine->image, 0, grid_voxel_count(&request->grid) * sizeof(float));
-    else if (!timed(run, STAGE_PLAN, plan, error) || !timed(run, STAGE_ITERATE, iterate, error))
-        return false;
-    return request->files.save_frame(request->context, run->frame, engine->image,
-                                     engine->sensitivity, error);
+    if (frame_run_outcome(run)->fates[FATE_PROJECTED] > 0)
+        return timed(run, STAGE_PLAN, plan, error) && timed(run, STAGE_ITERATE, iterate, error);
+    memset(engine->image, 0, grid_voxel_count(&request->grid) * sizeof(float));
+    return true;
 }
 
 void frame_run_free(struct frame_run *run)

@@ -14,15 +14,23 @@ struct frame_run {
     struct screening screening;
     struct survey survey;
     struct background background;
+    int scatter_rounds, saved_scatter_rounds;
     struct ray_store *store; /* NULL if the survey found nothing to project */
     struct subsets subsets;
+    struct em em; /* zeroed until the iterations start */
+    int64_t saved_updates;
 };
+
+static inline struct frame_outcome *frame_run_outcome(const struct frame_run *run)
+{
+    return &run->engine->result->frames[run->frame];
+}
 
 /* Fill in the first three members, and zero the rest. This reads the rows, with their randoms and
  * scatter, and records their fates. Free the run either way. */
 bool frame_run_load(struct frame_run *run, struct error *error);
 
-/* Iterates, and saves the image. */
+/* Iterates, and leaves the frame's image in the engine's. */
 bool frame_run_solve(struct frame_run *run, struct error *error);
 
 void frame_run_free(struct frame_run *run);

@@ -3,6 +3,7 @@
 #include "core/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Frames start and end at multiples of a run of rows, and these many runs cover the file. */
 enum { LEAST_RUN_ROWS = 256, MOST_RUNS = 1 << 16 };
@@ -110,6 +111,22 @@ static bool index_create(struct time_index *index, const struct timeline_request
     return index->runs && index->union_of_frames;
 }
 
+static bool join_ranks(struct time_index *index, struct error *error)
+{
+    const struct team *team = index->request->team;
+    /* Positive doubles are in the order of their bits. */
+    int64_t tick_bits;
+    memcpy(&tick_bits, &index->tick_s, sizeof tick_bits);
+    tick_bits = -tick_bits;
+    const bool joined =
+        team_merge(team, index->runs, index->run_count * sizeof *index->runs, error) &&
+        team_sum(team, &index->not_finite, 1, error) && team_sum(team, &index->outside, 1, error) &&
+        team_any(team, &index->needs_double, error) && team_maximum(team, &tick_bits, 1, error);
+    tick_bits = -tick_bits;
+    memcpy(&index->tick_s, &tick_bits, sizeof tick_bits);
+    return joined;
+}
+
 static bool read_times(struct time_index *index, const struct timeline *timeline,
                        const struct observer *observer, struct error *error)
 {
@@ -117,21 +134,26 @@ static bool read_times(struct time_index *index, const struct timeline *timeline
     const uint64_t rows = request->end_row - request->first_row;
     index->not_finite = index->outside = 0;
     index->tick_s = INFINITY;
+    const struct share own = team_share(request->team, 0, index->run_count);
     for (size_t run = 0; run < index->run_count; run++)
-        index->runs[run] = NO_TIMES;
+        index->runs[run] = run >= own.first && run < own.end ? NO_TIMES : (struct time_range){0};
     unite_frames(index, timeline);
 
-    for (uint64_t done = 0; done < rows; done += request->block_rows) {
-        observer_progress(observer, "reading times", (double)done / (double)rows);
-        const size_t count = MIN(request->block_rows, rows - done);
+    const uint64_t first = own.first * index->run_rows;
+    const uint64_t end = MIN(own.end * index->run_rows, rows);
+    for (uint64_t done = first; done < end; done += request->block_rows) {
+        observer_progress(observer, "reading times",
+                          (double)(done - first) / (double)(end - first));
+        const size_t count = MIN(request->block_rows, end - done);
         struct event_columns columns = {0};
-        if (!request->events->read(request->events->context, request->first_row + done, count,
+        if (!team_poll(request->team, error) ||
+            !request->events->read(request->events->context, request->first_row + done, count,
                                    COLUMNS_TIME, &columns, error))
             return false;
         index_block(index, columns.time_s, done, count);
     }
     observer_progress(observer, "reading times", 1);
-    return true;
+    return join_ranks(index, error);
 }
 
 /* A stamp that was meant to be 0.02 s is a little less in single precision, or on a clock that

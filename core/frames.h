@@ -6,6 +6,7 @@
 #include "core/isotope.h"
 #include "core/maths.h"
 #include "core/observer.h"
+#include "core/team.h"
 
 enum { MAX_FRAMES = 10000 };
 
@@ -19,6 +20,7 @@ struct frame {
 
 struct timeline_request {
     const struct event_source *events;
+    const struct team *team;
     uint64_t first_row, end_row;
     double (*frames_s)[2]; /* NULL: one frame holds all the rows */
     int frame_count;

@@ -1,5 +1,7 @@
 #include "core/loading.h"
 
+#include <stdlib.h>
+
 struct loading {
     const struct engine *engine;
     const struct screening *screening;
@@ -14,23 +16,29 @@ static bool store_rows(void *context, const struct screened_rows *rows, struct e
          !background_apply(loading->background, rows, 1, loading->engine->backend, error)) ||
         !ray_store_append(loading->store, rows->first_row, rows->rays, rows->count, error))
         return false;
-    const struct frame *frame = loading->screening->frame;
-    if (rows->first_row > frame->first_row)
+    const struct screening *screening = loading->screening;
+    const struct share own =
+        team_share(screening->team, screening->frame->first_row, screening->frame->end_row);
+    if (rows->first_row > own.first)
         return true;
-    const double projected_share =
-        (double)loading->screening->fates[FATE_PROJECTED] / (double)rows->count;
-    const uint64_t rows_left = frame->end_row - frame->first_row - rows->count;
+    const double projected_share = (double)screening->fates[FATE_PROJECTED] / (double)rows->count;
+    const uint64_t rows_left = own.end - own.first - rows->count;
     return ray_store_check_room(loading->store, projected_share * (double)rows_left, error);
 }
 
 /* Subsets with no events are skipped, so they do not count. */
-static uint64_t smallest_subset(const struct ray_store *store)
+static bool find_smallest_subset(const struct loading *loading, uint64_t *smallest,
+                                 struct error *error)
 {
-    uint64_t smallest = UINT64_MAX;
-    for (int subset = 0; subset < ray_store_subsets(store); subset++)
-        if (ray_store_count(store, subset) > 0)
-            smallest = MIN(smallest, ray_store_count(store, subset));
-    return smallest;
+    uint64_t *sizes = subsets_sizes(loading->store, loading->screening->team, error);
+    if (!sizes)
+        return false;
+    *smallest = UINT64_MAX;
+    for (int subset = 0; subset < ray_store_subsets(loading->store); subset++)
+        if (sizes[subset] > 0)
+            *smallest = MIN(*smallest, sizes[subset]);
+    free(sizes);
+    return true;
 }
 
 int loading_most_subsets(const struct em_settings *settings, uint64_t events)
@@ -51,9 +59,11 @@ struct ray_store *loading_run(const struct engine *engine, struct screening *scr
     for (;;) {
         loading.store =
             ray_store_create(subsets, engine->budget.store_bytes, request->scratch_folder, error);
-        const bool read =
-            loading.store && screening_run(screening, "reading", store_rows, &loading, error);
-        if (read && (subsets == 1 || smallest_subset(loading.store) >= settings->min_subset_events))
+        uint64_t smallest;
+        const bool read = loading.store &&
+                          screening_run(screening, "reading", store_rows, &loading, error) &&
+                          find_smallest_subset(&loading, &smallest, error);
+        if (read && (subsets == 1 || smallest >= settings->min_subset_events))
             return loading.store;
         ray_store_free(loading.store);
         if (!read)

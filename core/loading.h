@@ -1,4 +1,4 @@
-/* Reads the rows of a frame into a ray store, in as many subsets as they can fill. */
+/* Reads this rank's rows of a frame into a ray store, in as many subsets as they can fill. */
 #ifndef PETREL_CORE_LOADING_H
 #define PETREL_CORE_LOADING_H
 

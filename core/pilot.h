@@ -9,9 +9,10 @@
 /* Of the frame's rows. More would make the scatter's scale less noisy than its present 0.5%. */
 enum { PILOT_SAMPLES = 1 << 20 };
 
-/* Leaves the scaled scatter in `background`. The engine must hold the frame's sensitivity. */
-bool pilot_estimate_scatter(struct engine *engine, const struct survey *survey,
-                            struct background *background, const struct observer *observer,
-                            struct tail_fit *fit, struct error *error);
+/* One round, counted from 0, which replaces the scaled scatter in `background` unless it is
+ * interrupted. The engine must hold the frame's sensitivity. */
+bool pilot_improve_scatter(struct engine *engine, const struct survey *survey,
+                           struct background *background, int round, struct tail_fit *fit,
+                           struct error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef PETREL_CORE_RECONSTRUCTION_H
 #define PETREL_CORE_RECONSTRUCTION_H
 
+#include "core/checkpoint.h"
 #include "core/corrections/corrections.h"
 #include "core/em.h"
 #include "core/setup.h"
@@ -11,6 +12,7 @@ enum image_unit { UNIT_DECAYS, UNIT_BQ_ML };
 /* What one frame met and left. */
 struct frame_outcome {
     uint64_t fates[FATE_COUNT];
+    float stray_point_mm[3];   /* one that lies off the scanner, if any does */
     struct em_record *history; /* one per iteration */
     int iterations;            /* as run; 0 for an empty frame */
     int subsets;               /* as run */
@@ -19,8 +21,8 @@ struct frame_outcome {
     double scatter_scale;  /* over single scatter */
 };
 
-/* Where the results go as they are made, and where earlier ones come from. Volumes are valid only
- * during the call. */
+/* Where the results go, on the leader and in any order, and where earlier ones come from. Volumes
+ * are valid only during the call. */
 struct reconstruction_files {
     /* After every `save_every`-th iteration, counted from 1. */
     bool (*save_iteration)(void *context, int frame, int iteration, const float *image,
@@ -49,9 +51,12 @@ struct reconstruction {
     uint64_t memory_limit_bytes; /* for events, on the host and on the device; 0: most of it */
     const char *scratch_folder;  /* for the events that do not fit */
 
+    const struct team *team;
+    struct checkpoint *checkpoint;
     struct reconstruction_files files;
     void *context;
-    struct observer observer;
+    struct observer observer;      /* all ranks tell it the same, so one of them may speak */
+    struct observer lone_observer; /* for what only this rank knows */
 };
 
 enum stage {
@@ -70,11 +75,15 @@ struct reconstruction_result {
     bool used_tof;
     uint64_t fates[FATE_COUNT]; /* a row in two frames counts twice */
     char device[BACKEND_NAME_SIZE];
+    bool ranks_took_frames; /* rather than shares of each frame's events */
+    float *sensitivity;     /* if all frames share it */
     /* On a GPU, reading overlaps the start and the sensitivity. */
     double stage_seconds[STAGE_COUNT];
 };
 
-/* Everything that can be refused is refused before the long work. Free the result either way. */
+/* Everything that can be refused is refused before the long work. Work in the checkpoint is not
+ * done again, and ERROR_INTERRUPTED leaves all finished work there. Only the leader's result covers
+ * all frames. Free the result either way. */
 bool reconstruct(const struct reconstruction *request, struct reconstruction_result *result,
                  struct error *error);
 void reconstruction_result_free(struct reconstruction_result *result);

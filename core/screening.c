@@ -241,27 +241,43 @@ void screened_rows_free(struct screened_rows *rows)
     *rows = (struct screened_rows){0};
 }
 
+/* Keeps the stray point of the last rank that has one, as a single process would. */
+static bool join_ranks(struct screening *screening, struct error *error)
+{
+    const struct team *team = screening->team;
+    int64_t last = screening->fates[FATE_OFF_SCANNER] > 0 ? team->rank : 0;
+    if (!team_maximum(team, &last, 1, error))
+        return false;
+    if (team->rank != last)
+        memset(screening->stray_point_mm, 0, sizeof screening->stray_point_mm);
+    return team_merge(team, screening->stray_point_mm, sizeof screening->stray_point_mm, error) &&
+           team_sum(team, screening->fates, FATE_COUNT, error);
+}
+
 bool screening_run(struct screening *screening, const char *stage,
                    bool (*visit)(void *context, const struct screened_rows *rows,
                                  struct error *error),
                    void *context, struct error *error)
 {
-    const uint64_t total = screening->frame->end_row - screening->frame->first_row;
+    const struct share own =
+        team_share(screening->team, screening->frame->first_row, screening->frame->end_row);
+    const uint64_t total = own.end - own.first;
     memset(screening->fates, 0, sizeof screening->fates);
     struct screened_rows rows;
     bool ok =
         screened_rows_create(&rows, MIN(screening->block_rows, total), screening->cells, error);
     for (uint64_t done = 0; ok && done < total; done += rows.count) {
         observer_progress(screening->observer, stage, (double)done / (double)total);
-        rows.first_row = screening->frame->first_row + done;
+        rows.first_row = own.first + done;
         rows.count = MIN(screening->block_rows, total - done);
-        ok = !*screening->abandoned && screen_rows(screening, &rows, error) &&
+        ok = !*screening->abandoned && team_poll(screening->team, error) &&
+             screen_rows(screening, &rows, error) &&
              (fates_lines(screening->fates) < ROWS_TO_JUDGE_BY ||
               fates_check_fit(screening, 0.9, error)) &&
              visit(context, &rows, error);
     }
     screened_rows_free(&rows);
-    if (!ok)
+    if (!ok || !join_ranks(screening, error))
         return false;
     observer_progress(screening->observer, stage, 1);
     return (screening->cut && fates_lines(screening->fates) < TELLING_LINES) ||

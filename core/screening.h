@@ -6,6 +6,7 @@
 #include "core/event_line.h"
 #include "core/motion.h"
 #include "core/ray.h"
+#include "core/team.h"
 
 #include <stdatomic.h>
 
@@ -19,6 +20,7 @@ struct screening {
     const struct detector_cells *cells; /* NULL: rows get no lines */
     unsigned rate_groups;               /* of the columns to copy to the lines */
     size_t block_rows;
+    const struct team *team;
     const struct observer *observer;
     const atomic_bool *abandoned; /* once another thread sets it, a run fails with no message */
 
@@ -42,7 +44,8 @@ bool screened_rows_create(struct screened_rows *rows, size_t capacity, bool with
                           struct error *error);
 void screened_rows_free(struct screened_rows *rows);
 
-/* Hands all rows of the frame to `visit`, block by block. */
+/* Hands this rank's rows of the frame to `visit`, block by block. Afterwards, the fates are those
+ * of all ranks. */
 bool screening_run(struct screening *screening, const char *stage,
                    bool (*visit)(void *context, const struct screened_rows *rows,
                                  struct error *error),

@@ -1,17 +1,26 @@
-/* The sensitivity: the probability that a decay in each voxel is recorded. */
+/* The sensitivity: the probability that a decay in each voxel is recorded.
+ *
+ * Its lines are back-projected in steps, so that the work can be shared out, stopped and resumed.
+ */
 #ifndef PETREL_CORE_SENSITIVITY_H
 #define PETREL_CORE_SENSITIVITY_H
 
 #include "core/backend.h"
 #include "core/line_set.h"
-#include "core/observer.h"
 
-#include <stdatomic.h>
+/* Until it is finished, it occupies the back end's integer sums. */
+struct sensitivity_run {
+    struct backend *backend;
+    struct line_set lines;
+    uint64_t lines_done; /* by the whole team */
+};
 
-/* Back-projects the lines, and applies the adjoint of the PSF. Setting `abandoned`, which may be
- * NULL, from another thread cuts the work short and leaves `sensitivity` unspecified. */
-bool sensitivity_compute(struct backend *backend, const struct line_set *lines,
-                         const struct volume *sensitivity, const atomic_bool *abandoned,
-                         const struct observer *observer, struct error *error);
+/* Back-projects this rank's share of the next `count` lines, or of as many as are left. Calls no
+ * other rank. */
+bool sensitivity_advance(struct sensitivity_run *run, uint64_t count, struct error *error);
+
+/* Joins the ranks' sums, and applies the adjoint of the PSF. */
+bool sensitivity_finish(const struct sensitivity_run *run, const struct volume *sensitivity,
+                        struct error *error);
 
 #endif

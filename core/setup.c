@@ -104,6 +104,11 @@ struct memory_needs setup_memory_needs(const struct backend_setup *setup, uint64
     };
 }
 
+double setup_available_bytes(const struct backend_setup *setup)
+{
+    return (double)memory_available_bytes() / (setup->team ? setup->team->ranks_on_host : 1);
+}
+
 bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
                      struct memory_budget *budget, struct error *error)
 {
@@ -112,7 +117,7 @@ bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
                     memory_size_text((double)memory_limit_bytes).text,
                     memory_size_text(LEAST_EVENT_BYTES).text);
 
-    const double available = (double)memory_available_bytes();
+    const double available = setup_available_bytes(setup);
     const double volumes = setup_memory_needs(setup, 0).host_image_bytes;
     const double spare = fmax(0.8 * (available - volumes), 0.05 * available);
     const uint64_t host_bytes =

@@ -24,8 +24,11 @@ double setup_tube_fwhm_mm(const struct system_model *model, const struct grid *g
 bool setup_model(struct backend_setup *setup, const struct grid *grid,
                  const struct system_model *model, double tof_fwhm_ps, struct error *error);
 
-/* Fills the threads and the limits, once the model and `has_prior` are there. A limit of 0 takes
- * most of what the machine allows. */
+/* This rank's share of the host's memory. */
+double setup_available_bytes(const struct backend_setup *setup);
+
+/* Fills the threads and the limits, once the model, the team and `has_prior` are there. A limit of
+ * 0 takes most of what is available. */
 bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
                      struct memory_budget *budget, struct error *error);
 

@@ -32,7 +32,9 @@ static struct batch *plan_range(struct backend *backend, const struct store_rang
                                 bool *kept, struct error *error)
 {
     const struct ray_supply supply = {copy_from_store, range, range->count};
-    return backend->ops->plan(backend, &supply, kept, error);
+    return team_poll(backend->setup->team, error)
+               ? backend->ops->plan(backend, &supply, kept, error)
+               : NULL;
 }
 
 static bool keep_what_fits(struct subsets *subsets, const struct observer *observer,
@@ -43,7 +45,7 @@ static bool keep_what_fits(struct subsets *subsets, const struct observer *obser
         for (size_t i = subsets->first_batch[subset]; kept && i < subsets->first_batch[subset + 1];
              i++) {
             observer_progress(observer, "planning",
-                              (double)subsets->kept_events / (double)subsets->events);
+                              (double)subsets->kept_events / (double)subsets->own_events);
             const struct store_range range = batch_range(subsets, subset, i);
             struct batch *batch = plan_range(subsets->backend, &range, &kept, error);
             if (!batch)
@@ -55,17 +57,31 @@ static bool keep_what_fits(struct subsets *subsets, const struct observer *obser
     return true;
 }
 
+uint64_t *subsets_sizes(const struct ray_store *store, const struct team *team, struct error *error)
+{
+    const int count = ray_store_subsets(store);
+    uint64_t *sizes = memory_allocate(count, sizeof *sizes, error);
+    for (int subset = 0; sizes && subset < count; subset++)
+        sizes[subset] = ray_store_count(store, subset);
+    if (sizes && team_sum(team, sizes, count, error))
+        return sizes;
+    free(sizes);
+    return NULL;
+}
+
 bool subsets_plan(struct subsets *subsets, struct backend *backend, const struct ray_store *store,
                   const struct observer *observer, struct error *error)
 {
     const int count = ray_store_subsets(store);
     *subsets = (struct subsets){.backend = backend, .store = store, .count = count};
     size_t *first_batch = subsets->first_batch = memory_allocate(count + 1, sizeof(size_t), error);
-    if (!first_batch)
+    subsets->sizes = first_batch ? subsets_sizes(store, backend->setup->team, error) : NULL;
+    if (!subsets->sizes)
         return false;
     for (int subset = 0; subset < count; subset++) {
         const uint64_t events = ray_store_count(store, subset);
-        subsets->events += events;
+        subsets->events += subsets->sizes[subset];
+        subsets->own_events += events;
         first_batch[subset + 1] = first_batch[subset] + divide_up(events, backend->batch_capacity);
     }
     subsets->kept = memory_allocate(first_batch[count], sizeof(struct batch *), error);
@@ -78,6 +94,7 @@ void subsets_free(struct subsets *subsets)
         subsets->backend->ops->forget(subsets->backend);
     free(subsets->kept);
     free(subsets->first_batch);
+    free(subsets->sizes);
     *subsets = (struct subsets){0};
 }
 
@@ -96,6 +113,8 @@ bool subsets_project(const struct subsets *subsets, int subset, struct ratio_sca
             subsets->kept[i] = kept ? batch : NULL;
         }
         backend->ops->project(backend, batch, scale);
+        if (!team_poll(backend->setup->team, error))
+            return false;
     }
     return true;
 }

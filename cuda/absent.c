@@ -1,6 +1,17 @@
 /* Stands for the GPU back end in a build without nvcc. */
 #include "cuda/backend.h"
 
+int cuda_device_count(void)
+{
+    return 0;
+}
+
+void cuda_device_address(int device, char address[CUDA_ADDRESS_SIZE])
+{
+    (void)device;
+    *address = '\0';
+}
+
 struct backend *cuda_backend_open(int device, const struct backend_setup *setup,
                                   struct error *error)
 {

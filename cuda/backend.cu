@@ -48,6 +48,7 @@ struct gpu_backend : backend {
 
     cuda_array<float> volumes[VOLUME_COUNT];
     cuda_array<unsigned long long> sums;
+    cuda_array<uint64_t, place::pinned_host> host_sums; /* while they are lent */
     const float *image = nullptr;
     std::map<const stencil *, cuda_array<float>> taps;
 
@@ -166,6 +167,28 @@ bool spread_lines(backend *backend, const line_set *lines, uint64_t first, size_
     });
 }
 
+uint64_t *lend_sums(backend *backend, bool anywhere, error *error)
+{
+    uint64_t *lent = nullptr;
+    const bool done = attempt(backend, error, [&](gpu_backend &gpu) {
+        auto *sums = reinterpret_cast<uint64_t *>(gpu.sums.data());
+        lent = anywhere ? sums : gpu.host_sums.reserve(gpu.voxels);
+        if (anywhere)
+            check(cudaStreamSynchronize(nullptr));
+        else
+            download(lent, sums, gpu.voxels);
+    });
+    return done ? lent : nullptr;
+}
+
+void return_sums(backend *backend, const uint64_t *sums)
+{
+    attempt(backend, nullptr, [&](gpu_backend &gpu) {
+        if (sums == gpu.host_sums.data())
+            gpu.sums.upload(reinterpret_cast<const unsigned long long *>(sums), gpu.voxels);
+    });
+}
+
 void collect(backend *backend, double quanta_per_unit, volume_id to)
 {
     attempt(backend, nullptr, [&](gpu_backend &gpu) {
@@ -238,9 +261,10 @@ void close_backend(backend *backend)
     delete gpu;
 }
 
-const backend_ops gpu_ops = {
-    write_volume, read_volume, convolve,  plan,    forget, look_at, project,   spread_lines,
-    collect,      apply_prior, integrate, scatter, update, finish,  summarize, close_backend};
+const backend_ops gpu_ops = {write_volume, read_volume, convolve,     plan,      forget,
+                             look_at,      project,     spread_lines, lend_sums, return_sums,
+                             collect,      apply_prior, integrate,    scatter,   update,
+                             finish,       summarize,   close_backend};
 
 gpu_backend::gpu_backend(const backend_setup &new_setup, const card &card)
     : backend{&gpu_ops, &new_setup},
@@ -297,7 +321,9 @@ uint64_t room_for_events(const backend_setup &setup)
     const double needed =
         voxels * (backend_volume_count(&setup) * sizeof(float) + sizeof(uint64_t)) +
         2 * SPARE_BYTES;
-    const double usable = (1 - SPARE_SHARE) * (double)free_bytes;
+    /* Ranks start at the same time, so what is free now does not tell what the others will take. */
+    const int ranks = setup.team ? setup.team->ranks_on_device : 1;
+    const double usable = (1 - SPARE_SHARE) * (double)free_bytes / ranks;
     const int *size = setup.projector.size;
     if (needed > usable)
         throw_error(ERROR_NO_MEMORY,
@@ -334,6 +360,18 @@ backend *open_backend(int device, const backend_setup &setup)
 }
 
 } // namespace
+
+int cuda_device_count(void)
+{
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+}
+
+void cuda_device_address(int device, char address[CUDA_ADDRESS_SIZE])
+{
+    if (cudaDeviceGetPCIBusId(address, CUDA_ADDRESS_SIZE, device) != cudaSuccess)
+        *address = '\0';
+}
 
 backend *cuda_backend_open(int device, const backend_setup *setup, error *report)
 {

@@ -4,18 +4,21 @@ pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET
 
 add_library(petrel_io STATIC
     attenuation_file.c
+    checkpoint_folder.c
     correction_files.c
     crystal_table.c
     events_file.c
     events_layout.c
     events_writer.c
     frame_records.c
+    identity.c
     image.c
     image_file.c
     normalization_file.c
     phantom_file.c
     pose_file.c
     result_file.c
+    saved_arrays.c
     scanner_file.c
     sensitivity_file.c
     simulation_files.c
@@ -63,6 +66,7 @@ add_library(petrel_io STATIC
     report/slices.c
     report/style.c
     settings/correction_keys.c
+    settings/difference.c
     settings/document.c
     settings/frame_list.c
     settings/keys.c
@@ -74,6 +78,8 @@ add_library(petrel_io STATIC
     settings/shape_list.c
     settings/simulation_keys.c
     settings/syntax.c
+    support/claim.c
+    support/file_hash.c
     support/path.c
     support/staged_file.c
     support/units.c

@@ -16,30 +16,6 @@ const struct fate_name fate_names[FATE_COUNT] = {
     [FATE_OUTSIDE_FRAMES] = {"outside_frames", "unused, in no frame"},
 };
 
-static void write_settings(struct h5_output *output, const struct settings *settings,
-                           const struct loaded_scanner *scanner)
-{
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (stream) {
-        keys_write(recon_keys, settings, 0, stream);
-        scanner_write(scanner, stream);
-        fclose(stream);
-    }
-    h5_write_text(output, "/settings", text);
-    free(text);
-}
-
-bool result_file_begin(struct result_file *file, const struct settings *settings,
-                       const struct loaded_scanner *scanner, struct error *error)
-{
-    if (!h5_output_begin(&file->output, settings->output, error))
-        return false;
-    write_settings(&file->output, settings, scanner);
-    return h5_output_check(&file->output, error);
-}
-
 static void write_image(struct result_file *file, const char *dataset, int frame,
                         const float *image)
 {
@@ -184,6 +160,7 @@ static void write_run(struct h5_output *output, const struct reconstruction_resu
 bool result_file_finish(struct result_file *file, const struct reconstruction_result *result,
                         struct error *error)
 {
+    identity_write(file->identity, &file->output);
     write_run(&file->output, result);
     return write_history(file, result, error) && write_frames(file, result, error) &&
            h5_output_commit(&file->output, error);

@@ -2,8 +2,8 @@
 #ifndef PETREL_IO_RESULT_FILE_H
 #define PETREL_IO_RESULT_FILE_H
 
+#include "io/identity.h"
 #include "io/sensitivity_file.h"
-#include "io/settings/settings.h"
 
 struct fate_name {
     const char *key;    /* an attribute of /event_counts */
@@ -12,16 +12,13 @@ struct fate_name {
 
 extern const struct fate_name fate_names[FATE_COUNT];
 
+/* Fill in the first three members, and begin `output`. Discard it unless the file gets finished. */
 struct result_file {
     const struct reconstruction *request;
     const struct sensitivity_purpose *purpose;
+    const struct identity *identity;
     struct h5_output output;
 };
-
-/* Fill in the first two members. This writes what is known before the work. Discard `output` unless
- * the file gets finished. */
-bool result_file_begin(struct result_file *file, const struct settings *settings,
-                       const struct loaded_scanner *scanner, struct error *error);
 
 /* `iteration` counts from 1. */
 bool result_file_add_iteration(struct result_file *file, int frame, int iteration,

@@ -96,6 +96,14 @@ struct sensitivity_purpose sensitivity_purpose_of(const struct loaded_scanner *s
     return purpose;
 }
 
+bool sensitivity_purposes_equal(const struct sensitivity_purpose *a,
+                                const struct sensitivity_purpose *b)
+{
+    return image_grids_match(&a->grid, &b->grid) && strcmp(a->scanner, b->scanner) == 0 &&
+           strcmp(a->model, b->model) == 0 && strcmp(a->corrections, b->corrections) == 0 &&
+           a->frame_count == b->frame_count;
+}
+
 void sensitivity_write(struct h5_output *output, const struct sensitivity_purpose *purpose,
                        int frame, const float *values)
 {

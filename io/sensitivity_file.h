@@ -21,6 +21,9 @@ struct sensitivity_purpose sensitivity_purpose_of(const struct loaded_scanner *s
                                                   const struct correction_files *corrections,
                                                   const struct reconstruction *request);
 
+bool sensitivity_purposes_equal(const struct sensitivity_purpose *a,
+                                const struct sensitivity_purpose *b);
+
 void sensitivity_write(struct h5_output *output, const struct sensitivity_purpose *purpose,
                        int frame, const float *values);
 

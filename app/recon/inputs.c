@@ -1,6 +1,7 @@
 #include "app/recon/inputs.h"
 
 #include "io/events_file.h"
+#include "io/identity.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,22 +19,13 @@ static bool check_not_replaced(const char *input, const char *output, struct err
 static bool check_output_is_no_input(const struct inputs *inputs, const struct settings *settings,
                                      const char *settings_path, struct error *error)
 {
-    const struct correction_settings *corrections = &settings->corrections;
-    const char *const paths[] = {settings_path,
-                                 settings->events,
-                                 settings->sensitivity,
-                                 settings->psf,
-                                 inputs->scanner.file,
-                                 inputs->scanner.table,
-                                 corrections->normalization.paths[0],
-                                 corrections->motion.paths[0]};
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (!check_not_replaced(paths[i], settings->output, error))
+    struct input_file files[MOST_INPUT_FILES];
+    const int count = identity_list_inputs(settings, &inputs->scanner, files);
+    for (int i = 0; i < count; i++)
+        if (!check_not_replaced(files[i].path, settings->output, error))
             return false;
-    for (int i = 0; i < corrections->attenuation.count; i++)
-        if (!check_not_replaced(corrections->attenuation.paths[i], settings->output, error))
-            return false;
-    return true;
+    return check_not_replaced(settings_path, settings->output, error) &&
+           check_not_replaced(inputs->scanner.file, settings->output, error);
 }
 
 static const char *time_needed_by(const struct settings *settings)
@@ -58,6 +50,7 @@ static bool lay_out_frames(struct inputs *inputs, const struct settings *setting
     const uint64_t limit_bytes = inputs->request.memory_limit_bytes;
     const struct timeline_request request = {
         .events = events,
+        .team = inputs->request.team,
         .first_row = rows[0],
         .end_row = rows[1] > 0 ? rows[1] : events->row_count,
         .frames_s = settings->frames.times_s,

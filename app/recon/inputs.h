@@ -16,8 +16,8 @@ struct inputs {
     struct reconstruction request; /* points into this struct */
 };
 
-/* `request` is zeroed but for its observer and memory limit. `settings_path` may be NULL. Close the
- * inputs either way. */
+/* `request` is zeroed but for its observer, team and memory limit. `settings_path` may be NULL.
+ * Close the inputs either way. */
 bool inputs_open(struct inputs *inputs, const struct settings *settings, const char *settings_path,
                  struct error *error);
 void inputs_close(struct inputs *inputs);

@@ -6,11 +6,12 @@
 #include "io/support/words.h"
 
 #include <inttypes.h>
+#include <omp.h>
 
 /* A measured resolution this far from the stated one is no chance. */
 static const double NOTABLE_FWHM_RATIO = 1.15;
 
-static const char *const stage_names[STAGE_COUNT] = {
+const char *const summary_stage_names[STAGE_COUNT] = {
     [STAGE_START] = "start",     [STAGE_READ] = "read", [STAGE_SENSITIVITY] = "sensitivity",
     [STAGE_SCATTER] = "scatter", [STAGE_PLAN] = "plan", [STAGE_ITERATE] = "iterate",
 };
@@ -40,13 +41,10 @@ static void print_algorithm(const struct summary *summary)
     putchar('\n');
 }
 
-static void print_corrections(const struct settings *settings)
+struct correction_list summary_corrections(const struct settings *settings)
 {
     const struct correction_settings *asked = &settings->corrections;
-    const struct {
-        const char *name;
-        bool on, usual;
-    } corrections[] = {
+    return (struct correction_list){{
         {"attenuation", asked->attenuation.count > 0, true},
         {"normalization", asked->normalization.count > 0, true},
         {"randoms", asked->randoms != RANDOMS_NONE, true},
@@ -54,12 +52,17 @@ static void print_corrections(const struct settings *settings)
         {"decay", asked->isotope != ISOTOPE_NONE && settings->image.units == UNIT_BQ_ML, true},
         {"motion", asked->motion.count > 0, true},
         {"calibration", asked->calibration != 1, false},
-    };
+    }};
+}
+
+static void print_corrections(const struct settings *settings)
+{
+    const struct correction_list list = summary_corrections(settings);
     struct word_list on = {""};
     struct word_list off = {""};
-    for (size_t i = 0; i < COUNT_OF(corrections); i++)
-        if (corrections[i].on || corrections[i].usual)
-            word_list_add(corrections[i].on ? &on : &off, corrections[i].name);
+    for (size_t i = 0; i < COUNT_OF(list.corrections); i++)
+        if (list.corrections[i].on || list.corrections[i].usual)
+            word_list_add(list.corrections[i].on ? &on : &off, list.corrections[i].name);
     if (*on.text)
         printf("corrections  on: %s\n", on.text);
     if (*off.text)
@@ -112,20 +115,34 @@ static void print_plan(const struct summary *summary)
     print_background(summary);
 }
 
-void summary_print(const struct summary *summary, double write_seconds, double total_seconds)
+static void print_layout(const struct summary *summary)
 {
+    const int ranks = team_size(summary->request->team);
+    const int threads = omp_get_max_threads();
+    printf("layout       %d rank%s x %d thread%s%s\n", ranks, ranks == 1 ? "" : "s", threads,
+           threads == 1 ? "" : "s",
+           summary->result->ranks_took_frames ? ", each with whole frames" : "");
+}
+
+void summary_print(const struct summary *summary, const struct job_seconds *seconds)
+{
+    if (log_is_json()) {
+        summary_print_json(summary, seconds);
+        return;
+    }
     log_clear_progress();
     printf("output       %s\n", summary->settings->output);
     printf("device       %s\n", summary->result->device);
+    print_layout(summary);
     print_plan(summary);
-    printf("time         %.2f s: ", total_seconds);
+    printf("time         %.2f s: hash %.2f, ", seconds->total, seconds->hash);
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         if (stage != STAGE_SCATTER || summary->request->corrections.scatter == SCATTER_SIMULATE)
-            printf("%s %.2f, ", stage_names[stage], summary->result->stage_seconds[stage]);
-    printf("write %.2f\n", write_seconds);
+            printf("%s %.2f, ", summary_stage_names[stage], summary->result->stage_seconds[stage]);
+    printf("write %.2f\n", seconds->write);
 }
 
-static void print_tof_findings(const struct tof_findings *findings, double stated_fwhm_ps)
+static void print_tof_findings(const struct tof_findings *findings)
 {
     static const char *const verdicts[] = {
         [TOF_TOO_FEW_EVENTS] = "too few events to tell",
@@ -139,7 +156,10 @@ static void print_tof_findings(const struct tof_findings *findings, double state
     if (findings->fwhm_ps > 0)
         printf("; a point source shows a FWHM of %.0f ps", findings->fwhm_ps);
     putchar('\n');
+}
 
+static void warn_of_tof(const struct tof_findings *findings, double stated_fwhm_ps)
+{
     if (findings->verdict == TOF_REVERSED)
         log_warning("the TOF sign looks wrong: the events gather more closely with tof negated; it "
                     "must be t1 - t2, or events_layout must say otherwise");
@@ -179,11 +199,17 @@ static void print_frames(const struct summary *summary)
 void summary_print_rehearsal(const struct summary *summary, const struct rehearsal *rehearsal)
 {
     const struct memory_needs *needs = &rehearsal->memory;
+    if (summary->result->used_tof)
+        warn_of_tof(&rehearsal->tof, summary->request->scanner->tof_fwhm_ps);
+    if (log_is_json()) {
+        summary_print_rehearsal_json(summary, rehearsal);
+        return;
+    }
     log_clear_progress();
     puts("dry run      the inputs are accepted, and nothing is written");
     print_plan(summary);
     if (summary->result->used_tof)
-        print_tof_findings(&rehearsal->tof, summary->request->scanner->tof_fwhm_ps);
+        print_tof_findings(&rehearsal->tof);
     printf("memory       on the host %s for volumes and %s for events; on a GPU about %s and %s\n",
            memory_size_text(needs->host_image_bytes).text,
            memory_size_text(needs->host_event_bytes).text,

@@ -11,9 +11,28 @@ struct summary {
     const struct reconstruction_result *result;
 };
 
-void summary_print(const struct summary *summary, double write_seconds, double total_seconds);
+/* Beside the stages of the reconstruction. */
+struct job_seconds {
+    double hash, write, total;
+};
 
-/* Also warns of a TOF that looks wrong. */
+/* These print text or JSON, as the log does. The second also warns of a TOF that looks wrong. */
+void summary_print(const struct summary *summary, const struct job_seconds *seconds);
 void summary_print_rehearsal(const struct summary *summary, const struct rehearsal *rehearsal);
+
+/* Between summary.c and summary_json.c. */
+
+struct correction_list {
+    struct {
+        const char *name;
+        bool on;
+        bool usual; /* worth a mention when it is off */
+    } corrections[7];
+};
+
+struct correction_list summary_corrections(const struct settings *settings);
+extern const char *const summary_stage_names[STAGE_COUNT];
+void summary_print_json(const struct summary *summary, const struct job_seconds *seconds);
+void summary_print_rehearsal_json(const struct summary *summary, const struct rehearsal *rehearsal);
 
 #endif

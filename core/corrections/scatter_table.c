@@ -71,12 +71,15 @@ static void join_spectra(struct scatter_table *table, const float *spectra, floa
     }
 }
 
-static bool allocate(struct scatter_table *table, size_t pairs, bool with_tof, struct error *error)
+bool scatter_table_create(struct scatter_table *table, const struct nodes *nodes, bool with_tof,
+                          struct error *error)
 {
-    if (table->totals)
-        return true;
+    const size_t pairs = (size_t)nodes->count * nodes->count;
+    *table = (struct scatter_table){
+        .nodes = nodes, .pair_count = pairs, .density_count = with_tof ? pairs * TABLE_BINS : 0};
     table->totals = memory_allocate(pairs, sizeof(float), error);
-    table->densities = with_tof ? memory_allocate(pairs * TABLE_BINS, sizeof(float), error) : NULL;
+    table->densities =
+        with_tof ? memory_allocate(table->density_count, sizeof(float), error) : NULL;
     return table->totals && (table->densities || !with_tof);
 }
 
@@ -86,7 +89,8 @@ bool scatter_table_simulate(struct scatter_table *table, const struct scatter_sc
     const int count = scene->nodes->count;
     const size_t pairs = (size_t)count * count;
     const float tof_sigma_mm = backend->setup->projector.tof_sigma_mm;
-    table->nodes = scene->nodes;
+    if (!scatter_table_create(table, scene->nodes, tof_sigma_mm > 0, error))
+        return false;
     table->bin_mm = choose_bin_mm(scene, tof_sigma_mm);
     struct crystal *nodes = memory_allocate(count, sizeof *nodes, error);
     float *spectra = memory_allocate(pairs * SPECTRUM_BINS, sizeof *spectra, error);
@@ -102,8 +106,8 @@ bool scatter_table_simulate(struct scatter_table *table, const struct scatter_sc
     };
     if (nodes)
         move_nodes(scene, nodes);
-    const bool done = nodes && spectra && allocate(table, pairs, tof_sigma_mm > 0, error) &&
-                      backend->ops->scatter(backend, &problem, 0, (int)pairs, spectra, error);
+    const bool done =
+        nodes && spectra && backend_scatter(backend, &problem, (int)pairs, spectra, error);
     if (done)
         join_spectra(table, spectra, tof_sigma_mm);
     free(nodes);

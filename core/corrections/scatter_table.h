@@ -11,6 +11,7 @@ struct scatter_table {
     const struct nodes *nodes;
     float *totals;    /* [node][node]; NULL until the first simulation */
     float *densities; /* [node][node][bin], per mm along the line; NULL without TOF */
+    size_t pair_count, density_count;
     float bin_mm;
 };
 
@@ -22,7 +23,9 @@ struct scatter_scene {
     const struct pose *pose; /* of the object */
 };
 
-/* Fills a table that is zeroed, or was filled for the same nodes. Free it either way. */
+/* Of zeros, or simulated. Free the table either way. */
+bool scatter_table_create(struct scatter_table *table, const struct nodes *nodes, bool with_tof,
+                          struct error *error);
 bool scatter_table_simulate(struct scatter_table *table, const struct scatter_scene *scene,
                             struct backend *backend, struct error *error);
 void scatter_table_free(struct scatter_table *table);

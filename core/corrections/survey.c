@@ -29,13 +29,18 @@ static void count_delayed(struct survey *survey, const struct detector_cells *ce
     survey->widest_delayed_mm = widest_mm;
 }
 
+static uint64_t sampled_row(const struct survey *survey, uint64_t sample)
+{
+    return sample * survey->stride + pick_below(survey->stride, sample);
+}
+
 /* `done` of the frame's rows came before these. */
 static void take_samples(struct survey *survey, uint64_t done, const struct screened_rows *rows)
 {
     const uint64_t end = MIN(divide_up(done + rows->count, survey->stride), survey->sample_count);
 #pragma omp parallel for
     for (uint64_t i = done / survey->stride; i < end; i++) {
-        const uint64_t row = i * survey->stride + pick_below(survey->stride, i);
+        const uint64_t row = sampled_row(survey, i);
         if (row >= done && row < done + rows->count)
             survey->samples[i] = rows->lines[row - done];
     }
@@ -50,6 +55,18 @@ static bool survey_rows(void *context, const struct screened_rows *rows, struct 
     return true;
 }
 
+static bool join_ranks(struct survey *survey, const struct team *team, size_t fan_count,
+                       struct error *error)
+{
+    const double quanta_per_mm = 0x1p20;
+    int64_t widest = llround(fmin(survey->widest_delayed_mm, 1e9) * quanta_per_mm);
+    const bool joined =
+        team_sum(team, survey->fans, fan_count, error) && team_maximum(team, &widest, 1, error) &&
+        team_merge(team, survey->samples, survey->sample_count * sizeof *survey->samples, error);
+    survey->widest_delayed_mm = (float)((double)widest / quanta_per_mm);
+    return joined;
+}
+
 bool survey_run(struct survey *survey, struct screening *screening, size_t most_samples,
                 struct error *error)
 {
@@ -58,15 +75,16 @@ bool survey_run(struct survey *survey, struct screening *screening, size_t most_
         .stride = (uint32_t)CLAMP(divide_up(rows, MAX(most_samples, 1)), 1, UINT32_MAX)};
     survey->sample_count = MIN(divide_up(rows, survey->stride), most_samples);
     survey->samples = memory_allocate(survey->sample_count, sizeof *survey->samples, error);
-    survey->fans =
-        memory_allocate((size_t)screening->itinerary->station_count * screening->cells->count,
-                        sizeof *survey->fans, error);
-    if (!survey->samples || !survey->fans)
+    const size_t fan_count = (size_t)screening->itinerary->station_count * screening->cells->count;
+    survey->fans = memory_allocate(fan_count, sizeof *survey->fans, error);
+    if (!survey->samples || !survey->fans ||
+        !screening_run(screening, "surveying", survey_rows, &(struct surveying){survey, screening},
+                       error) ||
+        !join_ranks(survey, screening->team, fan_count, error))
         return false;
-    if (survey->sample_count > 0) /* its row may lie past the end */
+    if (survey->sample_count > 0 && sampled_row(survey, survey->sample_count - 1) >= rows)
         survey->samples[survey->sample_count - 1].fate = FATE_OUTSIDE_FRAMES;
-    return screening_run(screening, "surveying", survey_rows,
-                         &(struct surveying){survey, screening}, error);
+    return true;
 }
 
 void survey_free(struct survey *survey)

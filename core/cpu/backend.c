@@ -4,6 +4,7 @@
 #include "core/cpu/voxels.h"
 #include "core/line_set.h"
 #include "core/memory.h"
+#include "core/setup.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@
 enum {
     MOST_BATCH_RAYS = 1 << 23,
     MOST_BATCH_LINES = 1 << 21,
+    /* A batch of lines cannot be cut short, so it must not take long. */
+    MOST_LINES_PER_THREAD = 1 << 19,
     /* As it arrives, sorted, and its ratio. */
     BYTES_PER_PASSING_RAY = 2 * sizeof(struct ray) + sizeof(struct ray_ratio),
     /* The caller's image and sensitivity. */
@@ -101,7 +104,7 @@ static void project(struct backend *backend, const struct batch *batch, struct r
 {
     struct cpu_backend *cpu = cpu_of(backend);
     cpu_project_forward(&cpu->projection, batch, scale, &cpu->tally);
-    cpu_project_back(&cpu->projection, batch);
+    cpu_project_back(&cpu->projection, batch, backend->setup->team);
 }
 
 /* The recorded lines come first, then rays of no planes. */
@@ -143,8 +146,21 @@ static bool spread_lines(struct backend *backend, const struct line_set *lines, 
 #pragma omp parallel for
     for (size_t i = 0; i < cpu->passing->ray_count; i++)
         cpu->projection.ratios[i] = (struct ray_ratio){.quanta = cpu->passing->rays[i].value};
-    cpu_project_back(&cpu->projection, cpu->passing);
+    cpu_project_back(&cpu->projection, cpu->passing, NULL);
     return true;
+}
+
+static uint64_t *lend_sums(struct backend *backend, bool anywhere, struct error *error)
+{
+    (void)anywhere;
+    (void)error;
+    return cpu_of(backend)->projection.sums;
+}
+
+static void return_sums(struct backend *backend, const uint64_t *sums)
+{
+    (void)backend;
+    (void)sums;
 }
 
 static void collect(struct backend *backend, double quanta_per_unit, enum volume_id to)
@@ -183,8 +199,9 @@ static bool scatter(struct backend *backend, const struct scatter_problem *probl
             scatter_trace_leg(problem, &legs, leg);
 #pragma omp parallel for schedule(dynamic, 64)
         for (int i = 0; i < count; i++)
-            cpu_of(backend)->projection.kernels->scatter_spectrum(
-                problem, &legs, first_pair + i, spectra + (size_t)i * SPECTRUM_BINS);
+            if (!team_is_stopping(backend->setup->team))
+                cpu_of(backend)->projection.kernels->scatter_spectrum(
+                    problem, &legs, first_pair + i, spectra + (size_t)i * SPECTRUM_BINS);
     }
     free(legs.legs);
     free(legs.profiles);
@@ -236,6 +253,8 @@ static const struct backend_ops cpu_ops = {
     .look_at = look_at,
     .project = project,
     .spread_lines = spread_lines,
+    .lend_sums = lend_sums,
+    .return_sums = return_sums,
     .collect = collect,
     .apply_prior = apply_prior,
     .integrate = integrate,
@@ -252,7 +271,7 @@ static bool check_room(const struct backend_setup *setup, struct error *error)
     const double needed = cpu_projection_bytes(setup) +
                           (double)projector_voxel_count(&setup->projector) *
                               (backend_volume_count(setup) + RESULT_VOLUMES) * sizeof(float);
-    const double available = (double)memory_available_bytes();
+    const double available = setup_available_bytes(setup);
     return needed <= available ||
            FAIL(error, ERROR_NO_MEMORY,
                 "a grid of %d x %d x %d voxels needs %s of memory (%.0f bytes), and %s is "
@@ -290,7 +309,8 @@ struct backend *cpu_backend_open(const struct backend_setup *setup, struct error
         .setup = setup,
         .uses_host_threads = true,
         .batch_capacity = capacity,
-        .line_capacity = CLAMP(capacity, LEAST_LINE_CAPACITY, MOST_BATCH_LINES),
+        .line_capacity = CLAMP(MIN(capacity, (size_t)setup->threads * MOST_LINES_PER_THREAD),
+                               LEAST_LINE_CAPACITY, MOST_BATCH_LINES),
     };
     cpu->voxels = projector_voxel_count(&setup->projector);
     cpu->room_bytes = setup->host_event_bytes - capacity * BYTES_PER_PASSING_RAY;

@@ -137,6 +137,8 @@ void cpu_project_forward(struct cpu_projection *projection, const struct batch *
     int64_t explained_events = 0;
 #pragma omp parallel for schedule(guided) reduction(+ : log2_denominators, explained_events)
     for (size_t i = 0; i < batch->first_chunk[3]; i++) {
+        if (team_is_stopping(projection->setup->team))
+            continue;
         const int axis = batch->rays[batch->chunks[i].start].axis;
         const struct ray_run run = chunk_run(projection, batch, &batch->chunks[i], axis);
         struct tally part = {0};
@@ -214,7 +216,8 @@ static void project_slab(struct cpu_projection *projection, const struct batch *
     flush_slab(projection, slab, words, lowest_u, highest_u);
 }
 
-void cpu_project_back(struct cpu_projection *projection, const struct batch *batch)
+void cpu_project_back(struct cpu_projection *projection, const struct batch *batch,
+                      const struct team *team)
 {
     /* The work is a list of (slab, chunk) meetings in the order of the slabs, cut into shares. */
     enum { SLABS_PER_AXIS = GRID_MAX_SIDE / SLAB_PLANES, SLABS = 3 * SLABS_PER_AXIS };
@@ -236,7 +239,7 @@ void cpu_project_back(struct cpu_projection *projection, const struct batch *bat
             const int64_t from = MAX(first_meeting[SLABS] * share / shares, first);
             const int64_t to =
                 MIN(first_meeting[SLABS] * (share + 1) / shares, first_meeting[slab + 1]);
-            if (from < to)
+            if (from < to && !team_is_stopping(team))
                 project_slab(
                     projection, batch,
                     (struct slab){slab / SLABS_PER_AXIS, slab % SLABS_PER_AXIS * SLAB_PLANES},

@@ -38,7 +38,8 @@ void cpu_projection_look_at(struct cpu_projection *projection, const float *imag
 void cpu_project_forward(struct cpu_projection *projection, const struct batch *batch,
                          struct ratio_scale scale, struct tally *tally);
 
-/* From the ratios into the sums. */
-void cpu_project_back(struct cpu_projection *projection, const struct batch *batch);
+/* From the ratios into the sums. Gives up once `team`, which may be NULL, is stopping. */
+void cpu_project_back(struct cpu_projection *projection, const struct batch *batch,
+                      const struct team *team);
 
 #endif

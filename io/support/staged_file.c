@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -102,9 +103,40 @@ bool staged_file_commit(struct staged_file *file, struct error *error)
 void staged_file_discard(struct staged_file *file)
 {
     if (*file->temporary) {
-        unlink(file->temporary);
+        remove(file->temporary);
         forget(file);
     }
+}
+
+void staged_file_adopt(struct staged_file *file, const char *temporary)
+{
+    *file = (struct staged_file){.next = unfinished};
+    snprintf(file->temporary, sizeof file->temporary, "%s", temporary);
+    unfinished = file;
+}
+
+void staged_file_abandon(struct staged_file *file)
+{
+    forget(file);
+}
+
+void staged_file_remove_rivals(const struct staged_file *file)
+{
+    char folder[PATH_MAX];
+    char start[NAME_MAX + 1];
+    path_folder(file->path, folder);
+    const size_t length = snprintf(start, sizeof start, ".%.200s.", basename(file->path));
+    DIR *files = opendir(*folder ? folder : ".");
+    for (const struct dirent *other; files && (other = readdir(files));) {
+        const char *name = other->d_name;
+        if (strncmp(name, start, length) != 0 || strcmp(name, basename(file->temporary)) == 0)
+            continue;
+        const char *numbers = name + length;
+        if (strcmp(numbers + strspn(numbers, "0123456789-"), ".tmp") == 0)
+            unlinkat(dirfd(files), name, 0);
+    }
+    if (files)
+        closedir(files);
 }
 
 static bool fill(struct staged_file *file, const void *bytes, size_t size, struct error *error)
@@ -126,5 +158,6 @@ bool staged_file_write(const char *path, const void *bytes, size_t size, struct 
 void staged_file_remove_all(void)
 {
     for (const struct staged_file *file = unfinished; file; file = file->next)
-        unlink(file->temporary);
+        if (unlink(file->temporary) != 0)
+            rmdir(file->temporary);
 }

@@ -19,7 +19,16 @@ bool staged_file_commit(struct staged_file *file, struct error *error);
 /* Does nothing to a zeroed or committed file. */
 void staged_file_discard(struct staged_file *file);
 
-/* All of the above, for bytes that are in memory. */
+/* Makes a file or an empty folder that exists a temporary one, which cannot be committed... */
+void staged_file_adopt(struct staged_file *file, const char *temporary);
+/* ...or leaves it where it is after all. */
+void staged_file_abandon(struct staged_file *file);
+
+/* Removes the temporary files that killed jobs have left for the same output. Only for a caller
+ * that knows that no other job is writing it. */
+void staged_file_remove_rivals(const struct staged_file *file);
+
+/* Begins, writes and commits, for bytes that are in memory. */
 bool staged_file_write(const char *path, const void *bytes, size_t size, struct error *error);
 
 /* Removes every unfinished temporary file. Safe in a signal handler. */

@@ -99,8 +99,8 @@ def test_progress_on_a_terminal_shows_the_time_left(tmp_path):
     assert re.search(rb"\r[^\r]+\[[# ]+\] +\d+% +\d+:\d\d left", shown)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_leaves_no_trace(petrel, tmp_path, number):
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGPIPE])
+def test_a_fatal_signal_leaves_no_trace(petrel, tmp_path, number):
     before = petrel.files()
     with subprocess.Popen(
         command_line(*LONG_RUN),
@@ -113,6 +113,7 @@ def test_a_signal_leaves_no_trace(petrel, tmp_path, number):
         process.send_signal(number)
         process.communicate()
     assert len(temporaries) == 1
+    assert not (tmp_path / "image.h5.checkpoint").exists()
     assert process.returncode == -number
     assert petrel.files() == before
 
@@ -139,7 +140,7 @@ def test_a_full_disk_spares_the_earlier_output(petrel, limit_bytes, save_every):
         *["recon", "scan.cfg", *sets(f"algorithm.save_every={save_every}")],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limit_bytes)),
     )
-    assert "image.h5: File too large" in message
+    assert re.search("image.h5.*: File too large", message)
 
 
 def test_an_output_that_is_a_link_stays_one(petrel, tmp_path):

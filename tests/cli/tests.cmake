@@ -21,6 +21,7 @@ file(GLOB cli_tests CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/test_*.py)
 foreach(source ${cli_tests})
     get_filename_component(name ${source} NAME_WE)
     add_test(NAME cli_${name} COMMAND ${PETREL_PYTHON} -m pytest -q -rs ${source})
-    set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT PETREL=$<TARGET_FILE:petrel>
+    set_tests_properties(cli_${name} PROPERTIES
+                         ENVIRONMENT "PETREL=$<TARGET_FILE:petrel>;PETREL_LAUNCHER=${PETREL_LAUNCHER}"
                          SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endforeach()

@@ -1,0 +1,78 @@
+#include "app/ranks/placement.h"
+
+#include "core/memory.h"
+#include "cuda/backend.h"
+
+#include <limits.h>
+#include <omp.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct place {
+    char host[HOST_NAME_MAX + 1];
+    cpu_set_t cores;
+    char card[CUDA_ADDRESS_SIZE];
+};
+
+static bool on_same_host(const struct place *a, const struct place *b)
+{
+    return strcmp(a->host, b->host) == 0;
+}
+
+/* A launcher that does not bind its ranks lets them all see the same cores. */
+static int count_threads(const struct team *team, const struct place *places)
+{
+    const struct place *own = &places[team->rank];
+    int sharers = 0;
+    for (const struct place *other = places; other < places + team->size; other++) {
+        cpu_set_t common;
+        CPU_AND(&common, &own->cores, &other->cores);
+        sharers += other == own || (on_same_host(own, other) && CPU_COUNT(&common) > 0);
+    }
+    const int threads = MAX(omp_get_max_threads() / MAX(sharers, 1), 1);
+    const char *granted = getenv("SLURM_CPUS_PER_TASK");
+    return granted ? (int)CLAMP(strtol(granted, NULL, 10), 1, omp_get_max_threads()) : threads;
+}
+
+static bool choose_card(struct team *team, struct device *device, struct place *places,
+                        struct error *error)
+{
+    struct place *own = &places[team->rank];
+    int local_rank = 0;
+    for (const struct place *other = places; other < own; other++)
+        local_rank += on_same_host(own, other);
+    if (!device->is_numbered)
+        device->number = local_rank % MAX(cuda_device_count(), 1);
+    cuda_device_address(device->number, own->card);
+    if (!team_merge(team, places, team->size * sizeof *places, error))
+        return false;
+    team->ranks_on_device = 0;
+    for (const struct place *other = places; other < places + team->size; other++)
+        team->ranks_on_device += on_same_host(own, other) && strcmp(own->card, other->card) == 0;
+    return true;
+}
+
+bool placement_choose(struct team *team, struct device *device, bool threads_are_given,
+                      struct error *error)
+{
+    struct place *places = memory_allocate(team->size, sizeof *places, error);
+    if (!places)
+        return false;
+    struct place *own = &places[team->rank];
+    gethostname(own->host, HOST_NAME_MAX);
+    sched_getaffinity(0, sizeof own->cores, &own->cores);
+    const bool placed =
+        team_merge(team, places, team->size * sizeof *places, error) &&
+        (team->size == 1 || device->kind == DEVICE_CPU || choose_card(team, device, places, error));
+    if (placed) {
+        team->ranks_on_host = 0;
+        for (const struct place *other = places; other < places + team->size; other++)
+            team->ranks_on_host += on_same_host(own, other);
+        if (!threads_are_given && !getenv("OMP_NUM_THREADS"))
+            omp_set_num_threads(count_threads(team, places));
+    }
+    free(places);
+    return placed;
+}

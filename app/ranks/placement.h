@@ -1,0 +1,12 @@
+/* What each rank takes of its host: cores, memory and a GPU. */
+#ifndef PETREL_APP_RANKS_PLACEMENT_H
+#define PETREL_APP_RANKS_PLACEMENT_H
+
+#include "app/device.h"
+
+/* Gives a device without a number the card of this rank's place on its host, counts the ranks that
+ * share memory with it, and sets the number of threads unless the user has. */
+bool placement_choose(struct team *team, struct device *device, bool threads_are_given,
+                      struct error *error);
+
+#endif

@@ -1,0 +1,117 @@
+/* No rank may wait for one that has failed. So every reduction begins with a roll call, and a rank
+ * that has failed answers the next one from ranks_agree. */
+#include "app/ranks/ranks.h"
+
+#include "app/ranks/transport.h"
+#include "app/signals.h"
+#include "core/maths.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct transport transport = {.size = 1};
+static bool knows_of_failure; /* from a roll call */
+
+static bool call_roll(bool present)
+{
+    bool missing = !present;
+    transport.reduce(REDUCE_OR, &missing, sizeof missing);
+    knows_of_failure = missing;
+    return !missing;
+}
+
+static bool reduce(enum reduction reduction, void *values, size_t count, struct error *error)
+{
+    if (knows_of_failure || !call_roll(true))
+        return FAIL(error, ERROR_INTERRUPTED, "interrupted");
+    transport.reduce(reduction, values, count);
+    return true;
+}
+
+static bool has_lost_rank(void)
+{
+    return transport.size > 1 && transport.hears_alarm();
+}
+
+static struct team team = {
+    .size = 1,
+    .ranks_on_host = 1,
+    .ranks_on_device = 1,
+    .reduce = reduce,
+    .is_stopping = signals_ask_to_stop,
+    .has_lost_rank = has_lost_rank,
+};
+
+/* 0 if the launcher does not say, as under PMIx alone. A batch script's own process has none of
+ * these variables, and is one rank. */
+static int launched_ranks(const char **variable)
+{
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const char *size = getenv(sizes[i]);
+        *variable = sizes[i];
+        if (size)
+            return (int)CLAMP(strtol(size, NULL, 10), 1, INT32_MAX);
+    }
+    return getenv("PMIX_RANK") ? 0 : 1;
+}
+
+bool ranks_start(struct error *error)
+{
+    const char *variable;
+    const int launched = launched_ranks(&variable);
+    if (launched == 1)
+        return true;
+    if (!transport_start(&transport, error))
+        return false;
+    team.rank = transport.rank;
+    team.size = transport.size;
+    team.reduces_device_memory = transport.takes_device_memory;
+    return launched == 0 || launched == team.size ||
+           FAIL(
+               error, ERROR_USAGE,
+               "the launcher has started %d ranks (%s), but MPI sees %d; use the mpirun of the MPI "
+               "that petrel was built with, or srun with a matching --mpi",
+               launched, variable, team.size);
+}
+
+struct team *ranks_team(void)
+{
+    return &team;
+}
+
+/* The cause counts before the interruptions that it brings about, and then the lowest rank. */
+static void share_error(bool done, struct error *error)
+{
+    const int64_t weight = error->kind == ERROR_INTERRUPTED ? 1 : 2;
+    const int64_t own = done ? 0 : weight * team.size - team.rank;
+    int64_t foremost = own;
+    transport.reduce(REDUCE_MAXIMUM, &foremost, 1);
+    if (own != foremost)
+        memset(error, 0, sizeof *error);
+    transport.reduce(REDUCE_OR, error, sizeof *error);
+}
+
+bool ranks_agree(bool done, struct error *error)
+{
+    if (team.size == 1)
+        return done;
+    const bool raises_alarm = !done && !knows_of_failure;
+    if (raises_alarm)
+        transport.raise_alarm();
+    if (!knows_of_failure && call_roll(done))
+        return true;
+
+    int64_t alarms = raises_alarm;
+    transport.reduce(REDUCE_SUM, &alarms, 1);
+    transport.clear_alarms((int)alarms - raises_alarm);
+    share_error(done, error);
+    knows_of_failure = false;
+    return false;
+}
+
+void ranks_stop(void)
+{
+    if (transport.stop)
+        transport.stop();
+}

@@ -1,0 +1,24 @@
+/* All that petrel asks of MPI. A failure in it ends the job. */
+#ifndef PETREL_APP_RANKS_TRANSPORT_H
+#define PETREL_APP_RANKS_TRANSPORT_H
+
+#include "core/team.h"
+
+struct transport {
+    int rank, size;
+    bool takes_device_memory;
+    void (*reduce)(enum reduction reduction, void *values, size_t count);
+
+    /* An alarm goes to all other ranks and waits for none. Each must clear as many as it was sent.
+     */
+    void (*raise_alarm)(void);
+    bool (*hears_alarm)(void);
+    void (*clear_alarms)(int count);
+
+    /* Waits for all ranks. */
+    void (*stop)(void);
+};
+
+bool transport_start(struct transport *transport, struct error *error);
+
+#endif

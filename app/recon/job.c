@@ -1,0 +1,212 @@
+#include "app/recon/job.h"
+
+#include "app/log.h"
+#include "app/ranks/ranks.h"
+#include "app/recon/inputs.h"
+#include "app/recon/resumption.h"
+#include "app/recon/summary.h"
+#include "core/clock.h"
+#include "io/result_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct job {
+    struct batch_run *batch;
+    struct inputs inputs;
+    struct identity identity;
+    struct resumption resumption;
+    struct result_file file; /* the leader's */
+    struct reconstruction_result result;
+    struct observer log;
+    struct job_seconds seconds;
+};
+
+static struct backend *open_backend(void *context, const struct backend_setup *setup,
+                                    struct error *error)
+{
+    const struct job *job = context;
+    return device_open(&job->batch->device, setup, error);
+}
+
+/* The device opens on another thread, so its news waits for the next word on this one. */
+static void report_fallback(struct device *device)
+{
+    if (device->fell_back) {
+        device->fell_back = false;
+        log_note("using the CPU: %s", device->reason.message);
+    }
+}
+
+static void show_progress(void *context, const char *stage, double fraction)
+{
+    const struct job *job = context;
+    report_fallback(&job->batch->device);
+    observer_progress(&job->log, stage, fraction);
+}
+
+static bool save_iteration(void *context, int frame, int iteration, const float *image,
+                           struct error *error)
+{
+    return result_file_add_iteration(&((struct job *)context)->file, frame, iteration, image,
+                                     error);
+}
+
+static bool save_frame(void *context, int frame, const float *image, const float *sensitivity,
+                       struct error *error)
+{
+    struct job *job = context;
+    const double start_s = clock_seconds();
+    const bool saved = result_file_add_frame(&job->file, frame, image, sensitivity, error);
+    job->seconds.write += clock_seconds() - start_s;
+    return saved;
+}
+
+static bool has_kept_sensitivity(const struct job *job)
+{
+    return job->batch->sensitivity &&
+           sensitivity_purposes_equal(&job->batch->purpose, &job->inputs.purpose);
+}
+
+static bool load_sensitivity(void *context, int frame, float *sensitivity, struct error *error)
+{
+    const struct job *job = context;
+    const struct sensitivity_purpose *purpose = &job->inputs.purpose;
+    if (!has_kept_sensitivity(job))
+        return sensitivity_read(job->batch->settings.sensitivity, purpose, frame, sensitivity,
+                                error);
+    memcpy(sensitivity, job->batch->sensitivity, grid_voxel_count(&purpose->grid) * sizeof(float));
+    return true;
+}
+
+static void keep_sensitivity(struct job *job)
+{
+    if (!job->result.sensitivity)
+        return;
+    free(job->batch->sensitivity);
+    job->batch->sensitivity = job->result.sensitivity;
+    job->batch->purpose = job->inputs.purpose;
+    job->result.sensitivity = NULL;
+}
+
+static bool open_inputs(struct job *job, const struct team *team, struct error *error)
+{
+    const struct batch_run *batch = job->batch;
+    struct reconstruction *request = &job->inputs.request;
+    job->log = log_observer();
+    *request = (struct reconstruction){
+        .open_backend = open_backend,
+        .memory_limit_bytes = batch->memory_limit_bytes,
+        .team = team,
+        .files = {save_iteration, save_frame},
+        .context = job,
+        .observer = {.progress = show_progress, .remark = job->log.remark, .context = job},
+        .lone_observer = log_lone_observer(),
+    };
+    if (!inputs_open(&job->inputs, &batch->settings, batch->settings_path, error))
+        return false;
+    if (*batch->settings.sensitivity || has_kept_sensitivity(job))
+        request->files.load_sensitivity = load_sensitivity;
+    return true;
+}
+
+static bool rehearse_alone(struct job *job, struct error *error)
+{
+    const struct settings *settings = &job->batch->settings;
+    const struct team alone = team_of_one(ranks_team());
+    struct rehearsal rehearsal = {0};
+    const bool ready =
+        open_inputs(job, &alone, error) &&
+        (!*settings->output || h5_output_begin(&job->file.output, settings->output, error));
+    h5_output_discard(&job->file.output);
+    const bool done = ready && rehearse(&job->inputs.request, &rehearsal, error);
+    if (done)
+        summary_print_rehearsal(
+            &(struct summary){settings, &job->inputs.request, &rehearsal.result}, &rehearsal);
+    reconstruction_result_free(&rehearsal.result);
+    return done;
+}
+
+static bool identify(struct job *job, struct error *error)
+{
+    const double start_s = clock_seconds();
+    const bool done = identity_create(&job->identity, &job->batch->settings, &job->inputs.scanner,
+                                      ranks_team(), error);
+    job->seconds.hash = clock_seconds() - start_s;
+    return done;
+}
+
+static bool prepare(struct job *job, struct error *error)
+{
+    const struct batch_run *batch = job->batch;
+    const struct team *team = ranks_team();
+    const char *output = batch->settings.output;
+    job->file = (struct result_file){
+        &job->inputs.request, &job->inputs.purpose, &job->identity, {.file = 0}};
+    job->resumption = (struct resumption){.output = output,
+                                          .team = team,
+                                          .resumes = batch->resumes,
+                                          .interval_s = batch->checkpoint_interval_s};
+    const bool prepared = open_inputs(job, team, error) &&
+                          (!team_is_leader(team) ||
+                           (h5_output_begin(&job->file.output, output, error) &&
+                            resumption_claim(&job->resumption, &job->file.output.staged, error))) &&
+                          identify(job, error) &&
+                          resumption_open(&job->resumption, &job->identity, error);
+    job->inputs.request.checkpoint = job->resumption.checkpoint;
+    return prepared;
+}
+
+static bool reconstruct_and_write(struct job *job, struct error *error)
+{
+    if (!reconstruct(&job->inputs.request, &job->result, error))
+        return false;
+    report_fallback(&job->batch->device);
+    const double start_s = clock_seconds();
+    const bool written =
+        !team_is_leader(ranks_team()) || result_file_finish(&job->file, &job->result, error);
+    job->seconds.write += clock_seconds() - start_s;
+    return written;
+}
+
+static bool run(struct job *job, struct error *error)
+{
+    const double start_s = clock_seconds();
+    const bool done = ranks_agree(
+        prepare(job, error) && (job->resumption.is_done || reconstruct_and_write(job, error)),
+        error);
+    h5_output_discard(&job->file.output);
+    const enum job_end failure = error->kind == ERROR_INTERRUPTED ? JOB_INTERRUPTED : JOB_FAILED;
+    resumption_close(&job->resumption, done ? JOB_DONE : failure);
+    job->seconds.total = clock_seconds() - start_s;
+    if (!done)
+        return false;
+
+    keep_sensitivity(job);
+    if (job->resumption.is_done)
+        log_note("%s is already done", job->batch->settings.output);
+    else if (!log_is_quiet())
+        summary_print(&(struct summary){&job->batch->settings, &job->inputs.request, &job->result},
+                      &job->seconds);
+    return true;
+}
+
+bool job_run(struct batch_run *batch, struct error *error)
+{
+    struct job job = {.batch = batch};
+    const bool done =
+        batch->is_dry_run
+            ? ranks_agree(!team_is_leader(ranks_team()) || rehearse_alone(&job, error), error)
+            : run(&job, error);
+    fflush(stdout);
+    reconstruction_result_free(&job.result);
+    identity_free(&job.identity);
+    inputs_close(&job.inputs);
+    return done;
+}
+
+void batch_run_free(struct batch_run *batch)
+{
+    free(batch->sensitivity);
+    settings_free(&batch->settings);
+}

@@ -1,0 +1,75 @@
+#include "app/recon/resumption.h"
+
+#include "app/log.h"
+
+bool resumption_claim(struct resumption *resumption, const struct staged_file *staged,
+                      struct error *error)
+{
+    if (!claim_take(&resumption->claim, resumption->output, error))
+        return false;
+    if (resumption->claim.is_exclusive && resumption->claim.found_unfinished)
+        staged_file_remove_rivals(staged);
+    return true;
+}
+
+/* An output with another identity is there to be replaced, if a job has set out to do so. */
+static bool examine_output(struct resumption *resumption, const struct identity *identity,
+                           struct error *error)
+{
+    struct error unreadable;
+    const hid_t file = h5_open(resumption->output, &unreadable);
+    const bool is_result = file >= 0 && identity_is_recorded(file);
+    resumption->is_done = is_result && identity_check(identity, file, error);
+    h5_close(file);
+    if (!is_result || resumption->is_done || resumption->claim.found_unfinished)
+        return true;
+    error_prefix(error, "cannot resume, since %s is finished", resumption->output);
+    error_append(error, "; drop --resume to replace it");
+    return false;
+}
+
+static bool take_up(struct resumption *resumption, const struct identity *identity,
+                    struct error *error)
+{
+    const struct team *team = resumption->team;
+    struct checkpoint *checkpoint = resumption->checkpoint;
+    if (!checkpoint->refresh(checkpoint, error) ||
+        (team_is_leader(team) && !examine_output(resumption, identity, error)))
+        return false;
+    const size_t found = checkpoint_folder_count(checkpoint);
+    bool same;
+    if (!team_any(team, &resumption->is_done, error) ||
+        !team_compare(team, (int64_t)found, &same, error))
+        return false;
+    if (found > 0 && !resumption->is_done)
+        log_note("resuming from the checkpoint");
+    return same ||
+           FAIL(error, ERROR_NO_INPUT,
+                "the ranks see different checkpoints; %s must be on a file system that they share",
+                resumption->output);
+}
+
+bool resumption_open(struct resumption *resumption, const struct identity *identity,
+                     struct error *error)
+{
+    char folder[PATH_MAX];
+    claim_folder_of(resumption->output, folder);
+    resumption->checkpoint =
+        checkpoint_folder_open(folder, identity, resumption->interval_s, error);
+    if (!resumption->checkpoint)
+        return false;
+    if (resumption->resumes)
+        return take_up(resumption, identity, error);
+    if (resumption->claim.found_unfinished && checkpoint_folder_clear(folder))
+        log_warning("starting over; with --resume, the work in %s would have been kept", folder);
+    return true;
+}
+
+void resumption_close(struct resumption *resumption, enum job_end end)
+{
+    struct claim *claim = &resumption->claim;
+    checkpoint_folder_close(resumption->checkpoint);
+    if (end == JOB_DONE && *claim->folder.temporary)
+        checkpoint_folder_clear(claim->folder.temporary);
+    claim_release(claim, end == JOB_INTERRUPTED || (end == JOB_FAILED && claim->found_unfinished));
+}

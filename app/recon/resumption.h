@@ -1,0 +1,35 @@
+/* Where a job takes up its work: at the start, at a checkpoint, or not at all. */
+#ifndef PETREL_APP_RECON_RESUMPTION_H
+#define PETREL_APP_RECON_RESUMPTION_H
+
+#include "io/checkpoint_folder.h"
+#include "io/support/claim.h"
+
+/* Fill in the first four members, and zero the rest. */
+struct resumption {
+    const char *output;
+    const struct team *team;
+    bool resumes;
+    double interval_s;
+
+    struct claim claim; /* the leader's */
+    struct checkpoint *checkpoint;
+    bool is_done; /* the output is that of this very job */
+};
+
+/* For the leader, once it has begun to write `staged`: keeps other jobs off the output. */
+bool resumption_claim(struct resumption *resumption, const struct staged_file *staged,
+                      struct error *error);
+
+/* For all ranks. Fails if the checkpoint or the finished output that is to be resumed has another
+ * identity. */
+bool resumption_open(struct resumption *resumption, const struct identity *identity,
+                     struct error *error);
+
+enum job_end { JOB_DONE, JOB_INTERRUPTED, JOB_FAILED };
+
+/* For the leader, once no other rank is at work; for the others at any time. Only a job that is
+ * done removes the checkpoint. */
+void resumption_close(struct resumption *resumption, enum job_end end);
+
+#endif

@@ -1,0 +1,149 @@
+#include "app/recon/scans.h"
+
+#include "io/formats/text_lines.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MOST_SCANS = 10000 };
+static const char PLACEHOLDER[] = "{}";
+
+static bool add_scan(struct scan_list *list, const char *events, struct error *error)
+{
+    if (list->count == MOST_SCANS)
+        return FAIL(error, ERROR_USAGE, "a batch may have %d scans at most", MOST_SCANS);
+    if (strlen(events) >= PATH_MAX)
+        return FAIL(error, ERROR_USAGE, "the path %.60s... is too long", events);
+    struct scan *scans = reallocarray(list->scans, list->count + 1, sizeof *scans);
+    if (scans) {
+        list->scans = scans;
+        scans[list->count++] = (struct scan){.events = strdup(events)};
+    }
+    return (scans && scans[list->count - 1].events) ||
+           FAIL(error, ERROR_NO_MEMORY, "out of memory");
+}
+
+/* Without the blanks around it, and the quotes that a file manager adds. */
+static char *bare_name(char *line)
+{
+    char *end = strchr(line, '\0');
+    while (isspace((unsigned char)*line))
+        line++;
+    while (end > line && isspace((unsigned char)end[-1]))
+        end--;
+    const bool quoted = end - line >= 2 && *line == '"' && end[-1] == '"';
+    end[-quoted] = '\0';
+    return line + quoted;
+}
+
+static bool add_listed_scans(struct scan_list *list, const char *path, struct error *error)
+{
+    char folder[PATH_MAX];
+    path_folder(path, folder);
+    const int before = list->count;
+    struct text_lines *lines = text_lines_open(path, error);
+    char *line = NULL;
+    bool read = lines;
+    while (read && (read = text_lines_next(lines, &line, error)) && line) {
+        const char *name = bare_name(line);
+        char events[PATH_MAX];
+        if (*name && *name != '#')
+            read = ((path_join(folder, name, events) ||
+                     FAIL(error, ERROR_BAD_DATA, "the path is too long")) &&
+                    add_scan(list, events, error)) ||
+                   text_lines_blame(lines, error);
+    }
+    text_lines_close(lines);
+    return read && (list->count > before || FAIL(error, ERROR_BAD_DATA, "%s lists no scan", path));
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool name_output(struct scan *scan, const char *pattern, bool is_batch, struct error *error)
+{
+    const char *name = basename(scan->events);
+    const char *extension = strrchr(name, '.');
+    const int name_length =
+        (int)(extension && extension > name ? (size_t)(extension - name) : strlen(name));
+    const char *place = strstr(pattern, PLACEHOLDER);
+    int length;
+    if (place)
+        length = asprintf(&scan->output, "%.*s%.*s%s", (int)(place - pattern), pattern, name_length,
+                          name, place + strlen(PLACEHOLDER));
+    else if (!is_batch || !*pattern)
+        length = asprintf(&scan->output, "%s", pattern);
+    else if (is_folder(pattern))
+        length = asprintf(&scan->output, "%s%s%.*s.h5", pattern,
+                          pattern[strlen(pattern) - 1] == '/' ? "" : "/", name_length, name);
+    else
+        return FAIL(error, ERROR_USAGE,
+                    "a batch needs an output for each scan, and %s is no folder; name one that "
+                    "exists, or put {} for the scan's name, as in -o 'images/{}.h5'",
+                    pattern);
+    if (length < 0)
+        scan->output = NULL;
+    return (length >= 0 && length < PATH_MAX) ||
+           FAIL(error, ERROR_USAGE, "the output for %s has too long a name", scan->events);
+}
+
+static bool check_outputs(const struct scan_list *list, struct error *error)
+{
+    const struct scan *end = list->scans + list->count;
+    for (const struct scan *scan = list->scans; scan < end && *scan->output; scan++) {
+        const bool exists = path_same_file(scan->output, scan->output);
+        for (const struct scan *other = list->scans; other < end; other++) {
+            if (other < scan && strcmp(scan->output, other->output) == 0)
+                return FAIL(error, ERROR_USAGE, "%s and %s would both be written to %s; rename one",
+                            other->events, scan->events, scan->output);
+            if (exists && path_same_file(scan->output, other->events))
+                return FAIL(error, ERROR_BAD_SETTINGS,
+                            "the output %s would replace the input %s; choose another output",
+                            scan->output, other->events);
+        }
+    }
+    return true;
+}
+
+bool scan_list_create(struct scan_list *list, const struct arguments *arguments,
+                      const struct settings *settings, struct error *error)
+{
+    *list = (struct scan_list){0};
+    bool is_listed = false;
+    for (int i = 0; i < arguments->option_count; i++) {
+        const struct given_option *given = &arguments->options[i];
+        if (strcmp(given->option->name, "events") != 0)
+            continue;
+        const bool is_list = path_has_extension(given->value, ".txt");
+        is_listed |= is_list;
+        if (!(is_list ? add_listed_scans : add_scan)(list, given->value, error))
+            return false;
+    }
+    if (list->count == 0 && !add_scan(list, settings->events, error))
+        return false;
+    for (int i = 0; i < list->count; i++)
+        if (!name_output(&list->scans[i], settings->output, is_listed || list->count > 1, error))
+            return false;
+    return check_outputs(list, error);
+}
+
+void scan_list_free(struct scan_list *list)
+{
+    for (int i = 0; i < list->count; i++) {
+        free(list->scans[i].events);
+        free(list->scans[i].output);
+    }
+    free(list->scans);
+    *list = (struct scan_list){0};
+}
+
+void scan_apply(const struct scan *scan, struct settings *settings)
+{
+    snprintf(settings->events, sizeof settings->events, "%s", scan->events);
+    snprintf(settings->output, sizeof settings->output, "%s", scan->output);
+}

@@ -1,0 +1,122 @@
+"""Many scans in one process, the JSON log, and the hashes of the inputs."""
+
+import ctypes
+import ctypes.util
+import json
+import os
+
+import h5py
+import numpy as np
+import pytest
+
+from helpers import BAD_DATA, BAD_SETTINGS, NO_INPUT, USAGE, sets, write_events
+from jobs import contents
+from small_scan import scan_columns
+
+RECON = ["recon", "scan.cfg"]
+
+
+@pytest.fixture(autouse=True)
+def _scans(tmp_path, scan):
+    (tmp_path / "images").mkdir()
+    write_events(tmp_path / "second scan.h5", scan_columns(900))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--events", "scan.h5", "second scan.h5", "-o", "images"],
+        ["--events", "scan.h5", "-o", "images/{}.h5", "--events", "second scan.h5"],
+        ["--events", "images/list.TXT", "-o", "images/"],
+    ],
+)
+def test_a_batch_gives_what_single_runs_give(petrel, tmp_path, arguments):
+    listing = '\ufeff# Monday\r\n\r\n  ../scan.h5 \r\n"../second scan.h5"'
+    (tmp_path / "images/list.TXT").write_bytes(listing.encode())
+    stderr = petrel("recon", *arguments, "scan.cfg").stderr
+    assert stderr.count("petrel: sensitivity\n") <= 1
+    for name in ("scan.h5", "second scan.h5"):
+        petrel(*RECON, "--events", name)
+        assert contents(tmp_path / "images" / name) == contents(tmp_path / "image.h5")
+
+
+def test_scans_of_different_scanners_do_not_share_a_sensitivity(petrel, tmp_path):
+    for name, length_mm in (("short", 48), ("long", 90)):
+        with h5py.File(write_events(tmp_path / f"{name}.h5", scan_columns()), "r+") as file:
+            keys = f'type = "cylinder"; radius_mm = 50; length_mm = {length_mm};'
+            file["scanner"] = f"scanner = {{ {keys} }};"
+    grid = sets("image={size=[12, 10, 8]; voxel_mm=4;}")
+    petrel("recon", *grid, "--events", "short.h5", "long.h5", "-o", "images")
+    petrel("recon", *grid, "--events", "long.h5", "-o", "image.h5")
+    assert contents(tmp_path / "images/long.h5") == contents(tmp_path / "image.h5")
+
+
+def test_a_bad_scan_is_reported_and_the_rest_are_done(petrel, tmp_path):
+    (tmp_path / "cut.h5").write_bytes((tmp_path / "scan.h5").read_bytes()[:3000])
+    batch = [*RECON, "--events", "absent.h5", "scan.h5", "cut.h5", "second scan.h5", "-o", "images"]
+    errors = petrel(*batch, "--quiet", code=NO_INPUT).stderr.splitlines()
+    assert ["absent.h5" in errors[0], "cut.h5" in errors[1]] == [True, True]
+    assert errors[2:] == ["petrel: error: 2 of the 4 scans failed"]
+    assert sorted(os.listdir(tmp_path / "images")) == ["scan.h5", "second scan.h5"]
+    assert petrel(*batch, "--resume", code=NO_INPUT).stderr.count("is already done") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        (["scan.h5", "second scan.h5", "-o", "all.h5"], USAGE, "an output for each scan"),
+        (["scan.h5", "./scan.h5", "-o", "images"], USAGE, "would both be written to"),
+        (["scan.h5", "second scan.h5", "-o", "."], BAD_SETTINGS, "would replace the input"),
+        (["empty.txt", "-o", "images"], BAD_DATA, "lists no scan"),
+    ],
+)
+def test_a_bad_batch_is_refused_at_once(petrel, tmp_path, arguments, code, words):
+    (tmp_path / "empty.txt").write_text("\n\n")
+    assert words in petrel.refuses(code, *RECON, "--events", *arguments)
+
+
+def objects(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def test_the_json_log_has_one_object_a_line(petrel, tmp_path):
+    odd_name = os.fsdecode(b'a "b"\n\xff.h5')
+    batch = ["--events", "scan.h5", odd_name, "-o", "images", *sets("algorithm.subsets=9")]
+    process = petrel(*RECON, *batch, "--log", "json", code=NO_INPUT)
+    lines = objects(process.stderr)
+    assert {line["type"] for line in lines} == {"progress", "warning", "error"}
+    assert lines[-2]["scan"] == "a ?b???.h5"
+    (summary,) = objects(process.stdout)
+    assert (summary["type"], summary["output"]) == ("summary", "images/scan.h5")
+    assert summary["events"]["projected"] == 540
+    assert summary["frames"][0]["iterations"] == 18
+    assert summary["corrections"]["scatter"] is False
+    assert summary["seconds"]["total"] >= summary["seconds"]["iterate"] > 0
+
+
+def test_a_dry_run_and_a_usage_error_are_json_too(petrel):
+    (plan,) = objects(petrel(*RECON, "--log", "json", "--dry-run").stdout)
+    assert (plan["type"], plan["events"]["delayed"]) == ("dry_run", 60)
+    (error,) = objects(petrel(*RECON, "--log", "json", "--nonsense", code=USAGE).stderr)
+    assert "--nonsense" in error["message"]
+
+
+def xxh3(data):
+    function = ctypes.CDLL(ctypes.util.find_library("xxhash")).XXH3_64bits
+    function.restype = ctypes.c_uint64
+    return function(data, ctypes.c_size_t(len(data)))
+
+
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_the_output_records_the_hashes_that_the_manual_describes(petrel, tmp_path, blocks):
+    block = 16 << 20
+    with h5py.File(tmp_path / "scan.h5", "r+") as file:
+        file["padding"] = np.arange((blocks - 1) * block // 8)
+    data = (tmp_path / "scan.h5").read_bytes()
+    hashes = [xxh3(data[start : start + block]) for start in range(0, len(data), block)]
+    expected = hashes[0] if blocks == 1 else xxh3(np.array(hashes, "<u8").tobytes())
+    petrel(*RECON)
+    with h5py.File(tmp_path / "image.h5", "r") as file:
+        assert dict(file["inputs"].attrs) == {"events": f"{expected:016x}"}
+        assert file.attrs["device"]
+        assert file.attrs["program_version"] == petrel("--version").stdout.strip()

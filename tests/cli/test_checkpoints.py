@@ -1,0 +1,241 @@
+"""Runs that are stopped, killed and resumed give the bytes of one that was not."""
+
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import h5py
+import pytest
+
+from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, CANNOT_WRITE, Petrel, sets
+from jobs import (
+    ALL_CORRECTIONS,
+    INTERRUPTED,
+    contents,
+    finish,
+    frames_setting,
+    interrupt,
+    make_scan,
+    needs_mpi,
+    run,
+    start,
+    wait_for,
+)
+
+ENDLESS = ["scan.cfg", *sets("algorithm.iterations=100000")]
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    return make_scan(tmp_path_factory.mktemp("source")).folder
+
+
+@pytest.fixture
+def folder(source, tmp_path):
+    return shutil.copytree(source, tmp_path, dirs_exist_ok=True)
+
+
+def saved(folder):
+    return sorted(path.name for path in folder.glob("image.h5.checkpoint/*.h5"))
+
+
+def await_file(process, folder, pattern):
+    while not list(folder.glob(f"image.h5.checkpoint/{pattern}")):
+        assert process.poll() is None
+        time.sleep(0.001)
+
+
+def stop_at(folder, arguments, pattern, number=signal.SIGUSR1, **options):
+    """Stops the run once it has saved such a file, which it does after every step."""
+    process = start(folder, *arguments, "--resume", "--checkpoint-every", "0", **options)
+    await_file(process, folder, pattern)
+    process.send_signal(number)
+    return finish(process, -number if number == signal.SIGKILL else INTERRUPTED)[1]
+
+
+def reference(folder, arguments):
+    """Returns the contents, and the time taken."""
+    started = time.monotonic()
+    run(folder, *arguments, "-o", "reference.h5")
+    return contents(folder / "reference.h5"), time.monotonic() - started
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
+def test_a_signal_saves_the_work_and_spares_the_earlier_output(folder, number):
+    (folder / "image.h5").write_text("an earlier output")
+    stderr = interrupt(start(folder, *ENDLESS), "iterating", number)
+    assert "--resume" in stderr
+    assert "sensitivity-all-0.h5" in saved(folder)
+    assert (folder / "image.h5").read_text() == "an earlier output"
+    assert not list(folder.rglob("*.tmp"))
+
+
+def test_finished_stages_are_not_done_again(folder):
+    settings = [ALL_CORRECTIONS, "algorithm.iterations=40", "algorithm.save_every=1"]
+    arguments = ["scan.cfg", *sets(*settings, "algorithm.prior.beta=0.3")]
+    expected, _ = reference(folder, arguments)
+    stop_at(folder, arguments, "scatter-*")
+    assert "petrel: sensitivity" not in stop_at(folder, arguments, "updates-*")
+    (scatter,) = folder.glob("image.h5.checkpoint/scatter-*")
+    with h5py.File(scatter, "r") as file:
+        assert file["scatter-0-0/rounds"][0] == 2
+    run(folder, *arguments, "--resume")
+    assert contents(folder / "image.h5") == expected
+    assert not (folder / "image.h5.checkpoint").exists()
+
+
+def lines_done(folder):
+    with h5py.File(folder / "image.h5.checkpoint/sums-all-0.h5", "r") as file:
+        return file["sums-all-0/lines_done"][0]
+
+
+@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=needs_mpi)])
+def test_the_sensitivity_goes_on_where_it_was(folder, ranks):
+    # An off-center grid has no symmetry to spare lines, and a tight memory makes the steps short.
+    settings = sets("scanner.rings=24", "image.center_mm=[1, 2, -45]")
+    arguments = ["scan.cfg", *settings, "--memory", "1M", "--device", "cpu"]
+    expected, _ = reference(folder, arguments)
+    stop_at(folder, arguments, "sums-*", ranks=ranks)
+    first = lines_done(folder)
+    interrupt(start(folder, *arguments, "--resume"), "sensitivity")
+    assert lines_done(folder) >= first > 0
+    run(folder, *arguments, "--resume", ranks=3 if ranks > 1 else 1)
+    assert contents(folder / "image.h5") == expected
+
+
+@needs_mpi
+@pytest.mark.parametrize(
+    ("frames", "before", "after"), [(1, 3, 1), (1, 1, 2), (8, 2, 3), (8, 3, 1)]
+)
+def test_another_number_of_ranks_can_go_on(folder, frames, before, after):
+    settings = [frames_setting(folder, frames), f"algorithm.iterations={160 // frames}"]
+    arguments = ["scan.cfg", *sets(*settings, "algorithm.save_every=7")]
+    expected, _ = reference(folder, arguments)
+    stop_at(folder, arguments, "updates-*" if frames == 1 else "frame-*", ranks=before)
+    run(folder, *arguments, "--resume", ranks=after)
+    assert contents(folder / "image.h5") == expected
+
+
+def test_runs_killed_at_20_random_moments_resume_to_the_same_bytes(folder):
+    settings = [frames_setting(folder, 3), "corrections.randoms=delayed", "algorithm.save_every=2"]
+    arguments = ["scan.cfg", *sets(*settings, "algorithm.iterations=8"), "--checkpoint-every", "0"]
+    expected, seconds = reference(folder, arguments)
+    moments = random.Random(1)
+    for _ in range(20):
+        (folder / "image.h5").unlink(missing_ok=True)
+        process = start(folder, *arguments, "--resume")
+        time.sleep(moments.uniform(0, seconds))
+        process.send_signal(moments.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
+        process.communicate()
+        run(folder, *arguments[:-2], "--resume")
+        assert contents(folder / "image.h5") == expected
+        assert not (folder / "image.h5.checkpoint").exists()
+
+
+def test_a_job_that_is_stopped_often_still_ends(folder):
+    arguments = ["scan.cfg", *sets("algorithm.iterations=150", "algorithm.subsets=5"), "--resume"]
+    expected, seconds = reference(folder, arguments)
+    stops = 0
+    while not (folder / "image.h5").exists():
+        process = start(folder, *arguments)
+        wait_for(process, "petrel: iterating")
+        try:
+            process.wait(seconds / 8)
+        except subprocess.TimeoutExpired:
+            process.send_signal(signal.SIGTERM)
+        process.communicate()
+        stops += process.returncode == INTERRUPTED
+        assert stops < 200
+    assert contents(folder / "image.h5") == expected
+
+
+def test_finished_work_returns_at_once_even_if_the_files_have_moved(folder):
+    run(folder, "scan.cfg", "--resume")
+    (folder / "scan.h5").rename(folder / "moved.h5")
+    before = (folder / "image.h5").stat()
+    _, stderr = run(folder, "scan.cfg", "--resume", "--events", "moved.h5")
+    assert stderr == "petrel: note: image.h5 is already done\n"
+    assert (folder / "image.h5").stat().st_ino == before.st_ino
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ("algorithm.subsets=4", "algorithm.subsets was 3, and is now 4"),
+        ("algorithm.tolerance=1e-9", "algorithm.tolerance was not set, and is now 1e-09"),
+        ("model.psf_fwhm_mm=[5, 5, 6]", "model.psf_fwhm_mm[2] was 5, and is now 6"),
+        ("scanner.tof_fwhm_ps=310", "scanner.tof_fwhm_ps was 300, and is now 310"),
+        ("corrections.attenuation=other.mu.h5", "attenuation_1, other.mu.h5, has changed"),
+        ("events=other.h5", "events, other.h5, has changed"),
+        ("corrections={}", "made with a file for attenuation_1, and now there is none"),
+    ],
+)
+def test_a_change_is_refused_and_named(folder, change, words):
+    for part, dataset in (("h5", "events/tof"), ("mu.h5", "image")):
+        with h5py.File(
+            shutil.copy(folder / f"scan.{part}", folder / f"other.{part}"), "r+"
+        ) as file:
+            file[dataset][0] += 0.01
+    petrel = Petrel(folder)
+    attenuation = sets("corrections.attenuation=scan.mu.h5")
+    interrupt(start(folder, *ENDLESS, *attenuation), "iterating")
+    changed = [*attenuation, *sets(change), "--resume"]
+    assert words in petrel.refuses(BAD_SETTINGS, "recon", *ENDLESS, *changed)
+
+    assert "starting over" in petrel("recon", "scan.cfg", *attenuation).stderr
+    assert words in petrel.refuses(BAD_SETTINGS, "recon", "scan.cfg", *changed)
+
+
+def test_a_killed_job_can_go_on_to_replace_another_output(folder):
+    run(folder, "scan.cfg", *sets("algorithm.subsets=1"))
+    process = start(folder, *ENDLESS)
+    wait_for(process, "petrel: iterating")
+    process.kill()
+    process.communicate()
+    assert list(folder.glob(".image.h5.*.tmp"))
+    assert "3 subsets" in run(folder, "scan.cfg", "--resume")[0]
+    assert not list(folder.glob(".image.h5.*.tmp"))
+
+
+def test_a_damaged_checkpoint_is_refused(folder):
+    stop_at(folder, ENDLESS, "updates-*")
+    with h5py.File(folder / "image.h5.checkpoint/updates-0-0.h5", "r+") as file:
+        file["updates-0-0/image"][1000] += 1
+    message = Petrel(folder).refuses(BAD_DATA, "recon", *ENDLESS, "--resume")
+    assert "updates-0-0.h5 is damaged" in message
+
+
+def test_a_full_disk_spares_the_last_checkpoint(folder):
+    arguments = ["scan.cfg", *sets("algorithm.iterations=200")]
+    expected, _ = reference(folder, arguments)
+    stop_at(folder, arguments, "updates-*", signal.SIGKILL)
+    for leftover in folder.rglob(".*.tmp"):
+        leftover.unlink()
+    (folder / "image.h5.checkpoint/lock").unlink()
+    Petrel(folder).refuses(
+        CANNOT_WRITE,
+        *["recon", *arguments, "--resume", "--checkpoint-every", "0"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)),
+    )
+    run(folder, *arguments, "--resume")
+    assert contents(folder / "image.h5") == expected
+
+
+def test_a_second_job_is_kept_off_the_output(folder):
+    first = start(folder, *ENDLESS)
+    wait_for(first, "petrel: iterating")
+    _, stderr = run(folder, "scan.cfg", code=CANNOT_CREATE)
+    first.terminate()
+    finish(first, INTERRUPTED)
+    assert "another job is writing image.h5" in stderr
+    assert saved(folder)
+
+
+def test_eight_jobs_share_one_read_only_input(folder):
+    (folder / "scan.h5").chmod(0o444)
+    for process in [start(folder, "scan.cfg", "-o", f"{number}.h5") for number in range(8)]:
+        finish(process)
+    assert all(contents(folder / f"{n}.h5") == contents(folder / "0.h5") for n in range(1, 8))
