@@ -8,6 +8,15 @@
 /* Water has 0.096 in 1/cm, and no patient or phantom averages half of that in 1/mm. */
 static const double MOST_MEAN_PER_MM = 0.05;
 
+/* Resampling, and noise in the air of a CT, leave values a little under 0. */
+static const float MOST_UNDERSHOOT_PER_CM = 0.02f;
+
+static void clear_undershoot(const struct volume *map, float most)
+{
+    for (float *value = map->values; value < map->values + grid_voxel_count(&map->grid); value++)
+        *value = *value < 0 && *value >= -most ? 0 : *value;
+}
+
 static bool convert_to_per_cm(struct image *map, struct error *error)
 {
     const bool per_mm = strcmp(map->units, "1/mm") == 0;
@@ -16,6 +25,7 @@ static bool convert_to_per_cm(struct image *map, struct error *error)
                     "its units are \"%s\"; an attenuation map's must be \"1/cm\" or \"1/mm\"",
                     map->units);
     const float scale = per_mm ? 10 : 1;
+    clear_undershoot(&map->volume, MOST_UNDERSHOOT_PER_CM / scale);
     double mean = 0;
     if (!image_check_values(&map->volume, PHANTOM_MAX_MU_PER_CM / scale, &mean, error)) {
         error_prefix(error, "it must hold mu at 511 keV, not Hounsfield units or the like");

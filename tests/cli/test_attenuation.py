@@ -52,10 +52,11 @@ def test_a_bed_adds_to_the_patient(petrel):
     [(1, (40, 230, 61), (-19.5, -109.5, -10.5)), (4, (12, 70, 9), (-22, -158, -14))],
 )
 def test_a_map_s_grid_does_not_matter(petrel, voxel_mm, size, origin_mm):
-    """The box is thin and lies off the middle of both grids, so a shifted map would miss."""
+    """The box is thin and lies off the middle of both grids, so a shifted map would miss.
+    Around it is the undershoot that resampling leaves."""
     z, y, x = np.indices(size[::-1]) * voxel_mm + np.reshape(origin_mm[::-1], (3, 1, 1, 1))
     box = (abs(x) < 8) & (abs(y - 20) < 100) & (abs(z) < 8)
-    write_image(petrel.folder / "mu.h5", WATER * box, voxel_mm, origin_mm, "1/cm")
+    write_image(petrel.folder / "mu.h5", np.where(box, WATER, -0.004), voxel_mm, origin_mm, "1/cm")
     assert transmission(petrel, "mu.h5") == pytest.approx(0.14661, rel=1e-3)
 
 

@@ -104,3 +104,14 @@ def test_pept_frames_of_20_ms_show_42_rpm(petrel):
     print(f"{rpm:.2f} rpm at a radius of {radius_mm:.1f} mm")
     assert rpm == pytest.approx(42, abs=1)
     assert radius_mm == pytest.approx(86, abs=3)
+
+
+def test_mmr_s_delayed_events_take_their_number_from_the_image(petrel):
+    settings = (
+        CASES / "mmr_small/events.h5",
+        "scanner=siemens-mmr",
+        grid((60, 60, 32), "(10, 10, 8.125)"),
+    )
+    result = recon(petrel, *settings, "algorithm.iterations=20", "corrections.randoms=delayed")
+    # Some randoms stay, since noise in them can add to a voxel but never take it below zero.
+    assert 0.8 * 35_320 < 218_881 - result.expected_counts() < 35_320

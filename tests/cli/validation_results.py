@@ -227,17 +227,19 @@ def scanners(petrel):
 
 
 def nema(petrel):
-    scan = simulate(petrel, "ge-discovery-mi", "nema-iq", events=2e7, **UNEVEN)
+    scan = simulate(petrel, "ge-discovery-mi", "nema-iq", events=8e6, **UNEVEN)
     trues = keep_rows(scan, petrel.folder / "trues.h5", scan["kind"] == TRUE)
+    osem = (4, 34), "image.post_filter_fwhm_mm=4.5"
     cases = {
-        "All corrections": (scan.path, ()),
-        "No scatter correction": (scan.path, ("scatter",)),
-        "True events only": (trues, ("randoms", "scatter")),
+        "OSEM": (scan.path, (), *osem),
+        "Prior": (scan.path, (), (12, 34), "algorithm.prior.beta=0.3"),
+        "OSEM, true events only": (trues, ("randoms", "scatter"), *osem),
+        "OSEM, scatter left in": (scan.path, ("scatter",), *osem),
     }
     reuse = []
-    for name, (events, off) in cases.items():
-        settings = corrections(events, *off), "image.post_filter_fwhm_mm=4.5", *reuse
-        corrected(petrel, events, (120, 96, 71), 2.78, (4, 34), *settings)
+    for name, (events, off, schedule, smoothing) in cases.items():
+        settings = corrections(events, *off), smoothing, *reuse
+        corrected(petrel, events, (120, 96, 71), 2.78, schedule, *settings)
         (petrel.folder / "image.h5").write_bytes((petrel.folder / "result.h5").read_bytes())
         reuse = keep_sensitivity(petrel)
         figures = validate(petrel, "--phantom", "nema-iq")
