@@ -300,6 +300,7 @@ def test_every_command_takes_the_frames(petrel, tmp_path, decaying):
     (tmp_path / "phantom.cfg").write_text(f'analysis = "cylinder"; shapes = ({CYLINDER});')
     options = "--phantom", "phantom.cfg", "--frame", 1, "--json", "-", "--report", "report.html"
     found = json.loads(petrel("validate", "result.h5", *options).stdout)
+    assert found["format_version"] == 1
     assert found["mean"] == pytest.approx(activity, rel=0.05)
 
 
