@@ -245,10 +245,10 @@ void screened_rows_free(struct screened_rows *rows)
 static bool join_ranks(struct screening *screening, struct error *error)
 {
     const struct team *team = screening->team;
-    int64_t last = screening->fates[FATE_OFF_SCANNER] > 0 ? team->rank : 0;
+    int64_t last = screening->fates[FATE_OFF_SCANNER] > 0 ? team_rank(team) : 0;
     if (!team_maximum(team, &last, 1, error))
         return false;
-    if (team->rank != last)
+    if (team_rank(team) != last)
         memset(screening->stray_point_mm, 0, sizeof screening->stray_point_mm);
     return team_merge(team, screening->stray_point_mm, sizeof screening->stray_point_mm, error) &&
            team_sum(team, screening->fates, FATE_COUNT, error);

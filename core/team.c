@@ -2,6 +2,11 @@
 
 #include "core/maths.h"
 
+int team_rank(const struct team *team)
+{
+    return team ? team->rank : 0;
+}
+
 int team_size(const struct team *team)
 {
     return team ? team->size : 1;
@@ -9,12 +14,12 @@ int team_size(const struct team *team)
 
 bool team_is_leader(const struct team *team)
 {
-    return !team || team->rank == 0;
+    return team_rank(team) == 0;
 }
 
 struct share team_share(const struct team *team, uint64_t first, uint64_t end)
 {
-    const uint64_t rank = team ? team->rank : 0;
+    const uint64_t rank = team_rank(team);
     const uint64_t length = (end - first) / team_size(team);
     const uint64_t longer_shares = (end - first) % team_size(team);
     const uint64_t start = first + rank * length + MIN(rank, longer_shares);

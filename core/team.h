@@ -35,6 +35,7 @@ struct share {
     uint64_t first, end;
 };
 
+int team_rank(const struct team *team);
 int team_size(const struct team *team);
 
 /* The leader is the one that writes files and takes decisions. */

@@ -1,8 +1,10 @@
 """A scan with every correction, and running it on ranks or in the background."""
 
+import contextlib
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -106,6 +108,16 @@ def wait_for(process, words):
         if words in line:
             return
     pytest.fail(f"it ended without saying {words!r}")
+
+
+def signal_one_rank(process, number):
+    """The newest that a launcher has started, which must tell the others; else the process."""
+    children = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):
+            if f"PPid:\t{process.pid}\n" in status.read_text():
+                children.append(int(status.parent.name))
+    os.kill(max(children, default=process.pid), number)
 
 
 def interrupt(process, stage, number=signal.SIGUSR1):

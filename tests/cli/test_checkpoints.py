@@ -21,6 +21,7 @@ from jobs import (
     make_scan,
     needs_mpi,
     run,
+    signal_one_rank,
     start,
     wait_for,
 )
@@ -52,7 +53,7 @@ def stop_at(folder, arguments, pattern, number=signal.SIGUSR1, **options):
     """Stops the run once it has saved such a file, which it does after every step."""
     process = start(folder, *arguments, "--resume", "--checkpoint-every", "0", **options)
     await_file(process, folder, pattern)
-    process.send_signal(number)
+    signal_one_rank(process, number)
     return finish(process, -number if number == signal.SIGKILL else INTERRUPTED)[1]
 
 
