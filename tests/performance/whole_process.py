@@ -2,7 +2,7 @@
 
     python3 tests/performance/whole_process.py build/petrel FOLDER [PART...]
 
-FOLDER needs 12 GB. The parts are file-to-file, corrected, sensitivity, sizes, memory and threads.
+FOLDER needs 12 GB. The parts are named in PARTS; the default is all.
 """
 
 import hashlib
@@ -163,16 +163,32 @@ def threads():
         print(f"{count} threads: {petrel('bench', *options)[1].stdout.split()[-3]} ms a pass")
 
 
+def ranks():
+    events = scan(SIMULATED)
+    for count in (1, 2, 4):
+        _, text = recon(events, prefix=("mpirun", "-n", str(count), "--bind-to", "none"))
+        print(f"{count} ranks on one GPU: {text} | {image_hash()}")
+    events = scan(SIMULATED // 10)
+    options = "--threads", 1, "--set", "algorithm={iterations=2; subsets=4;}"
+    for count in (1, 2, 4, 8, 16):
+        launcher = "mpirun", "-n", str(count), "--bind-to", "none", "--oversubscribe"
+        _, text = recon(events, *options, device="cpu", prefix=launcher)
+        print(f"{count} ranks of one thread: {text} | {image_hash()}")
+
+
+PARTS = {
+    "file-to-file": file_to_file,
+    "corrected": corrected,
+    "sensitivity": sensitivity,
+    "sizes": sizes,
+    "memory": memory,
+    "threads": threads,
+    "ranks": ranks,
+}
+
 if __name__ == "__main__":
     os.chdir(sys.argv[2])
     Path("clinical.cfg").write_text(SETTINGS)
     Path("corrected.cfg").write_text(CORRECTED)
-    for part in sys.argv[3:] or [
-        "file-to-file",
-        "corrected",
-        "sensitivity",
-        "sizes",
-        "memory",
-        "threads",
-    ]:
-        globals()[part.replace("-", "_")]()
+    for part in sys.argv[3:] or PARTS:
+        PARTS[part]()
