@@ -34,6 +34,7 @@ struct fit {
     bool *live;
     int count;
     int64_t tail_quanta; /* prompts less delayed ones */
+    double net_ends;     /* of all prompts, less those of the delayed events */
     double typical;      /* efficiency */
 };
 
@@ -83,6 +84,19 @@ static bool sum_fans_and_tails(void *context, const struct screened_rows *rows, 
     return sum_fans(context, rows, error);
 }
 
+static bool count_ends(struct fit *fit, struct error *error)
+{
+    for (int i = 0; i < fit->count; i++)
+        fit->net_ends += (double)fit->crystals[i].net_quanta / QUANTA;
+    if (fit->net_ends < LEAST_MEAN_COUNTS * fit->count)
+        return FAIL(error, ERROR_BAD_DATA,
+                    "%s gives each crystal only %.1f events; it takes %g at the very least, and "
+                    "10,000 to measure efficiencies to 1%%",
+                    fit->request->events->name, fmax(fit->net_ends, 0) / fit->count,
+                    LEAST_MEAN_COUNTS);
+    return true;
+}
+
 static void expect_fans(const struct fit *fit)
 {
     for (int i = 0; i < fit->count; i++)
@@ -111,19 +125,13 @@ static double scale_scatter(const struct expected_fan *all, double tail_share)
 static bool scale_fans(struct fit *fit, struct normalization *result, struct error *error)
 {
     struct expected_fan all = {0};
-    double net = 0;
+    const double net = fit->net_ends;
     for (int i = 0; i < fit->count; i++) {
         const struct crystal_fit *crystal = &fit->crystals[i];
         all.trues += fit->live[i] * crystal->fan.trues;
         all.scatter += fit->live[i] * crystal->fan.scatter;
         all.tail_scatter += fit->live[i] * crystal->fan.tail_scatter;
-        net += (double)crystal->net_quanta / QUANTA;
     }
-    if (net < LEAST_MEAN_COUNTS * fit->count)
-        return FAIL(error, ERROR_BAD_DATA,
-                    "%s gives each crystal only %.1f events; it takes %g at the very least, and "
-                    "10,000 to measure efficiencies to 1%%",
-                    fit->request->events->name, fmax(net, 0) / fit->count, LEAST_MEAN_COUNTS);
     if (!(all.trues > 0))
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "no pair of crystals sees the phantom; check where it lies");
@@ -208,7 +216,8 @@ static bool run_fit(struct fit *fit, struct normalization *result, struct error 
 {
     for (int i = 0; i < fit->count; i++)
         fit->crystals[i].factor = 1;
-    if (!screening_run(&fit->screening, "reading", sum_fans_and_tails, fit, error))
+    if (!screening_run(&fit->screening, "reading", sum_fans_and_tails, fit, error) ||
+        !count_ends(fit, error))
         return false;
     memcpy(result->fates, fit->screening.fates, sizeof result->fates);
     expect_fans(fit);
