@@ -15,6 +15,7 @@ add_executable(petrel
     recon/scans.c
     recon/summary.c
     recon/summary_json.c
+    bench/median.c
     bench/order.c
     bench/peer.c
     bench/product.c

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FARTHEST_MM 1e6
+static const double FARTHEST_MM = 1e6;
 
 bool image_options_read(const struct arguments *arguments, struct image *image, struct error *error)
 {

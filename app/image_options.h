@@ -15,8 +15,7 @@ bool image_options_read(const struct arguments *arguments, struct image *image,
 bool image_options_point(const struct arguments *arguments, const char *name, double point_mm[3],
                          struct error *error);
 
-/* Fails if writing `output` would replace `input`, or the JSON file of a NIfTI. Either may be NULL.
- * Either may be NULL. */
+/* Fails if writing `output` would replace `input` or its JSON file. Either may be NULL. */
 bool image_options_check_distinct(const char *input, const char *output, struct error *error);
 
 #endif

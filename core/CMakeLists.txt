@@ -71,6 +71,7 @@ add_library(petrel_core STATIC
     cpu/backend.c
     cpu/batch.c
     cpu/dispatch.c
+    cpu/lines.c
     cpu/projection.c
     cpu/voxels.c
     simulation/aperture.c

@@ -2,7 +2,6 @@
 
 #include "core/maths.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +28,14 @@ void *memory_allocate(size_t count, size_t size, struct error *error)
         error_set(error, ERROR_NO_MEMORY, "out of memory: cannot allocate %s",
                   memory_size_text((double)count * (double)size).text);
     return memory;
+}
+
+void memory_copy(void *to, const void *from, size_t bytes)
+{
+    const size_t piece = 1 << 18;
+#pragma omp parallel for if (bytes > piece)
+    for (size_t start = 0; start < bytes; start += piece)
+        memcpy((char *)to + start, (const char *)from + start, MIN(piece, bytes - start));
 }
 
 /* The rest of the first line of `path` that holds `label`. */
@@ -68,14 +75,6 @@ static uint64_t cgroup_limit(const char *label, const char *mount, const char *l
     return tightest;
 }
 
-void memory_copy(void *to, const void *from, size_t bytes)
-{
-    const size_t piece = 1 << 18;
-#pragma omp parallel for if (bytes > piece)
-    for (size_t start = 0; start < bytes; start += piece)
-        memcpy((char *)to + start, (const char *)from + start, MIN(piece, bytes - start));
-}
-
 uint64_t memory_available_bytes(void)
 {
     char kibibytes[PATH_MAX];
@@ -84,15 +83,14 @@ uint64_t memory_available_bytes(void)
                                  : (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     const uint64_t v2 = cgroup_limit("0::", "/sys/fs/cgroup", "memory.max");
     const uint64_t v1 = cgroup_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes");
-    const uint64_t cgroup = v2 < v1 ? v2 : v1;
-    return cgroup < machine ? cgroup : machine;
+    return MIN(machine, MIN(v1, v2));
 }
 
 struct size_text memory_size_text(double bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB"};
     size_t unit = 0;
-    for (; bytes >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++)
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
         bytes /= 1024;
     struct size_text size;
     snprintf(size.text, sizeof size.text, "%.*f %s", unit > 0 && bytes < 100, bytes, units[unit]);

@@ -56,6 +56,7 @@ add_library(petrel_io STATIC
     report/canvas.c
     report/chart.c
     report/color_map.c
+    report/findings_json.c
     report/findings_text.c
     report/html.c
     report/lettering.c

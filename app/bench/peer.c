@@ -1,9 +1,10 @@
 #include "app/bench/peer.h"
 
+#include "app/bench/median.h"
 #include "app/bench/order.h"
-#include "app/bench/product.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/raw_memory.h"
 #include "cuda/backend.h"
 
 #include <dlfcn.h>
@@ -156,8 +157,7 @@ static bool pass(void *context, struct error *error)
     trial->seconds[0] = trial->seconds[1] = 0;
     const struct bench_scan *scan = trial->scan;
     /* Its TOF weights are probabilities of a bin, where petrel's are densities. */
-    const float additive =
-        scan->additive * (scan->tof_fwhm_ps > 0 ? (float)trial->scan->tof_bin_mm : 1);
+    const float additive = scan->additive * (scan->tof_fwhm_ps > 0 ? (float)scan->tof_bin_mm : 1);
     for (int subset = 0; subset < scan->subsets; subset++) {
         const size_t first = bench_subset_start(scan, subset);
         const size_t count = bench_subset_start(scan, subset + 1) - first;

@@ -4,7 +4,6 @@
 #define PETREL_APP_BENCH_PEER_H
 
 #include "app/bench/workload.h"
-#include "core/raw_memory.h"
 
 /* Forward and back projection take the same arguments. */
 typedef void peer_function(const float *starts, const float *ends, float *image,

@@ -1,5 +1,6 @@
 #include "app/bench/product.h"
 
+#include "app/bench/median.h"
 #include "core/clock.h"
 #include "core/em.h"
 #include "core/memory.h"
@@ -20,26 +21,6 @@ struct trial {
     struct ratio_scale scale;
     struct tally tally;
 };
-
-bool bench_median_ms(bool (*work)(void *context, struct error *error), void *context, int repeats,
-                     double *milliseconds, struct error *error)
-{
-    double sorted[9];
-    if (!work(context, error))
-        return false;
-    for (int run = 0; run < repeats; run++) {
-        const double start = clock_seconds();
-        if (!work(context, error))
-            return false;
-        const double taken = 1e3 * (clock_seconds() - start);
-        int place = run;
-        for (; place > 0 && sorted[place - 1] > taken; place--)
-            sorted[place] = sorted[place - 1];
-        sorted[place] = taken;
-    }
-    *milliseconds = sorted[repeats / 2];
-    return true;
-}
 
 static bool store_rays(struct trial *trial, struct product_timing *timing, struct error *error)
 {

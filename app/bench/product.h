@@ -18,8 +18,4 @@ struct product_timing {
 bool bench_time_product(const struct bench_scan *scan, bool tube, struct device *device,
                         struct product_timing *timing, float *back_projection, struct error *error);
 
-/* Runs `work` once to warm up, then gives the median of `repeats` runs; at most 9. */
-bool bench_median_ms(bool (*work)(void *context, struct error *error), void *context, int repeats,
-                     double *milliseconds, struct error *error);
-
 #endif

@@ -52,7 +52,7 @@ static bool simulate_events(struct bench_scan *scan, const struct scanner *scann
         const double length_mm = 2 * ring_position_mm(ring, ring->rings - 1) + ring->ring_pitch_mm;
         *phantom.shapes = (struct shape){
             .type = SHAPE_CYLINDER,
-            .pose = pose_from_angles((double[3]){0}, (double[3]){0}),
+            .pose = POSE_AT_REST,
             .size_mm = {BODY_MM[0], BODY_MM[1], length_mm},
             .material = {.activity_bq_ml = 5300},
         };

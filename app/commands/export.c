@@ -1,7 +1,6 @@
 /* petrel export: an image in a format for other programs, or for the eye. */
 #include "app/image_options.h"
 #include "app/log.h"
-#include "core/analysis/resample.h"
 #include "core/analysis/view.h"
 #include "io/nifti/nifti_output.h"
 #include "io/nifti/sidecar.h"
@@ -30,7 +29,7 @@ static bool export_picture(const struct arguments *arguments, struct image *imag
         !image_options_point(arguments, "at", focus_mm, error) ||
         !arguments_real(arguments, "max", 1e-30, 1e30, &top, error))
         return false;
-    if (arguments_text(arguments, "at") && !grid_holds(&image->volume.grid, focus_mm))
+    if (arguments_text(arguments, "at") && !grid_holds_point(&image->volume.grid, focus_mm))
         return FAIL(error, ERROR_USAGE, "--at %s is outside the image, which has %s",
                     arguments_text(arguments, "at"), image_grid_text(&image->volume.grid).text);
     return picture_write(arguments->operands[1], image, focus_mm, top, error);

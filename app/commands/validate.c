@@ -4,6 +4,7 @@
 #include "core/analysis/truth.h"
 #include "core/memory.h"
 #include "io/phantom_file.h"
+#include "io/report/findings_json.h"
 #include "io/report/findings_text.h"
 #include "io/report/limits_file.h"
 #include "io/report/report.h"

@@ -1,13 +1,12 @@
 /* Uniformity and bias in a uniform cylinder. */
 #include "core/analysis/outline.h"
 #include "core/analysis/profile.h"
-#include "core/analysis/resample.h"
 
 #include <string.h>
 
 /* Shares of the cylinder's diameter. */
-#define REGION_SHARE 0.8
-#define CORE_SHARE 0.4
+static const double REGION_SHARE = 0.8;
+static const double CORE_SHARE = 0.4;
 
 static const struct figure_kind cylinder_figures[] = {
     {"mean", "Mean", FIGURE_ANY},

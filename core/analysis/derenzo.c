@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-#define RAYLEIGH_RATIO 0.735
+static const double RAYLEIGH_RATIO = 0.735;
 /* Rods closer than this many times the sector's pitch are neighbors. */
-#define NEIGHBOR_REACH 1.1
+static const double NEIGHBOR_REACH = 1.1;
 /* Rods on a sector's edge lack the spill from neighbors, so inner ones are preferred. */
 enum { FULL_NEIGHBORS = 6, LEAST_INNER_RODS = 3 };
 

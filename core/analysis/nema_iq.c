@@ -2,14 +2,13 @@
 #include "core/analysis/nema_iq.h"
 
 #include "core/analysis/profile.h"
-#include "core/analysis/resample.h"
 
-#define LUNG_CIRCLE_MM 30.0
+static const double LUNG_CIRCLE_MM = 30;
 /* What the lung residual leaves out at each end of the insert, by edition. */
-#define LUNG_END_2012_MM 10.0
-#define LUNG_END_2018_MM 30.0
+static const double LUNG_END_2012_MM = 10;
+static const double LUNG_END_2018_MM = 30;
 /* How far a sphere on a bent stem is followed, and in what steps. */
-#define STEM_STEP_MM 0.5
+static const double STEM_STEP_MM = 0.5;
 enum { STEM_STEPS = 6 };
 
 enum { BACKGROUND_SLICES = 5, BACKGROUND_COUNT = BACKGROUND_SLICES * IQ_BACKGROUND_CIRCLES };

@@ -2,7 +2,7 @@
  * phantom's description, so that they also suit spheres that are turned against the body. */
 #include "core/analysis/nema_iq.h"
 
-#define MARGIN_MM 15.0
+static const double MARGIN_MM = 15;
 
 enum { DIRECTIONS = 360, RIM_POINTS = 36, BISECTIONS = 12 };
 

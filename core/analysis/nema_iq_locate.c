@@ -3,13 +3,12 @@
 #include "core/analysis/nema_iq.h"
 
 #include "core/analysis/outline.h"
-#include "core/analysis/resample.h"
 
 /* Low enough for an image with no corrections at all. */
-#define LEAST_OUTLINE_CORRELATION 0.5
-#define LEAST_SPHERES_CORRELATION 0.45
+static const double LEAST_OUTLINE_CORRELATION = 0.5;
+static const double LEAST_SPHERES_CORRELATION = 0.45;
 /* Real phantoms differ in length by about this much. */
-#define END_TOLERANCE_MM 8.0
+static const double END_TOLERANCE_MM = 8;
 
 static double ring_radius_mm(const struct iq_parts *parts)
 {

@@ -1,15 +1,14 @@
 /* Uniformity, recovery and spill-over in the small-animal phantom, following NEMA NU 4. */
 #include "core/analysis/outline.h"
 #include "core/analysis/profile.h"
-#include "core/analysis/resample.h"
 
 #include <stdlib.h>
 
-#define UNIFORM_DIAMETER_MM 22.5
-#define UNIFORM_LENGTH_MM 10.0
-#define ROD_LENGTH_MM 10.0
-#define CUP_DIAMETER_MM 4.0
-#define CUP_LENGTH_MM 7.5
+static const double UNIFORM_DIAMETER_MM = 22.5;
+static const double UNIFORM_LENGTH_MM = 10;
+static const double ROD_LENGTH_MM = 10;
+static const double CUP_DIAMETER_MM = 4;
+static const double CUP_LENGTH_MM = 7.5;
 
 enum { CUP_COUNT = 2 };
 
@@ -66,7 +65,7 @@ static bool search_along_axis(const struct study *study, const struct shape *uni
                               struct match *match, struct error *error)
 {
     const struct bounds bounds = phantom_bounds(study->phantom, PHANTOM_ACTIVITY);
-    const double length_mm = bounds.high_mm[2] - bounds.low_mm[2];
+    const double length_mm = bounds_size_mm(&bounds, 2);
     const struct feature whole = {.outer_radius_mm = 0.6 * uniform->size_mm[0],
                                   .z_mm = 0.5 * (bounds.low_mm[2] + bounds.high_mm[2]),
                                   .length_mm = 1.2 * length_mm,

@@ -26,8 +26,7 @@ static bool cap_cells(struct volume *cells, double volume_mm3, float *cap, struc
         return false;
     memcpy(sorted, cells->values, count * sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, compare_descending);
-    const double *cell_mm = cells->grid.voxel_mm;
-    *cap = sorted[(size_t)MIN(volume_mm3 / (cell_mm[0] * cell_mm[1] * cell_mm[2]), count / 2.0)];
+    *cap = sorted[(size_t)MIN(volume_mm3 / grid_voxel_mm3(&cells->grid), count / 2.0)];
     free(sorted);
     for (size_t i = 0; i < count; i++)
         cells->values[i] = MIN(cells->values[i], *cap);
@@ -65,7 +64,7 @@ static bool make_silhouette(const struct volume *image, const struct bounds *bou
         cells.grid.size[axis] = (int)ceil(extent_mm / MAX(cell_mm, grid->voxel_mm[axis]));
         cells.grid.voxel_mm[axis] = sides_mm[axis] = extent_mm / cells.grid.size[axis];
         cells.grid.origin_mm[axis] = grid_position_mm(grid, axis, -0.5) + 0.5 * sides_mm[axis];
-        box_mm3 *= MIN(bounds->high_mm[axis] - bounds->low_mm[axis], extent_mm);
+        box_mm3 *= MIN(bounds_size_mm(bounds, axis), extent_mm);
     }
 
     const struct region whole = {{0, 0, grid_center_mm(grid, 2)}, 0, grid_extent_mm(grid, 2)};
@@ -83,9 +82,7 @@ bool outline_find(const struct volume *image, const struct phantom *phantom, dou
                   bool may_rotate, struct match *match, struct error *error)
 {
     const struct bounds bounds = phantom_bounds(phantom, PHANTOM_ACTIVITY);
-    double radius_mm = 0;
-    for (int axis = 0; axis < 2; axis++)
-        radius_mm = MAX(radius_mm, MAX(-bounds.low_mm[axis], bounds.high_mm[axis]));
+    const double radius_mm = fmax(bounds_reach_mm(&bounds, 0), bounds_reach_mm(&bounds, 1));
     const double cell_mm = radius_mm / CELLS_PER_RADIUS;
     const struct feature section = {.outer_radius_mm = 1.25 * radius_mm,
                                     .z_mm = z_mm,

@@ -2,7 +2,6 @@
 #include "core/analysis/points.h"
 
 #include "core/analysis/profile.h"
-#include "core/analysis/resample.h"
 
 #include <string.h>
 
@@ -154,7 +153,7 @@ static bool measure(const struct study *study, struct findings *findings, struct
         findings_add_list(findings, "points", "Points, with widths in mm", point_figures);
     for (int i = 0; i < points.count; i++) {
         struct region place = study_region(&pose, points.shapes[i], reach_mm, reach_mm);
-        if (grid_holds(&study->image->grid, place.center_mm) &&
+        if (grid_holds_point(&study->image->grid, place.center_mm) &&
             !measure_point(study->image, &place, i + 1, table, findings, error))
             return false;
     }

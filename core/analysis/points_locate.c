@@ -5,13 +5,13 @@
 
 #include <stdlib.h>
 
-#define LONGEST_REACH_MM 20.0
+static const double LONGEST_REACH_MM = 20;
 /* A peak is this many times higher than anything at its reach, */
-#define LEAST_PROMINENCE 2.0
+static const double LEAST_PROMINENCE = 2;
 /* and at least this share of the highest peak. */
-#define LEAST_HEIGHT_SHARE 0.02
+static const double LEAST_HEIGHT_SHARE = 0.02;
 /* The phantom must account for this share of the peaks' heights. */
-#define LEAST_EXPLAINED_SHARE 0.8
+static const double LEAST_EXPLAINED_SHARE = 0.8;
 
 struct peaks {
     double positions_mm[FINDINGS_MAX_ROWS][3];
@@ -161,7 +161,7 @@ static void try_placement(struct fitting *fitting, struct placement placement,
 
     for (int i = 0; i < fitting->points->count; i++) {
         const struct region place = study_region(&pose, fitting->points->shapes[i], 0, 0);
-        if (!grid_holds(fitting->grid, place.center_mm))
+        if (!grid_holds_point(fitting->grid, place.center_mm))
             continue;
         const int peak = nearest_peak(peaks, place.center_mm);
         const double miss_mm = distance_mm(place.center_mm, peaks->positions_mm[peak]);

@@ -3,7 +3,7 @@
 #include "core/analysis/resample.h"
 
 /* A pose is found to within this, so a region that just fits may seem to stick out by as much. */
-#define OVERHANG_MM 0.5
+static const double OVERHANG_MM = 0.5;
 
 /* For interpolation along z. */
 enum { SLICES_PER_SIDE = 3 };
@@ -63,19 +63,19 @@ static double pixel_area_inside(const struct region *region, const struct grid *
             corner_area(left, low));
 }
 
-struct tally {
+struct running_sums {
     double weight, squares;
     struct region_statistics statistics;
 };
 
 /* West's weighted update, which does not cancel in an image with little noise. */
-static void tally_add(struct tally *tally, double value, double weight, const int voxel[3])
+static void add_sample(struct running_sums *sums, double value, double weight, const int voxel[3])
 {
-    struct region_statistics *statistics = &tally->statistics;
+    struct region_statistics *statistics = &sums->statistics;
     const double offset = value - statistics->mean;
-    tally->weight += weight;
-    statistics->mean += offset * (weight / tally->weight);
-    tally->squares += weight * offset * (value - statistics->mean);
+    sums->weight += weight;
+    statistics->mean += offset * (weight / sums->weight);
+    sums->squares += weight * offset * (value - statistics->mean);
     statistics->min = MIN(statistics->min, value);
     if (value > statistics->max) {
         statistics->max = value;
@@ -93,21 +93,21 @@ struct region_statistics region_measure(const struct region *region, const struc
     const int last_x = grid_nearest(grid, 0, region->center_mm[0] + radius_mm);
     const int last_y = grid_nearest(grid, 1, region->center_mm[1] + radius_mm);
 
-    struct tally tally = {.statistics = {.min = INFINITY, .max = -INFINITY}};
+    struct running_sums sums = {.statistics = {.min = INFINITY, .max = -INFINITY}};
     for (int y = grid_nearest(grid, 1, region->center_mm[1] - radius_mm); y <= last_y; y++)
         for (int x = grid_nearest(grid, 0, region->center_mm[0] - radius_mm); x <= last_x; x++) {
             const double area_mm2 = pixel_area_inside(region, grid, x, y);
             if (area_mm2 < least_area_mm2)
                 continue;
-            tally.statistics.area_mm2 += area_mm2;
+            sums.statistics.area_mm2 += area_mm2;
             for (int z = slices.first; z <= slices.last; z++)
-                tally_add(&tally, image->values[grid_index(grid, x, y, z)], area_mm2,
-                          (int[]){x, y, z});
+                add_sample(&sums, image->values[grid_index(grid, x, y, z)], area_mm2,
+                           (int[]){x, y, z});
         }
-    if (tally.weight == 0)
+    if (sums.weight == 0)
         return (struct region_statistics){.mean = NAN, .deviation = NAN, .min = NAN, .max = NAN};
-    tally.statistics.deviation = sqrt(tally.squares / tally.weight);
-    return tally.statistics;
+    sums.statistics.deviation = sqrt(sums.squares / sums.weight);
+    return sums.statistics;
 }
 
 double region_slice_mean(const struct region *region, const struct volume *image, int slice)

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 /* Below this share of a feature in the image, a good correlation may be chance. */
-#define LEAST_COVERAGE 0.5
+static const double LEAST_COVERAGE = 0.5;
 /* A mirrored or reversed placement must correlate better by this much to be believed. */
-#define HANDEDNESS_MARGIN 0.005
+static const double HANDEDNESS_MARGIN = 0.005;
 
 enum { MOVE_ROTATION = 3, MOVE_COUNT }; /* after the three shifts */
 enum { MOST_CELLS = 64 }; /* across a feature, which bounds the work for any phantom */

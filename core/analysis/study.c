@@ -1,8 +1,6 @@
 #include "core/analysis/study.h"
 
-#include "core/analysis/resample.h"
-
-#define LEAST_INSERT_ROTATION_DEG 3.0
+static const double LEAST_INSERT_ROTATION_DEG = 3;
 /* The phantom's widest side must span this many voxels. */
 enum { LEAST_VOXELS_ACROSS = 8 };
 
@@ -30,8 +28,7 @@ static bool check_voxel_size(const struct study *study, struct error *error)
     if (study->phantom->analysis == PHANTOM_ANALYSIS_POINTS)
         return true;
     const struct bounds bounds = phantom_bounds(study->phantom, PHANTOM_ACTIVITY);
-    const double width_mm =
-        MAX(bounds.high_mm[0] - bounds.low_mm[0], bounds.high_mm[1] - bounds.low_mm[1]);
+    const double width_mm = fmax(bounds_size_mm(&bounds, 0), bounds_size_mm(&bounds, 1));
     const double *voxel_mm = study->image->grid.voxel_mm;
     if (MAX(voxel_mm[0], MAX(voxel_mm[1], voxel_mm[2])) > width_mm / LEAST_VOXELS_ACROSS)
         return FAIL(error, ERROR_BAD_DATA,
@@ -44,7 +41,7 @@ static bool check_voxel_size(const struct study *study, struct error *error)
 bool study_run(struct study *study, struct findings *findings, struct error *error)
 {
     const struct analysis *analysis = analyses[study->phantom->analysis];
-    study->phantom->pose = placement_pose(&(struct placement){0});
+    study->phantom->pose = (struct pose)POSE_AT_REST;
     findings->title = analysis->title;
     findings->method = analysis->method;
     if (!check_voxel_size(study, error) || !(study->is_placed || analysis->locate(study, error)) ||

@@ -12,11 +12,6 @@ static const struct figure_kind truth_figures[] = {
     {0},
 };
 
-static double voxel_volume_mm3(const struct grid *grid)
-{
-    return grid->voxel_mm[0] * grid->voxel_mm[1] * grid->voxel_mm[2];
-}
-
 /* Pairs `expected`, as a, with the image, as b, in the voxels whose centers `covered` holds. */
 static struct correlation sum_overlap(const struct volume *image, const struct volume *expected,
                                       const struct grid *covered, double *squared_error)
@@ -27,7 +22,7 @@ static struct correlation sum_overlap(const struct volume *image, const struct v
     for (size_t i = 0; i < grid_voxel_count(grid); i++) {
         double position_mm[3];
         grid_voxel_position(grid, i, position_mm);
-        if (!grid_holds(covered, position_mm))
+        if (!grid_holds_point(covered, position_mm))
             continue;
         correlation_add(&sums, expected->values[i], image->values[i]);
         *squared_error += pow((double)image->values[i] - expected->values[i], 2);
@@ -65,7 +60,7 @@ bool truth_compare(const struct volume *image, const struct volume *truth, bool 
     if (!resample_mean(truth, image->grid.voxel_mm, &expected, error))
         return false;
     const double scale =
-        per_voxel ? voxel_volume_mm3(&image->grid) / voxel_volume_mm3(&truth->grid) : 1;
+        per_voxel ? grid_voxel_mm3(&image->grid) / grid_voxel_mm3(&truth->grid) : 1;
     for (size_t i = 0; i < grid_voxel_count(&expected.grid); i++)
         expected.values[i] *= (float)scale;
 

@@ -406,5 +406,13 @@ __attribute__((flatten)) static void make_rays(const struct projector *projector
         make_rays_of(LINE_TUBE, *projector, lines, count, rays);
 }
 
-const struct cpu_kernels KERNELS = {VECTOR_NAME, make_rays,        forward,      back,
-                                    integrate,   scatter_spectrum, convolve_row, prior_row};
+const struct cpu_kernels KERNELS = {
+    .name = VECTOR_NAME,
+    .make_rays = make_rays,
+    .forward = forward,
+    .back = back,
+    .integrate = integrate,
+    .scatter_spectrum = scatter_spectrum,
+    .convolve_row = convolve_row,
+    .prior_row = prior_row,
+};

@@ -4,7 +4,7 @@
 
 #include "core/backend.h"
 #include "core/corrections/single_scatter.h"
-#include "core/event_line.h"
+#include "core/cpu/lines.h"
 
 /* Back projection works on slabs of this many planes. A ray's weights stay within their plane, so
  * a thread needs a private copy of one slab only, never of the image. */
@@ -24,30 +24,6 @@ struct ray_run {
     struct ray_ratio *ratios;
     size_t count;
 };
-
-/* Lines by columns, on their way to becoming rays. */
-enum { LINE_BLOCK = 256 };
-struct line_block {
-    float end_mm[2][3][LINE_BLOCK];
-    float tof_mm[LINE_BLOCK];
-};
-
-static inline void line_block_set(struct line_block *lines, size_t place, const float end1[3],
-                                  const float end2[3], float tof_mm)
-{
-    for (int axis = 0; axis < 3; axis++) {
-        lines->end_mm[0][axis][place] = end1[axis];
-        lines->end_mm[1][axis][place] = end2[axis];
-    }
-    lines->tof_mm[place] = tof_mm;
-}
-
-static inline void line_block_fill(struct line_block *block, const struct event_line *lines,
-                                   size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        line_block_set(block, i, lines[i].end_mm[0], lines[i].end_mm[1], lines[i].tof_mm);
-}
 
 struct cpu_kernels {
     const char *name;
@@ -77,9 +53,5 @@ extern const struct cpu_kernels cpu_kernels_avx512;
 
 /* The widest that the processor runs and the variable PETREL_VECTORS allows. */
 const struct cpu_kernels *cpu_kernels_choose(void);
-
-/* The field's integrals along the first `count` lines, on the calling thread. */
-void cpu_integrate_lines(const struct field *field, const struct line_block *lines, size_t count,
-                         float *sums);
 
 #endif

@@ -1,4 +1,4 @@
-/* Findings as tables to read on a terminal, and as JSON for scripts. */
+/* Findings as tables to read on a terminal. */
 #ifndef PETREL_IO_REPORT_FINDINGS_TEXT_H
 #define PETREL_IO_REPORT_FINDINGS_TEXT_H
 
@@ -13,7 +13,5 @@ struct figure_name {
 struct figure_name findings_figure_name(const struct figure_table *table, int row, int column);
 
 void findings_write_text(const struct findings *findings, FILE *stream);
-
-bool findings_write_json(const struct findings *findings, FILE *stream, struct error *error);
 
 #endif

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #define PIXELS_PER_UNIT (LETTERING_HEIGHT / 10.0)
-#define LETTER_GAP 2.4
-#define SPACE_WIDTH 2.0
+static const double LETTER_GAP = 2.4;
+static const double SPACE_WIDTH = 2;
 
 /* Capitals are 10 units high and small letters 7, with y up from the baseline. The commands are:
  *   M x y    move         O x y a b from to    move to the start of an elliptic arc, and draw it

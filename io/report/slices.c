@@ -1,7 +1,6 @@
 /* SVG coordinates here are the image's own, in mm, with the upward axis negated. */
 #include "io/report/slices.h"
 
-#include "core/analysis/resample.h"
 #include "core/bounds.h"
 #include "io/report/canvas.h"
 #include "io/report/html.h"
@@ -27,7 +26,7 @@ static struct bounds choose_frame(const struct findings *findings, const struct 
     }
     double side_mm = 0;
     for (int axis = 0; axis < 3; axis++)
-        side_mm = MAX(side_mm, marked.high_mm[axis] - marked.low_mm[axis]);
+        side_mm = MAX(side_mm, bounds_size_mm(&marked, axis));
 
     struct bounds frame;
     for (int axis = 0; axis < 3; axis++) {

@@ -16,6 +16,7 @@ struct entry {
 
 #define AT(field) .offset = offsetof(struct entry, field)
 #define REACH_MM 1e5
+#define POSITION .length = 3, .min = -REACH_MM, .max = REACH_MM
 #define SIZE .min = 1e-3, .max = REACH_MM, .required = true
 
 static const char *const types[] = {
@@ -26,7 +27,7 @@ static const struct key common_keys[] = {
     {"type", KEY_CHOICE, AT(shape.type), .choices = types, .required = true,
      .help = "\"sphere\", \"cylinder\" or \"box\""},
     {"name", KEY_RAW, AT(name)},
-    {"center_mm", KEY_REAL, AT(center_mm), .length = 3, .min = -REACH_MM, .max = REACH_MM},
+    {"center_mm", KEY_REAL, AT(center_mm), POSITION},
     {"centers_mm", KEY_RAW, AT(centers)},
     {"rotation_deg", KEY_REAL, AT(rotation_deg), .length = 3, .min = -360, .max = 360},
     {"half", KEY_REAL, AT(shape.half), .length = 3, .min = -1, .max = 1},
@@ -54,11 +55,6 @@ static const struct key keys_by_type[][4] = {
         },
 };
 
-static bool is_sequence(const config_setting_t *setting)
-{
-    return config_setting_is_array(setting) || config_setting_is_list(setting);
-}
-
 static bool read_entry(const config_setting_t *group, struct entry *entry, struct error *error)
 {
     *entry = (struct entry){0};
@@ -81,22 +77,9 @@ static bool read_entry(const config_setting_t *group, struct entry *entry, struc
     return true;
 }
 
-static bool read_center(const config_setting_t *setting, double center_mm[3], struct error *error)
-{
-    bool valid = is_sequence(setting) && config_setting_length(setting) == 3;
-    for (int axis = 0; valid && axis < 3; axis++) {
-        const config_setting_t *number = config_setting_get_elem(setting, axis);
-        center_mm[axis] = config_setting_type(number) == CONFIG_TYPE_FLOAT
-                              ? config_setting_get_float(number)
-                              : (double)config_setting_get_int64(number);
-        valid = config_setting_is_number(number) && fabs(center_mm[axis]) <= REACH_MM;
-    }
-    return valid ||
-           SETTING_FAIL(setting, error, "must be 3 numbers in [ ], within %g of 0", REACH_MM);
-}
-
 static bool add_entry(const config_setting_t *group, struct phantom *phantom, struct error *error)
 {
+    static const struct key center = {.type = KEY_REAL, POSITION};
     struct entry entry;
     if (!read_entry(group, &entry, error))
         return false;
@@ -105,8 +88,8 @@ static bool add_entry(const config_setting_t *group, struct phantom *phantom, st
         return SETTING_FAIL(group, error, "a phantom can have %d shapes; use an image for more",
                             PHANTOM_MAX_SHAPES);
     for (int i = 0; i < copies; i++) {
-        if (entry.centers &&
-            !read_center(config_setting_get_elem(entry.centers, i), entry.center_mm, error))
+        if (entry.centers && !key_read_value(&center, config_setting_get_elem(entry.centers, i),
+                                             entry.center_mm, error))
             return false;
         entry.shape.pose = pose_from_angles(entry.rotation_deg, entry.center_mm);
         phantom->shapes[phantom->shape_count++] = entry.shape;
