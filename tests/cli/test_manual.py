@@ -1,44 +1,206 @@
-"""The manual's tables and examples, against the program."""
+"""The manual's links, tables and examples, against the program."""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from helpers import PROGRAM, ROOT
+from helpers import DEVICE, PROGRAM, ROOT, Petrel
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+# Commands that are not run, and why. The MATLAB example is not run either.
+NOT_RUN = {
+    r"^(\./run\.sh|sudo|conda|source) ": "it builds or installs the program under test",
+    r"^petrel .*\b(CONFIG|FILE|IMAGE|LIBRARY)\b": "it is a synopsis",
+    r"^petrel-import-": "it needs more packages; test_import_scripts.py runs it",
+    r"^mpirun ": "it needs four cores and MPI; test_ranks.py runs it",
+    r"^(compute-sanitizer|sbatch) |--peer |--device cuda": "it needs a GPU, Slurm or the peer",
+    r"tests/(cli|performance)/\w+\.py": "it is a long measurement",
+}
+
+# Stands for petrel in the examples, and makes their scanners, grids and scans small.
+SMALL_PETREL = f"""#!/bin/sh
+scanner="--set scanner.crystals_per_side=1 --set scanner.crystal_pitch_mm=64
+         --set scanner.rings=5 --set scanner.ring_pitch_mm=40"
+grid="--set image.size=[16,16,10] --set image.voxel_mm=20"
+case $1 in
+simulate) small="$scanner $grid --set simulation.events=20000" ;;
+normalize) small=$scanner ;;
+recon) small="$scanner $grid --set algorithm.iterations=1 --set corrections.scatter_rounds=1
+              --device {DEVICE}" ;;
+bench) small="--workload clinical --events 2000" ;;
+esac
+set -f
+exec "{PROGRAM}" "$@" $small
+"""
 
 
-def page(name):
-    return (ROOT / "docs" / name).read_text()
+def text_of(page):
+    return PAGES[page].read_text()
 
 
-def blocks(name, language=""):
-    fenced = re.findall(r"^```(\w*)\n(.*?)^```", page(name), re.MULTILINE | re.DOTALL)
-    return [text for marked, text in fenced if marked == language]
+def blocks(page, *languages):
+    return [text for language, text in FENCED.findall(text_of(page)) if language in languages]
+
+
+def commands(page):
+    """Those that can be run."""
+    found = [text for text in blocks(page, "") if re.search(r"(?m)(^|\| )petrel ", text)]
+    lines = "".join(found + blocks(page, "sh")).replace("\\\n", "").splitlines()
+    starts = [line for line in lines if re.match(r"[^\s#]", line)]
+    return [line for line in starts if not any(re.search(pattern, line) for pattern in NOT_RUN)]
+
+
+def settings(page):
+    return [text for text in blocks(page, "") if re.match(r"\w+ = .*;\n\Z", text, re.DOTALL)]
+
+
+def run(words, folder, program_folder):
+    environment = os.environ | {"PATH": f"{program_folder}:{os.environ['PATH']}"}
+    process = subprocess.run(
+        words, cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
+    assert process.returncode == 0, f"{words[-1]}\n{process.stderr}"
+    return process.stdout
+
+
+def shell(command, folder):
+    return run(["bash", "-e", "-o", "pipefail", "-c", command], folder, folder / "bin")
+
+
+def write_text_events(folder):
+    header = "t1,x1,y1,z1,t2,x2,y2,z2"
+    rows = np.array([[time, -380, 5, 0, time + 1e-10, 380, -5, 9] for time in (0.5, 1.5)])
+    np.savetxt(folder / "events.csv", rows, delimiter=",", header=header, comments="")
+    np.savetxt(folder / "gate.dat", rows)
+    gate = np.zeros((len(rows), 46))
+    gate[:, [6, 8, 9, 10, 29, 31, 32, 33]] = rows
+    for name in "run_Coincidences.dat", "run_Coincidences_1.dat":
+        np.savetxt(folder / name, gate)
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """A folder with the files that the examples name."""
+    folder = tmp_path_factory.mktemp("manual")
+    for name in "bin", "scans", "images":
+        (folder / name).mkdir()
+    (folder / "bin/petrel").write_text(SMALL_PETREL)
+    (folder / "bin/petrel").chmod(0o755)
+    (folder / "scan.cfg").write_text(settings("settings.md")[0])
+    (folder / "poses.csv").write_text(blocks("frames.md", "csv")[0])
+    write_text_events(folder)
+    shell(
+        """petrel simulate scan.cfg --set phantom=uniform-cylinder --set simulation.scatter=true \
+               --set simulation.randoms_fraction=0.2 --set simulation.attenuation_output=mu.h5
+           for copy in cylinder.h5 scans/a.h5 scans/b.h5; do cp scan.h5 $copy; done""",
+        folder,
+    )
+    Petrel(folder)(
+        *("simulate", "scan.cfg", "-o", "nema.h5", "--set", "phantom=nema-iq"),
+        *("--set", 'simulation={events=10; activity_output="image.h5";}'),
+        *("--set", "image={size=[80, 64, 15]; voxel_mm=4;}"),
+    )
+    return folder
+
+
+@pytest.fixture
+def folder(inputs, tmp_path):
+    return shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])
+def test_the_commands_run(folder, page):
+    if page == "README.md":
+        (folder / "scan.cfg").write_text(settings(page)[0])
+    for command in commands(page):
+        shell(command, folder)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if settings(page)])
+def test_the_settings_are_accepted(folder, page):
+    readers = {
+        "analysis": "simulate scan.cfg --set phantom=example.cfg",
+        "spheres": "validate image.h5 --phantom nema-iq --shift 0,0,0 --limits example.cfg",
+    }
+    for example in settings(page):
+        (folder / "example.cfg").write_text(example)
+        shell("petrel " + readers.get(example.split()[0], "info example.cfg"), folder)
+
+
+def test_the_frames_and_poses_are_accepted(folder):
+    (folder / "example.cfg").write_text(settings("frames.md")[0])
+    plan = shell("petrel recon example.cfg --events scan.h5 --dry-run", folder)
+    assert re.search(r"^frames +18$", plan, re.MULTILINE)
+    assert "on: decay, motion" in plan
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_the_python_examples_print_what_they_say(tmp_path, page):
+    for example in blocks(page, "python"):
+        printed = run([sys.executable, "-c", example], tmp_path, PROGRAM.parent)
+        assert example.endswith(f"# {printed}")
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", path.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_links_resolve(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
+        path = PAGES[page].parent / (target or page)
+        if path.name == "performance.md" or anchor == "all-corrections":
+            continue
+        assert path.exists()
+        assert not anchor or anchor in anchors(path)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_named_source_files_exist(page):
+    folders = "app|core|cuda|data|io|scripts|tests"
+    for name in re.findall(rf"[` ]((?:{folders})/[\w./-]*[\w/])", text_of(page)):
+        assert (ROOT / name).exists()
+
+
+def test_the_readme_lists_every_page():
+    assert {page for page in PAGES if f"(docs/{page})" not in text_of("README.md")} == {"README.md"}
+
+
+def test_every_command_and_option_is_documented(petrel):
+    manual = "".join(map(text_of, PAGES))
+    names = re.findall(r"^  (\w+) ", petrel("--help").stdout, re.MULTILINE)
+    assert re.findall(r"^\| `(\w+)` \|", text_of("commands.md"), re.MULTILINE) == names
+    for name in names:
+        options = re.findall(r"^  .{3} (--[\w-]+)", petrel(name, "--help").stdout, re.MULTILINE)
+        assert "--help" in options
+        assert [option for option in options if not re.search(rf"{option}\b", manual)] == []
+
+
+def helped_keys(petrel, command):
+    listing = petrel(command, "--help").stdout.split("--set:\n")[1].split("\n\n")[0]
+    return dict(line.split(maxsplit=1) for line in listing.splitlines())
 
 
 def test_the_settings_page_has_every_key_with_its_default(petrel):
-    listing = petrel("recon", "--help").stdout.split("--set:\n")[1].split("\n\n")[0]
-    helped = dict(line.split(maxsplit=1) for line in listing.splitlines())
-    documented = dict(re.findall(r"^\| `([\w.]+)` \| (.*?) \|", page("settings.md"), re.MULTILINE))
+    helped = helped_keys(petrel, "recon")
+    rows = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", text_of("settings.md"), re.MULTILINE)
+    documented = dict(rows)
     assert list(documented) == list(helped)
     for key, text in helped.items():
         for number, choice in re.findall(r'\(default ([^)]+)\)|("\w+") \(default\)', text):
             assert documented[key] == (number or choice)
 
 
-@pytest.mark.parametrize("name", ["settings.md", "scanners.md"])
-def test_the_first_example_is_accepted(petrel, tmp_path, name):
-    (tmp_path / "example.cfg").write_text(blocks(name)[0])
-    assert "scanner = {" in petrel("info", "example.cfg").stdout
-
-
-def test_the_h5py_example_prints_what_it_says(tmp_path):
-    (example,) = blocks("files.md", "python")
-    environment = os.environ | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
-    printed = subprocess.check_output(
-        [sys.executable, "-c", example], cwd=tmp_path, env=environment, text=True
-    )
-    assert example.endswith(f"# {printed}")
+def test_the_simulation_page_has_every_key(petrel):
+    table = text_of("simulation.md").split("| Key in `simulation`")[1].split("\n\n")[0]
+    documented = re.findall(r"`(\w+)`", "".join(re.findall(r"^\| [^|]*", table, re.MULTILINE)))
+    helped = [key for key in helped_keys(petrel, "simulate") if key.startswith("simulation.")]
+    assert {f"simulation.{key}" for key in documented} == set(helped)
