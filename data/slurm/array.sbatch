@@ -1,5 +1,5 @@
 #!/bin/bash
-# One scan for each task of an array. A task survives pre-emption and its time limit:
+# One scan for each task of an array. A task survives preemption and its time limit:
 #   sbatch --array=1-$(wc -l <scans.txt) array.sbatch settings.cfg scans.txt images
 # scans.txt names one events file a line, as seen from the working folder.
 #SBATCH --job-name=petrel
@@ -20,7 +20,7 @@ trap 'out_of_time=1; kill -USR1 $!' USR1
 trap 'kill -TERM $!' TERM
 while wait $!; status=$?; kill -0 $! 2>/dev/null; do :; done
 
-# Slurm requeues a pre-empted job by itself, and one that was canceled must stay so.
+# Slurm requeues a preempted job by itself, and one that was canceled must stay so.
 if [ "$status" -eq 75 ] && [ -n "${out_of_time:-}" ]; then
     scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
 fi

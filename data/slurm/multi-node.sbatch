@@ -1,5 +1,5 @@
 #!/bin/bash
-# One reconstruction on many GPUs. It survives pre-emption and its time limit:
+# One reconstruction on many GPUs. It survives preemption and its time limit:
 #   sbatch multi-node.sbatch settings.cfg --events scan.h5 -o image.h5
 # `srun --mpi=list` shows what can stand for pmix; set SLURM_MPI_TYPE to change it.
 #SBATCH --job-name=petrel
@@ -13,7 +13,7 @@
 #SBATCH --open-mode=append
 set -u
 
-# Slurm requeues a pre-empted job by itself, and one that was canceled must stay so.
+# Slurm requeues a preempted job by itself, and one that was canceled must stay so.
 trap 'ended_by_slurm=1' TERM
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" petrel recon --resume "$@"
 status=$?
