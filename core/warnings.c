@@ -63,7 +63,7 @@ void warn_of_tails(double tail_share, double stray_share, const struct observer 
     if (tail_share < LEAST_TAIL_SHARE)
         observer_remark(
             observer, REMARK_WARNING,
-            "hardly a line passes by the body, so scatter cannot be scaled to the data "
+            "too few lines pass by the body, so scatter cannot be scaled to the data "
             "and rests on the simulation alone; check that the map holds only the object");
     if (stray_share > NOTABLE_STRAY_SHARE)
         observer_remark(observer, REMARK_WARNING,

@@ -6,6 +6,7 @@
 
 enum { PATCHES = 1 << 14 };
 static const double CORE_SHARE_OF_RADIUS = 0.75;
+static const float LEAST_FACING = 0.85f; /* a cosine that a hexagon meets */
 
 static int element_count(const struct scanner *scanner)
 {
@@ -108,6 +109,25 @@ static bool cut_patches(struct detector_cells *cells, struct error *error)
     return true;
 }
 
+/* The least radius of cells that all face the z axis, however they are described; or 0. */
+static double bore_radius_mm(const struct detector_cells *cells)
+{
+    const struct scanner *scanner = cells->scanner;
+    if (scanner->type == SCANNER_RING)
+        return scanner->ring.radius_mm;
+    if (scanner->type == SCANNER_CYLINDER)
+        return scanner->cylinder.radius_mm;
+    double least_mm = INFINITY;
+    for (const struct crystal *cell = cells->list; cell < cells->list + cells->count; cell++) {
+        const float flat[3] = {cell->position_mm[0], cell->position_mm[1], 0};
+        const float radius_mm = sqrtf(dot3f(flat, flat));
+        if (fabsf(dot3f(flat, cell->normal)) < LEAST_FACING * radius_mm)
+            return 0;
+        least_mm = fmin(least_mm, radius_mm);
+    }
+    return least_mm;
+}
+
 bool cells_create(struct detector_cells *cells, const struct scanner *scanner, struct error *error)
 {
     *cells = (struct detector_cells){
@@ -116,10 +136,7 @@ bool cells_create(struct detector_cells *cells, const struct scanner *scanner, s
         return false;
     for (int cell = 0; cell < cells->count; cell++)
         cells->area_mm2 += cells->list[cell].area_mm2;
-    if (scanner->type == SCANNER_RING)
-        cells->core_radius_mm = (float)(CORE_SHARE_OF_RADIUS * scanner->ring.radius_mm);
-    if (scanner->type == SCANNER_CYLINDER)
-        cells->core_radius_mm = (float)(CORE_SHARE_OF_RADIUS * scanner->cylinder.radius_mm);
+    cells->core_radius_mm = (float)(CORE_SHARE_OF_RADIUS * bore_radius_mm(cells));
     return true;
 }
 

@@ -4,8 +4,9 @@
 
 #include "core/cpu/kernels.h"
 
-/* Tails with less of all the scatter are too thin to scale it by. */
-#define LEAST_TAIL_SHARE 0.02
+/* Tails with less of all the scatter are its steep far end, which is interpolated too coarsely to
+ * scale it by. */
+#define LEAST_TAIL_SHARE 0.04
 
 struct tails {
     struct volume body;   /* 1 where the map has dense matter, on cubes over map and image */

@@ -246,7 +246,7 @@ def nema(petrel):
         spheres = figures["spheres"]
         bias = 100 * (spheres[-1]["background_mean"] / BQ_ML - 1)
         row(name, [*column(spheres, "contrast_percent"), figures["lung_residual_percent"], bias])
-        row("Variability", column(spheres, "variability_percent"))
+        row("Its variability", column(spheres, "variability_percent"))
 
 
 def stir(petrel):
