@@ -17,7 +17,7 @@ FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Commands that are not run, and why. The MATLAB example is not run either.
 NOT_RUN = {
     r"^(\./run\.sh|sudo|conda|source) ": "it builds or installs the program under test",
-    r"^petrel .*\b(CONFIG|FILE|IMAGE|LIBRARY)\b": "it is a synopsis",
+    r"^petrel .*\b(CONFIG|FILE|IMAGE|LIBRARY|NAME)\b": "it is a synopsis",
     r"^petrel-import-": "it needs more packages; test_import_scripts.py runs it",
     r"^mpirun ": "it needs four cores and MPI; test_ranks.py runs it",
     r"^(compute-sanitizer|sbatch) |--peer |--device cuda": "it needs a GPU, Slurm or the peer",
@@ -50,9 +50,10 @@ def blocks(page, *languages):
 
 
 def commands(page):
-    """Those that can be run."""
+    """Those that can be run, of its blocks and then of its text."""
     found = [text for text in blocks(page, "") if re.search(r"(?m)(^|\| )petrel ", text)]
     lines = "".join(found + blocks(page, "sh")).replace("\\\n", "").splitlines()
+    lines += re.findall(r"`(petrel [a-z]+ [^`]+)`", text_of(page))
     starts = [line for line in lines if re.match(r"[^\s#]", line)]
     return [line for line in starts if not any(re.search(pattern, line) for pattern in NOT_RUN)]
 
@@ -157,7 +158,7 @@ def anchors(path):
 def test_the_links_resolve(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         path = PAGES[page].parent / (target or page)
-        if path.name == "performance.md" or anchor == "all-corrections":
+        if path.name == "performance.md":
             continue
         assert path.exists()
         assert not anchor or anchor in anchors(path)
