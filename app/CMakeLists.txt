@@ -23,6 +23,7 @@ add_executable(petrel
     info/events.c
     info/image.c
     info/lines.c
+    info/normalization.c
     commands/bench.c
     commands/compare.c
     commands/export.c

@@ -54,11 +54,26 @@ float *normalization_read(const char *path, const struct scanner *scanner, struc
                   "only scanner.efficiency and corrections.calibration");
         return NULL;
     }
+    return normalization_read_values(path, scanner->crystal_count, error);
+}
+
+int normalization_crystal_count(hid_t file)
+{
+    const hid_t dataset = H5Dopen2(file, DATASET, H5P_DEFAULT);
+    const hid_t space = H5Dget_space(dataset);
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
+    h5_close(space);
+    h5_close(dataset);
+    return (int)CLAMP(count, 0, SCANNER_MAX_CRYSTALS);
+}
+
+float *normalization_read_values(const char *path, int count, struct error *error)
+{
     const hid_t file = h5_open(path, error);
     if (file < 0)
         return NULL;
-    float *values = memory_allocate(scanner->crystal_count, sizeof *values, error);
-    if (values && !read_file(file, scanner->crystal_count, values, error)) {
+    float *values = memory_allocate(count, sizeof *values, error);
+    if (values && !read_file(file, count, values, error)) {
         error_prefix(error, "%s", path);
         free(values);
         values = NULL;

@@ -8,6 +8,10 @@
 /* One for each of the scanner's crystals, to free(); or NULL and an error. */
 float *normalization_read(const char *path, const struct scanner *scanner, struct error *error);
 
+/* The same in two steps, with no scanner. The count is 0 for a file of another kind. */
+int normalization_crystal_count(hid_t file);
+float *normalization_read_values(const char *path, int count, struct error *error);
+
 /* Refuses to replace a file that holds no normalization. Discard the output either way. */
 bool normalization_begin(struct h5_output *output, const char *path, struct error *error);
 bool normalization_commit(struct h5_output *output, const struct normalization *normalization,

@@ -4,6 +4,7 @@
 #include "app/info/lines.h"
 #include "io/hdf5/members.h"
 #include "io/image_file.h"
+#include "io/normalization_file.h"
 #include "io/scanner_file.h"
 #include "io/settings/presets.h"
 #include "io/settings/scanner_keys.h"
@@ -47,6 +48,9 @@ static bool describe_contents(const char *path, hid_t file, const struct members
                (!h5_exists(file, "/scanner") || describe_scanner(path, error));
     if (h5_exists(file, "/image"))
         return describe_image(path, error);
+    const int efficiencies = normalization_crystal_count(file);
+    if (efficiencies > 0)
+        return describe_normalization(path, efficiencies, error);
     return FAIL(error, ERROR_BAD_DATA, "%s holds neither /events nor /image; it has %s", path,
                 members_text(root).text);
 }
@@ -120,7 +124,7 @@ static const struct command_option options[] = {{OPTION_THREADS}, {OPTION_QUIET}
 
 const struct command info_command = {
     .name = "info",
-    .summary = "describe an events, image, settings or scanner file, or a scanner preset",
+    .summary = "describe an events, image, normalization, settings or scanner file",
     .operands = "FILE|SCANNER",
     .min_operands = 1,
     .max_operands = 1,

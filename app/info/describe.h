@@ -4,8 +4,9 @@
 
 #include "core/error.h"
 
-/* Both read the whole file, and so find any damage that can be found. */
+/* These read the whole file, and so find any damage that can be found. */
 bool describe_events(const char *path, struct error *error);
 bool describe_image(const char *path, struct error *error);
+bool describe_normalization(const char *path, int count, struct error *error);
 
 #endif
