@@ -88,11 +88,12 @@ bool arguments_parse(const struct command *command, int argc, char **argv,
         return false;
 
     const struct getopt_tables tables = make_tables(command);
+    bool known = true; /* the rest is still read, since it may say how to report the error */
     for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
         const struct command_option *option = option_of(command, code);
-        if (!option && code != 'h')
-            return refuse_option(command, argv[optind - 1], error);
-        arguments->wants_help |= !option;
+        if (known && !option && code != 'h')
+            known = refuse_option(command, argv[optind - 1], error);
+        arguments->wants_help |= code == 'h';
         if (option)
             arguments->options[arguments->option_count++] =
                 (struct given_option){option, option->value ? optarg : ""};
@@ -102,7 +103,7 @@ bool arguments_parse(const struct command *command, int argc, char **argv,
     }
     arguments->operands = argv + optind;
     arguments->operand_count = argc - optind;
-    return arguments->wants_help || check_operands(command, arguments, error);
+    return known && (arguments->wants_help || check_operands(command, arguments, error));
 }
 
 void arguments_free(struct arguments *arguments)

@@ -42,9 +42,22 @@ void log_set_muted(bool muted)
     is_muted = muted;
 }
 
+struct time_text {
+    char text[48];
+};
+
+static struct time_text time_now(void)
+{
+    struct time_text now;
+    strftime(now.text, sizeof now.text, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    return now;
+}
+
 void log_set_json(bool json)
 {
     is_json = json;
+    if (json)
+        tzset(); /* so that time_now allocates nothing in log_fatal */
 }
 
 bool log_is_json(void)
@@ -79,9 +92,7 @@ json_t *log_json_text(const char *text)
 
 void log_print_json(FILE *stream, const char *type, json_t *members)
 {
-    char now[32];
-    strftime(now, sizeof now, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
-    json_t *line = json_pack("{ss ss so*}", "type", type, "time", now, "scan",
+    json_t *line = json_pack("{ss ss so*}", "type", type, "time", time_now().text, "scan",
                              present_scan ? log_json_text(present_scan) : NULL);
     json_object_update_new(line, members);
     /* In one piece, so that the lines of ranks cannot mingle. */
@@ -168,18 +179,15 @@ void log_error(const struct error *error)
 void log_fatal(const char *path, const char *complaint)
 {
     char line[2 * PATH_MAX];
-    char *name =
-        stpcpy(line, is_json ? "{\"type\": \"error\", \"message\": \"" : "petrel: error: ");
+    char *name = stpcpy(line, is_json ? "{\"type\": \"error\", \"time\": \"" : "petrel: error: ");
+    if (is_json)
+        name = stpcpy(stpcpy(name, time_now().text), "\", \"message\": \"");
     char *end = stpcpy(name, path);
     (is_json ? make_plain : log_make_printable)(name);
     end = stpcpy(stpcpy(end, complaint), is_json ? "\"}\n" : "\n");
     const ssize_t written = write(STDERR_FILENO, line, end - line);
     (void)written;
 }
-
-struct time_text {
-    char text[48];
-};
 
 static struct time_text time_left(double now_s, double fraction)
 {

@@ -36,9 +36,14 @@ static void ask_to_stop(int number)
 void signals_defer_stopping(void)
 {
     static const int deferred[] = {SIGINT, SIGTERM, SIGUSR1};
-    for (size_t i = 0; i < COUNT_OF(deferred); i++)
+    sigset_t all;
+    sigemptyset(&all);
+    for (size_t i = 0; i < COUNT_OF(deferred); i++) {
         sigaction(deferred[i],
                   &(struct sigaction){.sa_handler = ask_to_stop, .sa_flags = SA_RESTART}, NULL);
+        sigaddset(&all, deferred[i]);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &all, NULL); /* a launcher may have passed on its own mask */
 }
 
 bool signals_ask_to_stop(void)

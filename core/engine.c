@@ -132,10 +132,13 @@ bool engine_await(struct engine *engine, struct error *error)
 }
 
 /* A CPU and a GPU round differently, so their images would drift apart. */
-static bool check_same_backend(const struct engine *engine, struct error *error)
+bool engine_await_ranks(struct engine *engine, struct error *error)
 {
+    if (!engine->starting)
+        return engine_await(engine, error);
     bool same;
-    return team_compare(engine->setup.team, engine->backend->uses_host_threads, &same, error) &&
+    return engine_await(engine, error) &&
+           team_compare(engine->setup.team, engine->backend->uses_host_threads, &same, error) &&
            (same || FAIL(error, ERROR_NO_DEVICE,
                          "some ranks have a GPU and some do not; --device cuda says why, and "
                          "--device cpu uses none"));
@@ -144,8 +147,7 @@ static bool check_same_backend(const struct engine *engine, struct error *error)
 bool engine_find_sensitivity(struct engine *engine, int frame, const struct observer *observer,
                              struct error *error)
 {
-    const bool first = engine->starting;
-    if (!engine_await(engine, error) || (first && !check_same_backend(engine, error)))
+    if (!engine_await_ranks(engine, error))
         return false;
     const double start = clock_seconds();
     const bool found = sensitivity_stage_find(&engine->sensitivity, frame, observer, error);

@@ -42,6 +42,9 @@ bool engine_start(struct engine *engine, struct error *error);
 /* Leaves `error` alone unless the start has failed. */
 bool engine_await(struct engine *engine, struct error *error);
 
+/* The same for all ranks together, which must have one kind of back end. */
+bool engine_await_ranks(struct engine *engine, struct error *error);
+
 /* Awaits the start, and makes `sensitivity.values` that of the frame. */
 bool engine_find_sensitivity(struct engine *engine, int frame, const struct observer *observer,
                              struct error *error);

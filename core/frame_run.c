@@ -207,7 +207,7 @@ bool frame_run_solve(struct frame_run *run, struct error *error)
     if (frame_run_outcome(run)->fates[FATE_PROJECTED] > 0)
         return timed(run, STAGE_PLAN, plan, error) && timed(run, STAGE_ITERATE, iterate, error);
     memset(engine->image, 0, grid_voxel_count(&request->grid) * sizeof(float));
-    return true;
+    return frame_state_save_if_due(run, error);
 }
 
 void frame_run_free(struct frame_run *run)

@@ -86,7 +86,7 @@ static bool find_shared_sensitivity(struct engine *engine, struct error *error)
 {
     const struct reconstruction *request = engine->request;
     return has_sensitivity_by_frame(request)
-               ? engine_await(engine, error)
+               ? engine_await_ranks(engine, error)
                : engine_find_sensitivity(engine, 0, &request->observer, error);
 }
 

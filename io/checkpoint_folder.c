@@ -280,17 +280,27 @@ size_t checkpoint_folder_count(const struct checkpoint *checkpoint)
     return ((const struct checkpoint_folder *)checkpoint)->entry_count;
 }
 
-bool checkpoint_folder_clear(const char *folder)
+static bool remove_files(const char *folder, const char *before, const char *after)
 {
     bool found = false;
     DIR *files = opendir(folder);
-    for (const struct dirent *file; files && (file = readdir(files));) {
-        const bool is_whole = is_named_like_a_group(file->d_name, "", ".h5");
-        if (is_whole || is_named_like_a_group(file->d_name, ".", ".tmp"))
+    for (const struct dirent *file; files && (file = readdir(files));)
+        if (is_named_like_a_group(file->d_name, before, after)) {
             unlink(path_in(folder, file->d_name).text);
-        found |= is_whole;
-    }
+            found = true;
+        }
     if (files)
         closedir(files);
     return found;
+}
+
+void checkpoint_folder_tidy(const char *folder)
+{
+    remove_files(folder, ".", ".tmp");
+}
+
+bool checkpoint_folder_clear(const char *folder)
+{
+    checkpoint_folder_tidy(folder);
+    return remove_files(folder, "", ".h5");
 }

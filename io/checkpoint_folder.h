@@ -19,6 +19,9 @@ void checkpoint_folder_close(struct checkpoint *checkpoint);
 /* How many states and results the last `refresh` found. */
 size_t checkpoint_folder_count(const struct checkpoint *checkpoint);
 
+/* Removes the files that killed jobs were writing. */
+void checkpoint_folder_tidy(const char *folder);
+
 /* Removes the files of any run from a folder, and says whether there were some. */
 bool checkpoint_folder_clear(const char *folder);
 

@@ -21,4 +21,7 @@ foreach(name test_corrections test_projection test_voxels)
     endforeach()
 endforeach()
 
+add_library(signal_at_save MODULE support/signal_at_save.c)
+target_compile_definitions(signal_at_save PRIVATE _GNU_SOURCE)
+
 include(cli/tests.cmake)

@@ -44,6 +44,7 @@ static bool run_scans(struct batch_run *batch, const struct scan_list *scans, st
     enum error_kind first_kind = 0;
     for (const struct scan *scan = scans->scans; scan < scans->scans + scans->count; scan++) {
         scan_apply(scan, &batch->settings);
+        batch->has_more_scans = scan + 1 < scans->scans + scans->count;
         log_set_scan(scans->count > 1 ? scan->events : NULL);
         const bool done = job_run(batch, error);
         log_set_scan(NULL);

@@ -32,8 +32,9 @@ static int count_threads(const struct team *team, const struct place *places)
         sharers += other == own || (on_same_host(own, other) && CPU_COUNT(&common) > 0);
     }
     const int threads = MAX(omp_get_max_threads() / MAX(sharers, 1), 1);
+    /* Only a limit, since mpirun may start several ranks within one task. */
     const char *granted = getenv("SLURM_CPUS_PER_TASK");
-    return granted ? (int)CLAMP(strtol(granted, NULL, 10), 1, omp_get_max_threads()) : threads;
+    return granted ? (int)CLAMP(strtol(granted, NULL, 10), 1, threads) : threads;
 }
 
 static bool choose_card(struct team *team, struct device *device, struct place *places,

@@ -6,6 +6,7 @@
 #include "app/recon/resumption.h"
 #include "app/recon/summary.h"
 #include "core/clock.h"
+#include "core/memory.h"
 #include "io/result_file.h"
 
 #include <stdlib.h>
@@ -169,11 +170,28 @@ static bool reconstruct_and_write(struct job *job, struct error *error)
     return written;
 }
 
+/* From the finished output, so that a batch that is resumed need not compute it again. */
+static bool recover_sensitivity(struct job *job, struct error *error)
+{
+    const struct batch_run *batch = job->batch;
+    const struct sensitivity_purpose *purpose = &job->inputs.purpose;
+    if (!batch->has_more_scans || purpose->frame_count > 0 || has_kept_sensitivity(job))
+        return true;
+    const struct team *team = ranks_team();
+    const size_t voxels = grid_voxel_count(&purpose->grid);
+    float *values = job->result.sensitivity = memory_allocate(voxels, sizeof *values, error);
+    return values &&
+           (!team_is_leader(team) ||
+            sensitivity_read(batch->settings.output, purpose, 0, values, error)) &&
+           team_merge(team, values, voxels * sizeof *values, error);
+}
+
 static bool run(struct job *job, struct error *error)
 {
     const double start_s = clock_seconds();
     const bool done = ranks_agree(
-        prepare(job, error) && (job->resumption.is_done || reconstruct_and_write(job, error)),
+        prepare(job, error) &&
+            (job->resumption.is_done ? recover_sensitivity : reconstruct_and_write)(job, error),
         error);
     h5_output_discard(&job->file.output);
     const enum job_end failure = error->kind == ERROR_INTERRUPTED ? JOB_INTERRUPTED : JOB_FAILED;

@@ -13,7 +13,7 @@ struct batch_run {
     struct device device;
     uint64_t memory_limit_bytes;
     double checkpoint_interval_s;
-    bool is_dry_run, resumes;
+    bool is_dry_run, resumes, has_more_scans;
 
     float *sensitivity; /* the last one, or NULL */
     struct sensitivity_purpose purpose;

@@ -7,8 +7,15 @@ bool resumption_claim(struct resumption *resumption, const struct staged_file *s
 {
     if (!claim_take(&resumption->claim, resumption->output, error))
         return false;
-    if (resumption->claim.is_exclusive && resumption->claim.found_unfinished)
+    const struct claim *claim = &resumption->claim;
+    const char *folder = claim->folder.temporary;
+    if (claim->found_unfinished && claim->is_exclusive) {
         staged_file_remove_rivals(staged);
+        checkpoint_folder_tidy(folder);
+    }
+    /* The other ranks are waiting to share the hashes, so none can have saved anything yet. */
+    if (claim->found_unfinished && !resumption->resumes && checkpoint_folder_clear(folder))
+        log_warning("starting over; with --resume, the work in %s would have been kept", folder);
     return true;
 }
 
@@ -56,20 +63,18 @@ bool resumption_open(struct resumption *resumption, const struct identity *ident
     claim_folder_of(resumption->output, folder);
     resumption->checkpoint =
         checkpoint_folder_open(folder, identity, resumption->interval_s, error);
-    if (!resumption->checkpoint)
-        return false;
-    if (resumption->resumes)
-        return take_up(resumption, identity, error);
-    if (resumption->claim.found_unfinished && checkpoint_folder_clear(folder))
-        log_warning("starting over; with --resume, the work in %s would have been kept", folder);
-    return true;
+    return resumption->checkpoint && (!resumption->resumes || take_up(resumption, identity, error));
 }
 
 void resumption_close(struct resumption *resumption, enum job_end end)
 {
     struct claim *claim = &resumption->claim;
+    /* A folder that is left allows --resume to replace the output, so that must be settled. */
+    const bool has_set_out =
+        !resumption->resumes || (resumption->checkpoint && !resumption->is_done);
+    const bool unfinished = claim->found_unfinished || (end == JOB_INTERRUPTED && has_set_out);
     checkpoint_folder_close(resumption->checkpoint);
     if (end == JOB_DONE && *claim->folder.temporary)
         checkpoint_folder_clear(claim->folder.temporary);
-    claim_release(claim, end == JOB_INTERRUPTED || (end == JOB_FAILED && claim->found_unfinished));
+    claim_release(claim, end != JOB_DONE && unfinished);
 }

@@ -17,7 +17,8 @@ struct resumption {
     bool is_done; /* the output is that of this very job */
 };
 
-/* For the leader, once it has begun to write `staged`: keeps other jobs off the output. */
+/* For the leader, once it has begun to write `staged`: keeps other jobs off the output, and
+ * removes what earlier ones have left and is of no use. */
 bool resumption_claim(struct resumption *resumption, const struct staged_file *staged,
                       struct error *error);
 

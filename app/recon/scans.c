@@ -1,5 +1,6 @@
 #include "app/recon/scans.h"
 
+#include "core/memory.h"
 #include "io/formats/text_lines.h"
 
 #include <ctype.h>
@@ -92,22 +93,48 @@ static bool name_output(struct scan *scan, const char *pattern, bool is_batch, s
            FAIL(error, ERROR_USAGE, "the output for %s has too long a name", scan->events);
 }
 
-static bool check_outputs(const struct scan_list *list, struct error *error)
+/* Zero for a file that does not exist. */
+struct file_number {
+    dev_t device;
+    ino_t inode;
+};
+
+static struct file_number number_of(const char *path)
 {
-    const struct scan *end = list->scans + list->count;
-    for (const struct scan *scan = list->scans; scan < end && *scan->output; scan++) {
-        const bool exists = path_same_file(scan->output, scan->output);
-        for (const struct scan *other = list->scans; other < end; other++) {
-            if (other < scan && strcmp(scan->output, other->output) == 0)
-                return FAIL(error, ERROR_USAGE, "%s and %s would both be written to %s; rename one",
-                            other->events, scan->events, scan->output);
-            if (exists && path_same_file(scan->output, other->events))
-                return FAIL(error, ERROR_BAD_SETTINGS,
-                            "the output %s would replace the input %s; choose another output",
-                            scan->output, other->events);
-        }
+    struct stat status;
+    return stat(path, &status) == 0 ? (struct file_number){status.st_dev, status.st_ino}
+                                    : (struct file_number){0};
+}
+
+static bool check_output(const struct scan_list *list, const struct scan *scan,
+                         const struct file_number *inputs, struct error *error)
+{
+    const struct file_number output = number_of(scan->output);
+    for (int i = 0; i < list->count; i++) {
+        const struct scan *other = &list->scans[i];
+        if (other < scan && strcmp(scan->output, other->output) == 0)
+            return FAIL(error, ERROR_USAGE, "%s and %s would both be written to %s; rename one",
+                        other->events, scan->events, scan->output);
+        if (output.inode != 0 && output.inode == inputs[i].inode &&
+            output.device == inputs[i].device)
+            return FAIL(error, ERROR_BAD_SETTINGS,
+                        "the output %s would replace the input %s; choose another output",
+                        scan->output, other->events);
     }
     return true;
+}
+
+/* Asks for each file once, since a cluster's file system is slow to answer. */
+static bool check_outputs(const struct scan_list *list, struct error *error)
+{
+    struct file_number *inputs = memory_allocate(list->count, sizeof *inputs, error);
+    bool checked = inputs;
+    for (int i = 0; checked && i < list->count; i++)
+        inputs[i] = number_of(list->scans[i].events);
+    for (int i = 0; checked && i < list->count && *list->scans[i].output; i++)
+        checked = check_output(list, &list->scans[i], inputs, error);
+    free(inputs);
+    return checked;
 }
 
 bool scan_list_create(struct scan_list *list, const struct arguments *arguments,

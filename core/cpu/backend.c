@@ -13,7 +13,6 @@
 enum {
     MOST_BATCH_RAYS = 1 << 23,
     MOST_BATCH_LINES = 1 << 21,
-    /* A batch of lines cannot be cut short, so it must not take long. */
     MOST_LINES_PER_THREAD = 1 << 19,
     /* As it arrives, sorted, and its ratio. */
     BYTES_PER_PASSING_RAY = 2 * sizeof(struct ray) + sizeof(struct ray_ratio),
@@ -295,6 +294,19 @@ static bool allocate(struct cpu_backend *cpu, const struct cpu_kernels *kernels,
            cpu_projection_create(&cpu->projection, cpu->base.setup, kernels, capacity, error);
 }
 
+/* A batch of lines cannot be cut short, so it must not take much more than a second. */
+static size_t choose_line_capacity(const struct backend_setup *setup, size_t ray_capacity)
+{
+    const double most_voxels_per_thread = 0x1p32;
+    const int *size = setup->projector.size;
+    const double voxels_per_line =
+        MAX(size[0], MAX(size[1], size[2])) * pow(2.0 * projector_reach(&setup->projector), 2);
+    const size_t per_thread =
+        (size_t)fmin(ceil(most_voxels_per_thread / voxels_per_line), MOST_LINES_PER_THREAD);
+    return MIN(CLAMP(ray_capacity, LEAST_LINE_CAPACITY, MOST_BATCH_LINES),
+               per_thread * setup->threads);
+}
+
 struct backend *cpu_backend_open(const struct backend_setup *setup, struct error *error)
 {
     struct cpu_backend *cpu =
@@ -309,8 +321,7 @@ struct backend *cpu_backend_open(const struct backend_setup *setup, struct error
         .setup = setup,
         .uses_host_threads = true,
         .batch_capacity = capacity,
-        .line_capacity = CLAMP(MIN(capacity, (size_t)setup->threads * MOST_LINES_PER_THREAD),
-                               LEAST_LINE_CAPACITY, MOST_BATCH_LINES),
+        .line_capacity = choose_line_capacity(setup, capacity),
     };
     cpu->voxels = projector_voxel_count(&setup->projector);
     cpu->room_bytes = setup->host_event_bytes - capacity * BYTES_PER_PASSING_RAY;

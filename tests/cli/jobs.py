@@ -10,11 +10,12 @@ import h5py
 import numpy as np
 import pytest
 
-from helpers import DEVICE, Petrel, command_line
+from helpers import DEVICE, PROGRAM, Petrel, command_line
 
 INTERRUPTED = 75
 LAUNCHER = os.environ.get("PETREL_LAUNCHER", "")
 needs_mpi = pytest.mark.skipif(not LAUNCHER, reason="PETREL_LAUNCHER names no mpirun")
+SIGNAL_AT_SAVE = PROGRAM.parent / "tests" / "libsignal_at_save.so"
 
 SETTINGS = """
 events = "scan.h5";
@@ -22,7 +23,7 @@ output = "image.h5";
 scanner = { type = "ring"; radius_mm = 100; sides = 16; crystals_per_side = 6; rings = 8;
             ring_pitch_mm = 6; tof_fwhm_ps = 300; window_ps = 2000; };
 phantom = { shapes = (
-    { type = "sphere"; diameter_mm = 70; activity_bq_ml = 500; mu_per_cm = 0.096; },
+    { type = "sphere"; diameter_mm = 54; activity_bq_ml = 500; mu_per_cm = 0.096; },
     { type = "sphere"; diameter_mm = 20; center_mm = [15, 5, 0]; activity_bq_ml = 4000;
       mu_per_cm = 0.096; } ); };
 simulation = { events = 20000; attenuation = true; scatter = true; randoms_fraction = 0.2; };
@@ -70,7 +71,7 @@ def contents(path):
     return found
 
 
-def start(folder, *arguments, ranks=1, **options):
+def start(folder, *arguments, ranks=1, variables=None, **options):
     words = command_line("recon", *arguments)
     environment = os.environ | {
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -80,10 +81,14 @@ def start(folder, *arguments, ranks=1, **options):
         "OMPI_MCA_pml": "ob1",  # shared memory only, which also starts faster
         "OMPI_MCA_btl": "^tcp,openib,ofi,uct",
         "OMPI_MCA_odls_base_sigkill_timeout": "0",
+        "OMP_WAIT_POLICY": "passive",
+        "OMP_NUM_THREADS": "1" if ranks > 1 else "2",
+        **(variables or {}),
     }
     if ranks > 1:
         words = [LAUNCHER, "-n", str(ranks), *words]
         environment["LSAN_OPTIONS"] = "detect_leaks=0"  # MPI never frees much of what it takes
+    environment = {name: value for name, value in environment.items() if value is not None}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(words, cwd=folder, env=environment, **pipes, **options)
 
@@ -100,6 +105,21 @@ def finish(process, code=0):
 
 def run(folder, *arguments, code=0, **options):
     return finish(start(folder, *arguments, **options), code)
+
+
+def stop_at(folder, arguments, pattern, number=signal.SIGUSR1, **options):
+    """Resumes, saving after every step, and is signaled at the first such file. Returns stderr."""
+    if not SIGNAL_AT_SAVE.exists():
+        pytest.skip(f"{SIGNAL_AT_SAVE} is not built")
+    variables = {
+        "LD_PRELOAD": str(SIGNAL_AT_SAVE),
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+        "SIGNAL_AT": f"*.checkpoint/{pattern}",
+        "SIGNAL_NUMBER": str(int(number)),
+    }
+    code = -number if number == signal.SIGKILL else INTERRUPTED
+    saving = ["--resume", "--checkpoint-every", "0"]
+    return run(folder, *arguments, *saving, code=code, variables=variables, **options)[1]
 
 
 def wait_for(process, words):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from helpers import BAD_DATA, BAD_SETTINGS, NO_INPUT, USAGE, sets, write_events
-from jobs import contents
+from jobs import contents, needs_mpi, run, stop_at
 from small_scan import scan_columns
 
 RECON = ["recon", "scan.cfg"]
@@ -38,6 +38,16 @@ def test_a_batch_gives_what_single_runs_give(petrel, tmp_path, arguments):
     for name in ("scan.h5", "second scan.h5"):
         petrel(*RECON, "--events", name)
         assert contents(tmp_path / "images" / name) == contents(tmp_path / "image.h5")
+
+
+@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=needs_mpi)])
+def test_a_resumed_batch_takes_the_sensitivity_of_a_finished_scan(tmp_path, ranks):
+    batch = ["scan.cfg", "--events", "scan.h5", "second scan.h5", "-o", "images"]
+    run(tmp_path, "scan.cfg", "--events", "second scan.h5")
+    run(tmp_path, "scan.cfg", "-o", "images/scan.h5")
+    assert "petrel: sensitivity" not in stop_at(tmp_path, batch, "updates-*", ranks=ranks)
+    run(tmp_path, *batch, "--resume")
+    assert contents(tmp_path / "images/second scan.h5") == contents(tmp_path / "image.h5")
 
 
 def test_scans_of_different_scanners_do_not_share_a_sensitivity(petrel, tmp_path):
@@ -97,7 +107,7 @@ def test_the_json_log_has_one_object_a_line(petrel, tmp_path):
 def test_a_dry_run_and_a_usage_error_are_json_too(petrel):
     (plan,) = objects(petrel(*RECON, "--log", "json", "--dry-run").stdout)
     assert (plan["type"], plan["events"]["delayed"]) == ("dry_run", 60)
-    (error,) = objects(petrel(*RECON, "--log", "json", "--nonsense", code=USAGE).stderr)
+    (error,) = objects(petrel(*RECON, "--nonsense", "--log", "json", code=USAGE).stderr)
     assert "--nonsense" in error["message"]
 
 

@@ -14,7 +14,9 @@ from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, CANNOT_WRITE, Petrel,
 from jobs import (
     ALL_CORRECTIONS,
     INTERRUPTED,
+    LAUNCHER,
     contents,
+    duration_s,
     finish,
     frames_setting,
     interrupt,
@@ -23,6 +25,7 @@ from jobs import (
     run,
     signal_one_rank,
     start,
+    stop_at,
     wait_for,
 )
 
@@ -43,18 +46,9 @@ def saved(folder):
     return sorted(path.name for path in folder.glob("image.h5.checkpoint/*.h5"))
 
 
-def await_file(process, folder, pattern):
-    while not list(folder.glob(f"image.h5.checkpoint/{pattern}")):
-        assert process.poll() is None
-        time.sleep(0.001)
-
-
-def stop_at(folder, arguments, pattern, number=signal.SIGUSR1, **options):
-    """Stops the run once it has saved such a file, which it does after every step."""
-    process = start(folder, *arguments, "--resume", "--checkpoint-every", "0", **options)
-    await_file(process, folder, pattern)
-    signal_one_rank(process, number)
-    return finish(process, -number if number == signal.SIGKILL else INTERRUPTED)[1]
+def saved_number(folder, state, name):
+    with h5py.File(folder / f"image.h5.checkpoint/{state}.h5", "r") as file:
+        return file[state][name][0]
 
 
 def reference(folder, arguments):
@@ -74,23 +68,54 @@ def test_a_signal_saves_the_work_and_spares_the_earlier_output(folder, number):
     assert not list(folder.rglob("*.tmp"))
 
 
+@needs_mpi
+def test_a_signal_to_one_rank_stops_them_all(folder):
+    process = start(folder, *ENDLESS, ranks=3)
+    wait_for(process, "petrel: iterating")
+    signal_one_rank(process, signal.SIGTERM)
+    assert finish(process, INTERRUPTED)[1].count("petrel: interrupted") == 1
+    assert "sensitivity-all-0.h5" in saved(folder)
+
+
 def test_finished_stages_are_not_done_again(folder):
-    settings = [ALL_CORRECTIONS, "algorithm.iterations=40", "algorithm.save_every=1"]
+    settings = [ALL_CORRECTIONS, "algorithm.iterations=5", "algorithm.save_every=1"]
     arguments = ["scan.cfg", *sets(*settings, "algorithm.prior.beta=0.3")]
     expected, _ = reference(folder, arguments)
-    stop_at(folder, arguments, "scatter-*")
-    assert "petrel: sensitivity" not in stop_at(folder, arguments, "updates-*")
-    (scatter,) = folder.glob("image.h5.checkpoint/scatter-*")
-    with h5py.File(scatter, "r") as file:
-        assert file["scatter-0-0/rounds"][0] == 2
+    stop_at(folder, arguments, "scatter-*", ranks=2 if LAUNCHER else 1)
+    assert saved_number(folder, "scatter-0-0", "rounds") == 1
+    assert "petrel: sensitivity" not in stop_at(folder, arguments, "scatter-*")
+    assert saved_number(folder, "scatter-0-0", "rounds") == 2
+    for iterations in (1, 2):
+        stop_at(folder, arguments, "updates-*")
+        assert saved_number(folder, "updates-0-0", "iterations") == iterations
     run(folder, *arguments, "--resume")
     assert contents(folder / "image.h5") == expected
     assert not (folder / "image.h5.checkpoint").exists()
 
 
-def lines_done(folder):
-    with h5py.File(folder / "image.h5.checkpoint/sums-all-0.h5", "r") as file:
-        return file["sums-all-0/lines_done"][0]
+def test_frames_with_motion_an_empty_one_and_early_stops_go_on_from_every_step(folder):
+    half_s = duration_s(folder) / 2
+    (folder / "poses.csv").write_text(f"time,x,rz\n0,0,0\n{1.2 * half_s},6,10\n")
+    settings = sets(
+        f"frames=((0, {half_s}), ({3 * half_s}, {4 * half_s}), ({half_s}, {2 * half_s}))",
+        'corrections={motion="poses.csv"; randoms="delayed";}',
+        "algorithm.iterations=30",
+        "algorithm.tolerance=0.15",
+        "algorithm.save_every=2",
+        "algorithm.prior.beta=1",
+    )
+    arguments = ["scan.cfg", *settings]
+    expected, _ = reference(folder, arguments)
+    with h5py.File(folder / "reference.h5", "r") as file:
+        first, empty, last = (int(count) for count in file["frames/iterations"])
+    assert (1 < first < 30, empty, 1 < last < 30) == (True, 0, True)
+    for frame, iterations in ((0, first), (2, last)):
+        stop_at(folder, arguments, f"sensitivity-{frame}-*", signal.SIGKILL)
+        for iteration in range(1, iterations + 1):
+            stop_at(folder, arguments, "updates-*", signal.SIGKILL)
+            assert saved_number(folder, f"updates-{frame}-0", "iterations") == iteration
+    run(folder, *arguments, "--resume")
+    assert contents(folder / "image.h5") == expected
 
 
 @pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=needs_mpi)])
@@ -100,9 +125,9 @@ def test_the_sensitivity_goes_on_where_it_was(folder, ranks):
     arguments = ["scan.cfg", *settings, "--memory", "1M", "--device", "cpu"]
     expected, _ = reference(folder, arguments)
     stop_at(folder, arguments, "sums-*", ranks=ranks)
-    first = lines_done(folder)
-    interrupt(start(folder, *arguments, "--resume"), "sensitivity")
-    assert lines_done(folder) >= first > 0
+    first = saved_number(folder, "sums-all-0", "lines_done")
+    stop_at(folder, arguments, "sums-*")
+    assert saved_number(folder, "sums-all-0", "lines_done") > first > 0
     run(folder, *arguments, "--resume", ranks=3 if ranks > 1 else 1)
     assert contents(folder / "image.h5") == expected
 
@@ -112,8 +137,8 @@ def test_the_sensitivity_goes_on_where_it_was(folder, ranks):
     ("frames", "before", "after"), [(1, 3, 1), (1, 1, 2), (8, 2, 3), (8, 3, 1)]
 )
 def test_another_number_of_ranks_can_go_on(folder, frames, before, after):
-    settings = [frames_setting(folder, frames), f"algorithm.iterations={160 // frames}"]
-    arguments = ["scan.cfg", *sets(*settings, "algorithm.save_every=7")]
+    settings = [frames_setting(folder, frames), "algorithm.save_every=2"]
+    arguments = ["scan.cfg", *sets(*settings)]
     expected, _ = reference(folder, arguments)
     stop_at(folder, arguments, "updates-*" if frames == 1 else "frame-*", ranks=before)
     run(folder, *arguments, "--resume", ranks=after)
@@ -137,18 +162,20 @@ def test_runs_killed_at_20_random_moments_resume_to_the_same_bytes(folder):
 
 
 def test_a_job_that_is_stopped_often_still_ends(folder):
-    arguments = ["scan.cfg", *sets("algorithm.iterations=150", "algorithm.subsets=5"), "--resume"]
+    """Unlike stop_at, this also stops it between the subsets of an iteration."""
+    arguments = ["scan.cfg", *sets("algorithm.iterations=60", "algorithm.subsets=5"), "--resume"]
     expected, seconds = reference(folder, arguments)
     stops = 0
     while not (folder / "image.h5").exists():
         process = start(folder, *arguments)
         wait_for(process, "petrel: iterating")
         try:
-            process.wait(seconds / 8)
+            process.wait(seconds / 8 * (1 + stops / 8))
         except subprocess.TimeoutExpired:
             process.send_signal(signal.SIGTERM)
         process.communicate()
-        stops += process.returncode == INTERRUPTED
+        assert process.returncode in (0, INTERRUPTED)
+        stops += 1
         assert stops < 200
     assert contents(folder / "image.h5") == expected
 
@@ -182,9 +209,9 @@ def test_a_change_is_refused_and_named(folder, change, words):
             file[dataset][0] += 0.01
     petrel = Petrel(folder)
     attenuation = sets("corrections.attenuation=scan.mu.h5")
-    interrupt(start(folder, *ENDLESS, *attenuation), "iterating")
+    stop_at(folder, ["scan.cfg", *attenuation], "sensitivity-*")
     changed = [*attenuation, *sets(change), "--resume"]
-    assert words in petrel.refuses(BAD_SETTINGS, "recon", *ENDLESS, *changed)
+    assert words in petrel.refuses(BAD_SETTINGS, "recon", "scan.cfg", *changed)
 
     assert "starting over" in petrel("recon", "scan.cfg", *attenuation).stderr
     assert words in petrel.refuses(BAD_SETTINGS, "recon", "scan.cfg", *changed)
@@ -197,8 +224,22 @@ def test_a_killed_job_can_go_on_to_replace_another_output(folder):
     process.kill()
     process.communicate()
     assert list(folder.glob(".image.h5.*.tmp"))
+    (folder / "image.h5.checkpoint/.updates-0-0.h5.123-0.tmp").write_text("half a state")
+    stop_at(folder, ["scan.cfg"], "updates-*")
+    assert not list(folder.rglob(".*.tmp"))
     assert "3 subsets" in run(folder, "scan.cfg", "--resume")[0]
-    assert not list(folder.glob(".image.h5.*.tmp"))
+
+
+def test_a_stop_while_hashing_gives_no_leave_to_replace_another_output(folder):
+    run(folder, "scan.cfg")
+
+    def signal_before_the_start():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        signal.raise_signal(signal.SIGUSR1)
+
+    run(folder, *ENDLESS, "--resume", code=INTERRUPTED, preexec_fn=signal_before_the_start)
+    other = sets("algorithm.iterations=2")
+    run(folder, "scan.cfg", *other, "--resume", code=BAD_SETTINGS)
 
 
 def test_a_damaged_checkpoint_is_refused(folder):
@@ -210,10 +251,10 @@ def test_a_damaged_checkpoint_is_refused(folder):
 
 
 def test_a_full_disk_spares_the_last_checkpoint(folder):
-    arguments = ["scan.cfg", *sets("algorithm.iterations=200")]
+    arguments = ["scan.cfg"]
     expected, _ = reference(folder, arguments)
     stop_at(folder, arguments, "updates-*", signal.SIGKILL)
-    for leftover in folder.rglob(".*.tmp"):
+    for leftover in folder.glob(".*.tmp"):
         leftover.unlink()
     (folder / "image.h5.checkpoint/lock").unlink()
     Petrel(folder).refuses(

@@ -1,5 +1,6 @@
 """Several MPI ranks give one process's bytes, and fail together."""
 
+import json
 import os
 import shutil
 
@@ -100,6 +101,17 @@ def test_ranks_go_on_after_a_bad_scan(tmp_path, scan):
 def test_a_foreign_launcher_stops_the_program(petrel, scan, variable):
     environment = os.environ | {variable: "4", "LSAN_OPTIONS": "detect_leaks=0"}
     assert "launcher has started" in petrel.refuses(USAGE, "recon", "scan.cfg", env=environment)
+
+
+@needs_mpi
+def test_ranks_within_one_task_divide_its_cores(tmp_path, scan):
+    variables = {
+        "SLURM_CPUS_PER_TASK": "1000",
+        "OMP_NUM_THREADS": None,
+        "OMPI_MCA_hwloc_base_binding_policy": "none",
+    }
+    summary, _ = run(tmp_path, "scan.cfg", "--log", "json", ranks=2, variables=variables)
+    assert json.loads(summary)["threads"] <= max(len(os.sched_getaffinity(0)) // 2, 1)
 
 
 def test_a_batch_script_is_no_launcher_and_grants_its_cores(petrel, scan):
