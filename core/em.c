@@ -171,6 +171,8 @@ static bool update(struct em *em, struct error *error)
         events += em->subsets->sizes[subset];
     if (events == 0)
         return true;
+    if (!team_poll(backend->setup->team, error))
+        return false;
     const double share = (double)events / (double)em->subsets->events;
     struct ratio_scale scale =
         em_ratio_scale(&backend->setup->projector, events, em->typical_denominator);

@@ -13,7 +13,7 @@ from helpers import BAD_DATA, ROOT, sets
 @pytest.fixture(autouse=True)
 def samples(tmp_path):
     shutil.copytree(ROOT / "tests" / "samples" / "v1", tmp_path, dirs_exist_ok=True)
-    for packed in tmp_path.glob("*.h5.gz"):
+    for packed in tmp_path.rglob("*.h5.gz"):
         packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
 
 
@@ -52,6 +52,37 @@ def test_settings_and_sensitivities_give_the_image_again(petrel, tmp_path, image
     for text in settings, "record.cfg":
         petrel("recon", text, "-o", "again.h5", *sets(*FILES[image], f"sensitivity={image}"))
         petrel("compare", "again.h5", image, "--tolerance", 1e-2)
+
+
+STOPPED = {
+    "resumed.h5": ["stopped.cfg"],
+    "summed.h5": ["scan.cfg", *sets("image.center_mm=[1, 2, 3]")],
+}
+
+
+@pytest.mark.parametrize("output", STOPPED)
+def test_a_checkpoint_resumes(petrel, output):
+    petrel("recon", *STOPPED[output], "-o", "fresh.h5")
+    assert "resuming" in petrel("recon", *STOPPED[output], "-o", output, "--resume").stderr
+    petrel("compare", output, "fresh.h5", "--tolerance", 1e-2)
+
+
+@pytest.mark.parametrize(
+    ("output", "state", "array"),
+    [
+        ("summed.h5", "sums-all-0", "sums"),
+        ("resumed.h5", "sensitivity-1-0", "sensitivity"),
+        ("resumed.h5", "scatter-1-0", "totals-0"),
+        ("resumed.h5", "updates-1-0", "landing"),
+        ("resumed.h5", "iteration-1-1", "image"),
+        ("resumed.h5", "frame-0-0", "image"),
+    ],
+)
+def test_each_kind_of_state_in_it_is_read(petrel, tmp_path, output, state, array):
+    with h5py.File(tmp_path / f"{output}.checkpoint/{state}.h5", "r+") as file:
+        file[state][array][0] += 1
+    stderr = petrel("recon", *STOPPED[output], "-o", output, "--resume", code=BAD_DATA).stderr
+    assert f"{state}.h5 is damaged" in stderr
 
 
 def test_a_newer_format_is_refused(petrel, tmp_path):
