@@ -77,10 +77,14 @@ bool frame_state_load_scatter(struct frame_run *run, struct error *error)
 
 static const enum volume_id lasting_volumes[] = {VOLUME_IMAGE, VOLUME_PREVIOUS, VOLUME_LANDING};
 
+static int count_volumes(const struct em *em)
+{
+    return em->has_prior ? 3 : 2;
+}
+
 struct update_list {
     float *volumes; /* to free() */
     size_t voxels;
-    int volume_count;
     struct saved_array arrays[MOST_ARRAYS_BESIDE_OUTCOME];
 };
 
@@ -88,14 +92,12 @@ static bool list_updates(struct frame_run *run, struct update_list *list, struct
 {
     struct em *em = &run->em;
     const size_t voxels = grid_voxel_count(&run->engine->request->grid);
-    const int count = em->has_prior ? 3 : 2;
-    float *volumes = memory_allocate(count * voxels, sizeof *volumes, error);
+    float *volumes = memory_allocate(count_volumes(em) * voxels, sizeof *volumes, error);
     if (!volumes)
         return false;
     *list = (struct update_list){
         volumes,
         voxels,
-        count,
         {
             {"image", SAVED_FLOAT, volumes, voxels},
             {"previous", SAVED_FLOAT, volumes + voxels, voxels},
@@ -122,7 +124,7 @@ static bool save_updates(struct frame_run *run, struct error *error)
     if (!list_updates(run, &list, error))
         return false;
     bool saved = true;
-    for (int i = 0; saved && i < list.volume_count; i++)
+    for (int i = 0; saved && i < count_volumes(&run->em); i++)
         saved =
             backend->ops->read(backend, lasting_volumes[i], list.volumes + i * list.voxels, error);
     saved =
@@ -145,7 +147,7 @@ bool frame_state_load_updates(struct frame_run *run, int iterations, struct erro
         return false;
     const bool loaded = outcome_load(frame_run_outcome(run), checkpoint, key, iterations, error) &&
                         checkpoint->load(checkpoint, key, list.arrays, error);
-    for (int i = 0; loaded && i < list.volume_count; i++)
+    for (int i = 0; loaded && i < count_volumes(&run->em); i++)
         backend->ops->write(backend, lasting_volumes[i], list.volumes + i * list.voxels);
     run->saved_updates = run->em.updates;
     free(list.volumes);

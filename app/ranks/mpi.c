@@ -30,6 +30,7 @@ static void raise_alarm(void)
     int size;
     MPI_Comm_rank(MPI_COMM_WORLD, &own);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): a freed request needs no wait */
     for (int step = 1; step < size; step++) {
         MPI_Request request;
         MPI_Isend(NULL, 0, MPI_BYTE, (own + step) % size, ALARM_TAG, MPI_COMM_WORLD, &request);
