@@ -137,15 +137,22 @@ static bool read_setting(const config_setting_t *setting, int depth, struct phan
     return false;
 }
 
-bool phantom_load(const config_setting_t *setting, struct phantom *phantom, struct error *error)
+bool phantom_load(const struct settings *settings, struct phantom *phantom, struct error *error)
 {
     *phantom = (struct phantom){0};
-    if (!read_setting(setting, 0, phantom, error))
+    if (!read_setting(settings->phantom, 0, phantom, error))
         return false;
-    const bool built = phantom_build(phantom, error);
-    if (!built)
-        setting_blame(setting, error);
-    return built;
+    if (!phantom_build(phantom, error)) {
+        setting_blame(settings->phantom, error);
+        return false;
+    }
+
+    const struct simulation_settings *simulation = &settings->simulation;
+    phantom->pose = pose_from_angles(simulation->rotation_deg, simulation->shift_mm);
+    if (simulation->ratio == 0 || phantom_set_ratio(phantom, simulation->ratio, error))
+        return true;
+    error_prefix(error, "simulation.ratio = %g", simulation->ratio);
+    return false;
 }
 
 bool phantom_load_named(const char *name, struct phantom *phantom, struct error *error)

@@ -83,13 +83,9 @@ static void scale_to_decays(const struct job *job)
 
 static bool load_source(struct job *job, struct error *error)
 {
-    const struct simulation_settings *simulation = &job->settings.simulation;
     struct phantom *phantom = &job->phantom;
-    if (!phantom_load(job->settings.phantom, phantom, error) ||
-        (simulation->ratio > 0 && !phantom_set_ratio(phantom, simulation->ratio, error)))
-        return false;
-    phantom->pose = pose_from_angles(simulation->rotation_deg, simulation->shift_mm);
-    if (!truth_image_activity(phantom, NULL, &job->decays_per_mm3, error))
+    if (!phantom_load(&job->settings, phantom, error) ||
+        !truth_image_activity(phantom, NULL, &job->decays_per_mm3, error))
         return false;
     scale_to_decays(job);
     const struct bounds matter = phantom_bounds(phantom, PHANTOM_ATTENUATION);

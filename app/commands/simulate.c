@@ -43,18 +43,6 @@ static bool load_scanner(struct job *job, struct error *error)
     return true;
 }
 
-static bool load_phantom(struct job *job, struct error *error)
-{
-    const struct simulation_settings *settings = &job->settings.simulation;
-    if (!phantom_load(job->settings.phantom, &job->phantom, error))
-        return false;
-    job->phantom.pose = pose_from_angles(settings->rotation_deg, settings->shift_mm);
-    if (settings->ratio == 0 || phantom_set_ratio(&job->phantom, settings->ratio, error))
-        return true;
-    error_prefix(error, "simulation.ratio = %g", settings->ratio);
-    return false;
-}
-
 /* Comes before the events, so that a grid too large for memory wastes none of them. */
 static bool make_images(struct job *job, struct error *error)
 {
@@ -114,7 +102,7 @@ static enum outcome run(const struct arguments *arguments, struct error *error)
     struct job job = {0};
     const bool done = arguments_settings(arguments, &job.settings, error) &&
                       check_given(&job.settings, error) && load_scanner(&job, error) &&
-                      load_phantom(&job, error) &&
+                      phantom_load(&job.settings, &job.phantom, error) &&
                       simulation_files_begin(&job.files, &job.settings, &job.scanner, error) &&
                       make_images(&job, error) && make_events(&job, error) &&
                       simulation_files_commit(&job.files, &job.settings, &job.truth, &job.activity,
