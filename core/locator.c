@@ -53,7 +53,7 @@ static bool tabulate_ring(struct locator *locator, const struct scanner *scanner
 {
     const struct ring *ring = &scanner->ring;
     const int per_ring = ring->sides * ring->crystals_per_side;
-    locator->half_length_mm = ring_position_mm(ring, ring->rings - 1) + ring->ring_pitch_mm / 2;
+    locator->half_length_mm = ring_half_length_mm(ring);
     /* Wide gaps leave fewer bins to each crystal, so count pitches, not crystals. */
     const double pitches_around = 2 * M_PI * ring->radius_mm / ring->crystal_pitch_mm;
     const double pitches_along = 2 * locator->half_length_mm / ring->ring_pitch_mm;

@@ -25,6 +25,11 @@ double ring_position_mm(const struct ring *ring, int index)
            (gaps_before - 0.5 * gaps) * ring->block_gap_mm;
 }
 
+double ring_half_length_mm(const struct ring *ring)
+{
+    return 0.5 * ring->ring_pitch_mm - ring_position_mm(ring, 0);
+}
+
 static struct crystal ring_crystal(const struct ring *ring, int side, int place)
 {
     const double offset_mm = (place - 0.5 * (ring->crystals_per_side - 1)) * ring->crystal_pitch_mm;

@@ -87,5 +87,7 @@ bool scanner_records_pair(const struct scanner *scanner, int element1, int eleme
 
 /* The z of the middle of a ring of crystals. */
 double ring_position_mm(const struct ring *ring, int index);
+/* From the center to the outer edge of the last ring. */
+double ring_half_length_mm(const struct ring *ring);
 
 #endif

@@ -48,12 +48,10 @@ static bool simulate_events(struct bench_scan *scan, const struct scanner *scann
     struct simulation_truth truth = {0};
     bool done = scan->events && phantom.shapes;
     if (done) {
-        const struct ring *ring = &scanner->ring;
-        const double length_mm = 2 * ring_position_mm(ring, ring->rings - 1) + ring->ring_pitch_mm;
         *phantom.shapes = (struct shape){
             .type = SHAPE_CYLINDER,
             .pose = POSE_AT_REST,
-            .size_mm = {BODY_MM[0], BODY_MM[1], length_mm},
+            .size_mm = {BODY_MM[0], BODY_MM[1], 2 * ring_half_length_mm(&scanner->ring)},
             .material = {.activity_bq_ml = 5300},
         };
         const struct simulation request = {

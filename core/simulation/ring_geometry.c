@@ -40,11 +40,6 @@ static double leftward(const double direction[2], const double point[2])
     return direction[0] * point[1] - direction[1] * point[0];
 }
 
-double ring_half_length_mm(const struct ring *ring)
-{
-    return 0.5 * ring->ring_pitch_mm - ring_position_mm(ring, 0);
-}
-
 struct ring_geometry *ring_geometry_create(const struct ring *ring, struct error *error)
 {
     struct ring_geometry *geometry =

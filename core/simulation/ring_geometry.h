@@ -10,8 +10,6 @@ struct hit {
     int element; /* as scanner.h counts them */
 };
 
-double ring_half_length_mm(const struct ring *ring);
-
 /* To free(). The ring must outlive it. */
 struct ring_geometry *ring_geometry_create(const struct ring *ring, struct error *error);
 
