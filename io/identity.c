@@ -71,8 +71,9 @@ bool identity_create(struct identity *identity, const struct settings *settings,
                      const struct loaded_scanner *scanner, const struct team *team,
                      struct error *error)
 {
-    *identity = (struct identity){.settings_text = write_settings(settings, scanner, error)};
+    *identity = (struct identity){0};
     identity->input_count = identity_list_inputs(settings, scanner, identity->inputs);
+    identity->settings_text = write_settings(settings, scanner, error);
     for (int i = 0; identity->settings_text && i < identity->input_count; i++) {
         uint64_t hash;
         if (!file_hash(identity->inputs[i].path, team, &hash, error))
