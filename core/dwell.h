@@ -10,13 +10,4 @@ struct dwell {
     double share_end; /* the sum of the shares up to and including this one */
 };
 
-/* From the scanner's frame to the object's, in place. */
-HOST_DEVICE void pose_move_inward(const struct pose *pose, float point_mm[3])
-{
-    const double offset[3] = {point_mm[0] - pose->shift_mm[0], point_mm[1] - pose->shift_mm[1],
-                              point_mm[2] - pose->shift_mm[2]};
-    for (int axis = 0; axis < 3; axis++)
-        point_mm[axis] = (float)dot3(pose->axes[axis], offset);
-}
-
 #endif

@@ -60,4 +60,13 @@ static inline void pose_point_inward(const struct pose *pose, const double outsi
     pose_direction_inward(pose, offset, own_mm);
 }
 
+/* pose_point_inward in place, for the points of lines. Valid as CUDA too. */
+HOST_DEVICE void pose_move_inward(const struct pose *pose, float point_mm[3])
+{
+    const double offset[3] = {point_mm[0] - pose->shift_mm[0], point_mm[1] - pose->shift_mm[1],
+                              point_mm[2] - pose->shift_mm[2]};
+    for (int axis = 0; axis < 3; axis++)
+        point_mm[axis] = (float)dot3(pose->axes[axis], offset);
+}
+
 #endif

@@ -1,6 +1,5 @@
 #include "core/corrections/scatter_table.h"
 
-#include "core/dwell.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
