@@ -1,11 +1,11 @@
 #include "core/simulation/coincidence.h"
 
 /* The two photons are 0.5 degrees FWHM from opposite, in each of two directions. */
-static const double non_collinearity_sigma_rad = 0.5 * M_PI / 180 / FWHM_PER_SIGMA;
+static const double NON_COLLINEARITY_SIGMA_RAD = 0.5 * M_PI / 180 / FWHM_PER_SIGMA;
 /* The largest deflection that 32-bit random numbers can give is 6.8 sigma. */
-static const double non_collinearity_sigmas = 7;
+static const double NON_COLLINEARITY_SIGMAS = 7;
 /* Positron ranges are cut here, which affects one in 22,000. */
-static const double longest_range_in_means = 10;
+static const double LONGEST_RANGE_IN_MEANS = 10;
 
 bool experiment_init(struct experiment *experiment, const struct simulation_settings *settings,
                      const struct scanner *scanner, const struct phantom *phantom,
@@ -14,8 +14,8 @@ bool experiment_init(struct experiment *experiment, const struct simulation_sett
     *experiment = (struct experiment){.settings = settings, .scanner = scanner};
     struct bounds origins = phantom_bounds(phantom, PHANTOM_ACTIVITY);
     for (int axis = 0; axis < 3; axis++) {
-        origins.low_mm[axis] -= longest_range_in_means * settings->positron_range_mm;
-        origins.high_mm[axis] += longest_range_in_means * settings->positron_range_mm;
+        origins.low_mm[axis] -= LONGEST_RANGE_IN_MEANS * settings->positron_range_mm;
+        origins.high_mm[axis] += LONGEST_RANGE_IN_MEANS * settings->positron_range_mm;
     }
     struct detector *detector = &experiment->detector;
     if (!emitter_init(&experiment->emitter, phantom, error) ||
@@ -25,7 +25,7 @@ bool experiment_init(struct experiment *experiment, const struct simulation_sett
 
     /* Scatter can turn a photon of any direction toward a detector. */
     const double margin_rad =
-        settings->non_collinearity ? non_collinearity_sigmas * non_collinearity_sigma_rad : 0;
+        settings->non_collinearity ? NON_COLLINEARITY_SIGMAS * NON_COLLINEARITY_SIGMA_RAD : 0;
     experiment->aperture =
         settings->scatter ? APERTURE_OPEN : aperture_of(detector, &origins, margin_rad);
     experiment->decays_per_trial = 1 / (aperture_share(&experiment->aperture) *
@@ -49,7 +49,7 @@ static bool draw_annihilation(const struct experiment *experiment, struct random
 
     const double mean_mm = experiment->settings->positron_range_mm;
     if (mean_mm > 0) {
-        const double range_mm = mean_mm * fmin(random_exponential(random), longest_range_in_means);
+        const double range_mm = mean_mm * fmin(random_exponential(random), LONGEST_RANGE_IN_MEANS);
         double direction[3];
         random_direction(random, direction);
         for (int axis = 0; axis < 3; axis++)
@@ -70,7 +70,7 @@ static bool try_pair(const struct experiment *experiment, struct random *random,
     for (int axis = 0; axis < 3; axis++)
         beam.direction[axis] = -beam.direction[axis];
     if (experiment->settings->non_collinearity) {
-        const double angle = non_collinearity_sigma_rad * sqrt(2 * random_exponential(random));
+        const double angle = NON_COLLINEARITY_SIGMA_RAD * sqrt(2 * random_exponential(random));
         random_deflect(random, cos(angle), beam.direction);
     }
     return transport_photon(&experiment->transport, beam, random, &ends[1]) &&

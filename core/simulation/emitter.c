@@ -9,7 +9,7 @@
 enum { MIN_GUIDE_COUNT = 1024 };
 
 /* Much less would not survive in a float. */
-static const double least_activity_bq = 1e-20;
+static const double LEAST_ACTIVITY_BQ = 1e-20;
 
 static double part_activity_bq(const struct phantom *phantom, size_t part)
 {
@@ -37,7 +37,7 @@ bool emitter_init(struct emitter *emitter, const struct phantom *phantom, struct
         emitter->gross_bq += part_activity_bq(phantom, part);
         emitter->cumulative_bq[part] = emitter->gross_bq;
     }
-    if (emitter->gross_bq < least_activity_bq)
+    if (emitter->gross_bq < LEAST_ACTIVITY_BQ)
         return FAIL(error, ERROR_BAD_SETTINGS, "the phantom holds only %g Bq; raise its activity",
                     emitter->gross_bq);
 

@@ -3,10 +3,10 @@
 #include "core/compton.h"
 
 /* Below this, absorption and binding matter, and neither is modeled. */
-static const double lowest_modeled_kev = 50;
+static const double LOWEST_MODELED_KEV = 50;
 
 /* A photon steps as through the densest material; past this many steps it would seem to hang. */
-static const double most_steps_across = 300;
+static const double MOST_STEPS_ACROSS = 300;
 
 static double highest_mu_per_cm(const struct phantom *phantom)
 {
@@ -47,7 +47,7 @@ bool transport_init(struct transport *transport, const struct phantom *phantom,
         transport->max_mu_per_cm = highest_mu_per_cm(phantom);
         const double longest_mm =
             bounds_size_mm(&transport->matter, bounds_longest_axis(&transport->matter));
-        if (transport->max_mu_per_cm * longest_mm / 10 > most_steps_across)
+        if (transport->max_mu_per_cm * longest_mm / 10 > MOST_STEPS_ACROSS)
             return FAIL(error, ERROR_BAD_SETTINGS,
                         "the phantom's matter spans %g mm and reaches %g per cm, which is too much "
                         "to follow photons through; check the units, or leave out what is far away",
@@ -55,7 +55,7 @@ bool transport_init(struct transport *transport, const struct phantom *phantom,
     }
     transport->chance_at_511 = chance_in_window(transport, ANNIHILATION_KEV);
     transport->lowest_kev =
-        MAX(transport->window_kev[0] - 4 * transport->sigma_at_511_kev, lowest_modeled_kev);
+        MAX(transport->window_kev[0] - 4 * transport->sigma_at_511_kev, LOWEST_MODELED_KEV);
     return !settings->scatter || transport->chance_at_511 >= 0.5 ||
            FAIL(error, ERROR_BAD_SETTINGS,
                 "scanner.energy_window_kev = [%g, %g] loses most unscattered photons; widen it "

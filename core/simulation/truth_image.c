@@ -4,7 +4,7 @@
 
 enum { MOST_VOXELS = 1 << 22, MOST_VOXELS_ACROSS = 512, MARGIN_VOXELS = 2 };
 
-static const double finest_voxel_mm = 0.25;
+static const double FINEST_VOXEL_MM = 0.25;
 
 /* The smallest power of 2 that keeps an image of these bounds to a modest size. */
 static double modest_voxel_mm(const struct bounds *bounds)
@@ -13,7 +13,7 @@ static double modest_voxel_mm(const struct bounds *bounds)
         bounds_size_mm(bounds, 0) * bounds_size_mm(bounds, 1) * bounds_size_mm(bounds, 2);
     const double longest_mm = bounds_size_mm(bounds, bounds_longest_axis(bounds));
     const double least_mm = fmax(cbrt(volume_mm3 / MOST_VOXELS), longest_mm / MOST_VOXELS_ACROSS);
-    return exp2(ceil(log2(fmax(least_mm, finest_voxel_mm))));
+    return exp2(ceil(log2(fmax(least_mm, FINEST_VOXEL_MM))));
 }
 
 /* An image keeps its own voxels unless it is turned. */
