@@ -198,7 +198,7 @@ static bool chunk_meets_slab(const struct chunk *chunk, int first_plane)
 
 /* Of the chunks that meet the slab, projects numbers `from` up to `to`. */
 static void project_slab(struct cpu_projection *projection, const struct batch *batch,
-                         struct slab slab, int64_t from, int64_t to)
+                         struct slab slab, int64_t from, int64_t to, const struct team *team)
 {
     uint64_t *words = projection->slabs + omp_get_thread_num() * projection->slab_length;
     float lowest_u = INFINITY;
@@ -212,6 +212,8 @@ static void project_slab(struct cpu_projection *projection, const struct batch *
         projection->kernels->back(&run, slab.first_plane, words);
         lowest_u = MIN(lowest_u, chunk->lowest_u);
         highest_u = MAX(highest_u, chunk->highest_u);
+        if (team_is_stopping(team))
+            break;
     }
     flush_slab(projection, slab, words, lowest_u, highest_u);
 }
@@ -243,6 +245,6 @@ void cpu_project_back(struct cpu_projection *projection, const struct batch *bat
                 project_slab(
                     projection, batch,
                     (struct slab){slab / SLABS_PER_AXIS, slab % SLABS_PER_AXIS * SLAB_PLANES},
-                    from - first, to - first);
+                    from - first, to - first, team);
         }
 }
