@@ -17,21 +17,6 @@ struct pilot {
     int subsets;
 };
 
-static void make_rays(const struct projector *projector, const struct screened_rows *rows)
-{
-    const struct cpu_kernels *kernels = cpu_kernels_choose();
-#pragma omp parallel for schedule(dynamic, 16)
-    for (size_t first = 0; first < rows->count; first += LINE_BLOCK) {
-        const size_t count = MIN(LINE_BLOCK, rows->count - first);
-        struct line_block block;
-        line_block_fill(&block, rows->lines + first, count);
-        kernels->make_rays(projector, &block, count, rows->rays + first);
-        for (size_t i = first; i < first + count; i++)
-            if (rows->lines[i].fate != FATE_PROJECTED)
-                rows->rays[i].planes = 0;
-    }
-}
-
 static bool store_samples(const struct pilot *pilot, struct ray_store *store, struct error *error)
 {
     const struct survey *survey = pilot->survey;
@@ -40,7 +25,7 @@ static bool store_samples(const struct pilot *pilot, struct ray_store *store, st
     for (size_t first = own.first; first < own.end; first += rows.count) {
         rows.lines = survey->samples + first;
         rows.count = MIN(pilot->block_rows, own.end - first);
-        make_rays(&pilot->engine->setup.projector, &rows);
+        cpu_make_event_rays(&pilot->engine->setup.projector, rows.lines, rows.count, rows.rays);
         if (!background_apply(pilot->background, &rows, survey->stride, pilot->engine->backend,
                               error) ||
             !ray_store_append(store, first, rows.rays, rows.count, error))

@@ -110,17 +110,7 @@ struct densities background_densities(const struct background *background,
 static bool integrate_mu(const struct field *attenuation, const struct screened_rows *rows,
                          struct backend *backend, struct error *error)
 {
-    const struct cpu_kernels *kernels = cpu_kernels_choose();
-#pragma omp parallel for schedule(dynamic, 16)
-    for (size_t first = 0; first < rows->count; first += LINE_BLOCK) {
-        const size_t count = MIN(LINE_BLOCK, rows->count - first);
-        struct line_block block;
-        line_block_fill(&block, rows->lines + first, count);
-        kernels->make_rays(&attenuation->projector, &block, count, rows->spare_rays + first);
-        for (size_t i = first; i < first + count; i++)
-            if (rows->rays[i].planes == 0)
-                rows->spare_rays[i].planes = 0;
-    }
+    cpu_make_event_rays(&attenuation->projector, rows->lines, rows->count, rows->spare_rays);
     return backend->ops->integrate(backend, rows->spare_rays, rows->count, rows->spare_values,
                                    error);
 }

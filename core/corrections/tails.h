@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_CORRECTIONS_TAILS_H
 #define PETREL_CORE_CORRECTIONS_TAILS_H
 
-#include "core/cpu/kernels.h"
+#include "core/cpu/lines.h"
 
 /* Tails with less of all the scatter are its steep far end, which is interpolated too coarsely to
  * scale it by. */

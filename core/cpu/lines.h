@@ -29,6 +29,10 @@ static inline void line_block_fill(struct line_block *block, const struct event_
         line_block_set(block, i, lines[i].end_mm[0], lines[i].end_mm[1], lines[i].tof_mm);
 }
 
+/* On all threads. Lines whose fate is not to be projected get rays of no planes. */
+void cpu_make_event_rays(const struct projector *projector, const struct event_line *lines,
+                         size_t count, struct ray *rays);
+
 /* The field's integrals along the first `count` lines, on the calling thread. */
 void cpu_integrate_lines(const struct field *field, const struct line_block *lines, size_t count,
                          float *sums);
