@@ -35,6 +35,7 @@ add_library(petrel_core STATIC
     subsets.c
     symmetry.c
     team.c
+    time_index.c
     tof_check.c
     warnings.c
     analysis/cylinder.c
