@@ -67,14 +67,18 @@ static bool conclude(const struct screening *screening, struct error *error)
     return true;
 }
 
-bool fates_add_frame(struct screening *whole, const struct screening *frame, bool last,
-                     struct error *error)
+bool fates_judge_scan(struct screening whole, struct reconstruction_result *result,
+                      struct error *error)
 {
-    for (int fate = 0; fate < FATE_COUNT; fate++)
-        whole->fates[fate] += frame->fates[fate];
-    if (frame->fates[FATE_OFF_SCANNER] > 0)
-        memcpy(whole->stray_point_mm, frame->stray_point_mm, sizeof whole->stray_point_mm);
-    return !last || conclude(whole, error);
+    for (int frame = 0; frame < result->frame_count; frame++) {
+        const struct frame_outcome *outcome = &result->frames[frame];
+        for (int fate = 0; fate < FATE_COUNT; fate++)
+            result->fates[fate] += outcome->fates[fate];
+        if (outcome->fates[FATE_OFF_SCANNER] > 0)
+            memcpy(whole.stray_point_mm, outcome->stray_point_mm, sizeof whole.stray_point_mm);
+    }
+    memcpy(whole.fates, result->fates, sizeof whole.fates);
+    return conclude(&whole, error);
 }
 
 static void warn_of_fewer_subsets(const struct reconstruction *request,

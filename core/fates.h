@@ -14,10 +14,10 @@ uint64_t fates_lines(const uint64_t fates[FATE_COUNT]);
 /* Fails if more than `share` of the lines so far lie off the scanner. */
 bool fates_check_fit(const struct screening *screening, double share, struct error *error);
 
-/* Adds a frame's fates to the whole scan's. After the last, this warns of the rows that were
- * skipped, and fails if the scanner or the grid must be wrong. */
-bool fates_add_frame(struct screening *whole, const struct screening *frame, bool last,
-                     struct error *error);
+/* Adds the frames' fates to the result's, warns of the rows that were skipped, and fails if the
+ * scanner or the grid must be wrong. `whole` is the screening of any frame. */
+bool fates_judge_scan(struct screening whole, struct reconstruction_result *result,
+                      struct error *error);
 
 /* Of frames that are empty or sparse, and of delayed events that were to give randoms and are not
  * there. */

@@ -32,22 +32,9 @@ static void frame_remark(void *context, enum remark_level level, const char *tex
         observer_remark(voice->observer, level, "frame %d: %s", voice->frame, text);
 }
 
-/* Warns of the rows that were skipped, and fails if the scanner or the grid must be wrong. */
 static bool judge_fates(struct engine *engine, struct error *error)
 {
-    struct reconstruction_result *result = engine->result;
-    struct screening whole = engine_screening(engine, 0);
-    memcpy(whole.fates, result->fates, sizeof whole.fates);
-    for (int frame = 0; frame < result->frame_count; frame++) {
-        struct screening part;
-        memcpy(part.fates, result->frames[frame].fates, sizeof part.fates);
-        memcpy(part.stray_point_mm, result->frames[frame].stray_point_mm,
-               sizeof part.stray_point_mm);
-        if (!fates_add_frame(&whole, &part, frame + 1 == result->frame_count, error))
-            return false;
-    }
-    memcpy(result->fates, whole.fates, sizeof whole.fates);
-    return true;
+    return fates_judge_scan(engine_screening(engine, 0), engine->result, error);
 }
 
 static bool run_frame(struct engine *engine, int frame, const struct observer *observer,

@@ -18,7 +18,7 @@ struct pool {
 };
 
 static bool rehearse_frame(struct engine *engine, int frame, struct rehearsal *rehearsal,
-                           struct screening *whole, struct pool *pool, struct error *error)
+                           struct pool *pool, struct error *error)
 {
     const struct reconstruction *request = engine->request;
     const struct observer remarks_only = {.remark = request->observer.remark,
@@ -28,17 +28,16 @@ static bool rehearse_frame(struct engine *engine, int frame, struct rehearsal *r
     run.screening.cells = &engine->corrections.cells;
     if (request->timeline->count > 1)
         run.screening.observer = &remarks_only;
-    const bool done =
-        itinerary_create(&run.itinerary, &request->corrections.motion, run.screening.frame,
-                         &request->grid, error) &&
-        survey_run(&run.survey, &run.screening, pool->most_per_frame, error) &&
-        background_create(&run.background, &engine->corrections, &run.screening, &run.survey,
-                          error) &&
-        fates_add_frame(whole, &run.screening, frame + 1 == request->timeline->count, error);
+    const bool done = itinerary_create(&run.itinerary, &request->corrections.motion,
+                                       run.screening.frame, &request->grid, error) &&
+                      survey_run(&run.survey, &run.screening, pool->most_per_frame, error) &&
+                      background_create(&run.background, &engine->corrections, &run.screening,
+                                        &run.survey, error);
 
     struct frame_outcome *outcome = &rehearsal->result.frames[frame];
     const uint64_t events = run.screening.fates[FATE_PROJECTED];
     memcpy(outcome->fates, run.screening.fates, sizeof outcome->fates);
+    memcpy(outcome->stray_point_mm, run.screening.stray_point_mm, sizeof outcome->stray_point_mm);
     if (events > 0) {
         outcome->subsets = loading_most_subsets(&request->algorithm, events);
         outcome->iterations = frame_run_iterations(&request->algorithm, outcome->subsets);
@@ -53,14 +52,12 @@ static bool rehearse_frame(struct engine *engine, int frame, struct rehearsal *r
 static bool rehearse_frames(struct engine *engine, struct rehearsal *rehearsal, struct error *error)
 {
     const struct reconstruction *request = engine->request;
-    struct screening whole = engine_screening(engine, 0);
-    memcpy(whole.fates, rehearsal->result.fates, sizeof whole.fates);
     struct pool pool = {.lines = memory_allocate(TOF_SAMPLES, sizeof *pool.lines, error),
                         .most_per_frame = TOF_SAMPLES / request->timeline->count};
     bool done = pool.lines;
     for (int frame = 0; done && frame < request->timeline->count; frame++)
-        done = rehearse_frame(engine, frame, rehearsal, &whole, &pool, error);
-    memcpy(rehearsal->result.fates, whole.fates, sizeof whole.fates);
+        done = rehearse_frame(engine, frame, rehearsal, &pool, error);
+    done = done && fates_judge_scan(engine_screening(engine, 0), &rehearsal->result, error);
 
     if (done)
         fates_warn_of_frames(request, &rehearsal->result);
