@@ -1,6 +1,7 @@
 #include "io/normalization_file.h"
 
 #include "core/memory.h"
+#include "io/hdf5/watch.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -37,9 +38,11 @@ static bool read_file(hid_t file, int count, float *values, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(datasets); i++)
         if (h5_exists(file, datasets[i])) {
+            watch_begin(file, count);
             const hid_t dataset = H5Dopen2(file, datasets[i], H5P_DEFAULT);
             const bool read = read_values(dataset, count, values, error);
             h5_close(dataset);
+            watch_end();
             return read;
         }
     return FAIL(error, ERROR_BAD_DATA,

@@ -150,8 +150,7 @@ static void write_run(struct h5_output *output, const struct reconstruction_resu
     h5_set_numbers(output, "/", "iterations", H5T_NATIVE_INT, 1, &fullest->iterations);
     h5_set_numbers(output, "/", "subsets", H5T_NATIVE_INT, 1, &fullest->subsets);
     h5_set_numbers(output, "/", "tof", H5T_NATIVE_INT, 1, &(int){result->used_tof});
-    h5_close(h5_track(
-        output, H5Gcreate2(output->file, "/event_counts", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)));
+    h5_make_group(output, "/event_counts");
     for (int fate = 0; fate < FATE_COUNT; fate++)
         h5_set_numbers(output, "/event_counts", fate_names[fate].key, H5T_NATIVE_UINT64, 1,
                        &result->fates[fate]);

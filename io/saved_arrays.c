@@ -1,5 +1,7 @@
 #include "io/saved_arrays.h"
 
+#include "io/hdf5/watch.h"
+
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -51,6 +53,7 @@ uint64_t saved_arrays_write(struct h5_output *output, const char *group,
 static bool read_array(hid_t file, const char *group, const struct saved_array *array)
 {
     const struct dataset dataset = dataset_of(group, array);
+    watch_begin(file, array->count);
     const hid_t id = H5Dopen2(file, dataset.name, H5P_DEFAULT);
     const hid_t space = H5Dget_space(id);
     double hash;
@@ -60,6 +63,7 @@ static bool read_array(hid_t file, const char *group, const struct saved_array *
         h5_get_numbers(file, dataset.name, HASH, 1, &hash) == 1 && hash == hash_of(array, &dataset);
     h5_close(space);
     h5_close(id);
+    watch_end();
     return read;
 }
 
