@@ -86,6 +86,7 @@ def test_progress_in_a_log_is_a_few_plain_lines(petrel):
     assert "\033" not in stderr
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/pts/ptmx"), reason="no terminals, as in a bare chroot")
 def test_progress_on_a_terminal_shows_the_time_left(tmp_path):
     terminal, program_side = pty.openpty()
     shown = b""
