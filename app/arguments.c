@@ -1,6 +1,6 @@
 #include "app/arguments.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <ctype.h>
 #include <getopt.h>

@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_COMMAND_H
 #define PETREL_APP_COMMAND_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 struct arguments;
 

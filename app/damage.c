@@ -1,7 +1,7 @@
 #include "app/damage.h"
 
 #include "app/log.h"
-#include "core/maths.h"
+#include "core/base/maths.h"
 #include "io/hdf5/watch.h"
 #include "io/support/staged_file.h"
 

@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_DEVICE_H
 #define PETREL_APP_DEVICE_H
 
-#include "core/backend.h"
+#include "core/projection/backend.h"
 
 #define OPTION_DEVICE                                                                              \
     "device", "DEVICE", .help = "auto (default), cpu, cuda or cuda:N; only auto falls back"

@@ -1,6 +1,6 @@
 #include "app/log.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <limits.h>
 #include <omp.h>

@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_LOG_H
 #define PETREL_APP_LOG_H
 
-#include "core/observer.h"
+#include "core/base/observer.h"
 
 #include <jansson.h>
 

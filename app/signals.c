@@ -1,6 +1,6 @@
 #include "app/signals.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 #include "io/support/staged_file.h"
 
 #include <signal.h>

@@ -1,42 +1,18 @@
 add_library(petrel_core STATIC
-    backend.c
-    bundles.c
     compton.c
     em.c
     engine.c
-    error.c
     fates.c
-    field.c
-    filter.c
     frame_deal.c
     frame_results.c
     frame_run.c
     frame_state.c
-    frames.c
-    isotope.c
-    line_set.c
     loading.c
-    locator.c
-    memory.c
-    motion.c
-    observer.c
-    pose.c
     pilot.c
-    ray_store.c
-    rebin.c
     reconstruction.c
     rehearsal.c
     saved_outcome.c
-    scanner.c
-    screening.c
-    sensitivity.c
-    sensitivity_stage.c
-    setup.c
     subsets.c
-    symmetry.c
-    team.c
-    time_index.c
-    tof_check.c
     warnings.c
     analysis/cylinder.c
     analysis/derenzo.c
@@ -55,6 +31,10 @@ add_library(petrel_core STATIC
     analysis/study.c
     analysis/truth.c
     analysis/view.c
+    base/error.c
+    base/memory.c
+    base/observer.c
+    base/team.c
     corrections/angles.c
     corrections/attenuation.c
     corrections/background.c
@@ -67,14 +47,34 @@ add_library(petrel_core STATIC
     corrections/survey.c
     corrections/tail_fit.c
     corrections/tails.c
-    normalization/normalization.c
-    normalization/source_model.c
     cpu/backend.c
     cpu/batch.c
     cpu/dispatch.c
     cpu/lines.c
     cpu/projection.c
     cpu/voxels.c
+    events/frames.c
+    events/isotope.c
+    events/motion.c
+    events/ray_store.c
+    events/screening.c
+    events/time_index.c
+    events/tof_check.c
+    geometry/locator.c
+    geometry/pose.c
+    geometry/rebin.c
+    geometry/scanner.c
+    normalization/normalization.c
+    normalization/source_model.c
+    projection/backend.c
+    projection/field.c
+    projection/filter.c
+    projection/setup.c
+    sensitivity/bundles.c
+    sensitivity/line_set.c
+    sensitivity/sensitivity.c
+    sensitivity/sensitivity_stage.c
+    sensitivity/symmetry.c
     simulation/aperture.c
     simulation/coincidence.c
     simulation/detector.c

@@ -5,7 +5,7 @@
 #ifndef PETREL_CORE_CHECKPOINT_H
 #define PETREL_CORE_CHECKPOINT_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 enum saved_kind {
     /* A frame's work in hand. Each replaces its earlier state, and lasts until the frame is done.

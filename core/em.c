@@ -1,6 +1,6 @@
 #include "core/em.h"
 
-#include "core/rim.h"
+#include "core/sensitivity/rim.h"
 
 /* The voxel side at which a pair's weight is beta, chosen so that 0.3 suits clinical scans. */
 static const double BETA_SIDE_MM = 1.5;

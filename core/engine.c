@@ -1,7 +1,7 @@
 #include "core/engine.h"
 
-#include "core/clock.h"
-#include "core/memory.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
 #include "core/warnings.h"
 
 #include <omp.h>

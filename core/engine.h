@@ -4,9 +4,9 @@
 #ifndef PETREL_CORE_ENGINE_H
 #define PETREL_CORE_ENGINE_H
 
+#include "core/events/screening.h"
 #include "core/reconstruction.h"
-#include "core/screening.h"
-#include "core/sensitivity_stage.h"
+#include "core/sensitivity/sensitivity_stage.h"
 
 #include <pthread.h>
 

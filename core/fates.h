@@ -2,8 +2,8 @@
 #ifndef PETREL_CORE_FATES_H
 #define PETREL_CORE_FATES_H
 
+#include "core/events/screening.h"
 #include "core/reconstruction.h"
-#include "core/screening.h"
 
 /* A frame with fewer lines may be all strays or misses by chance. */
 enum { TELLING_LINES = 1000 };

@@ -1,10 +1,10 @@
 #include "core/frame_run.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
 #include "core/frame_results.h"
 #include "core/frame_state.h"
 #include "core/loading.h"
-#include "core/memory.h"
 #include "core/pilot.h"
 #include "core/warnings.h"
 

@@ -1,7 +1,7 @@
 #include "core/frame_state.h"
 
+#include "core/base/memory.h"
 #include "core/frame_results.h"
-#include "core/memory.h"
 #include "core/saved_outcome.h"
 
 #include <stdio.h>

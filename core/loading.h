@@ -4,7 +4,7 @@
 
 #include "core/corrections/background.h"
 #include "core/engine.h"
-#include "core/ray_store.h"
+#include "core/events/ray_store.h"
 
 /* `background` is NULL if there is none, and otherwise needs the engine to have started. The fates
  * are left in `screening`. */

@@ -1,6 +1,6 @@
 #include "core/pilot.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "core/checkpoint.h"
 #include "core/corrections/corrections.h"
 #include "core/em.h"
-#include "core/setup.h"
+#include "core/projection/setup.h"
 
 enum image_unit { UNIT_DECAYS, UNIT_BQ_ML };
 

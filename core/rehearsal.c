@@ -1,9 +1,9 @@
 #include "core/rehearsal.h"
 
+#include "core/base/memory.h"
 #include "core/fates.h"
 #include "core/frame_run.h"
 #include "core/loading.h"
-#include "core/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

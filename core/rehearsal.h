@@ -2,8 +2,8 @@
 #ifndef PETREL_CORE_REHEARSAL_H
 #define PETREL_CORE_REHEARSAL_H
 
+#include "core/events/tof_check.h"
 #include "core/reconstruction.h"
-#include "core/tof_check.h"
 
 struct rehearsal {
     struct reconstruction_result result; /* with the subsets and iterations to expect */

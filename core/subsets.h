@@ -3,9 +3,9 @@
 #ifndef PETREL_CORE_SUBSETS_H
 #define PETREL_CORE_SUBSETS_H
 
-#include "core/backend.h"
-#include "core/observer.h"
-#include "core/ray_store.h"
+#include "core/base/observer.h"
+#include "core/events/ray_store.h"
+#include "core/projection/backend.h"
 
 struct subsets {
     struct backend *backend;

@@ -2,9 +2,9 @@
 #ifndef PETREL_CORE_WARNINGS_H
 #define PETREL_CORE_WARNINGS_H
 
-#include "core/observer.h"
-#include "core/scanner.h"
-#include "core/setup.h"
+#include "core/base/observer.h"
+#include "core/geometry/scanner.h"
+#include "core/projection/setup.h"
 
 /* Lines between crystal centers lie half a pitch apart, and miss voxels much finer than that. */
 void warn_of_undersampling(const struct scanner *scanner, const struct grid *grid,

@@ -5,7 +5,7 @@
 #include "cuda/runtime.cuh"
 
 extern "C" {
-#include "core/backend.h"
+#include "core/projection/backend.h"
 #include "cuda/bricks.h"
 }
 

@@ -6,7 +6,7 @@
 #ifndef PETREL_CUDA_BRICKS_H
 #define PETREL_CUDA_BRICKS_H
 
-#include "core/ray.h"
+#include "core/projection/ray.h"
 
 enum {
     OCTET = 8,

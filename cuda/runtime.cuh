@@ -5,9 +5,9 @@
 #include <cmath>
 
 extern "C" {
-#include "core/error.h"
-#include "core/maths.h"
-#include "core/memory.h"
+#include "core/base/error.h"
+#include "core/base/maths.h"
+#include "core/base/memory.h"
 }
 
 #include <cuda_runtime.h>

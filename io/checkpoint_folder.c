@@ -1,7 +1,7 @@
 #include "io/checkpoint_folder.h"
 
-#include "core/clock.h"
-#include "core/memory.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
 #include "io/saved_arrays.h"
 
 #include <dirent.h>

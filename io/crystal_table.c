@@ -1,6 +1,6 @@
 #include "io/crystal_table.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/hdf5/table.h"
 
 #include <inttypes.h>

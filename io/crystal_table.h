@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_CRYSTAL_TABLE_H
 #define PETREL_IO_CRYSTAL_TABLE_H
 
-#include "core/scanner.h"
+#include "core/geometry/scanner.h"
 #include "io/hdf5/h5_output.h"
 
 /* Fills the scanner's `crystals` and `crystal_count`, with the values unchecked. */

@@ -1,6 +1,6 @@
 #include "io/events_file.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/hdf5/table.h"
 #include "io/hdf5/watch.h"
 

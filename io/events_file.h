@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_EVENTS_FILE_H
 #define PETREL_IO_EVENTS_FILE_H
 
-#include "core/event_source.h"
+#include "core/events/event_source.h"
 #include "io/events_layout.h"
 
 /* `path` must outlive the source. `layout` may be NULL. Close the source either way. */

@@ -1,7 +1,7 @@
 #include "io/events_writer.h"
 
-#include "core/maths.h"
-#include "core/memory.h"
+#include "core/base/maths.h"
+#include "core/base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

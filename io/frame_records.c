@@ -1,6 +1,6 @@
 #include "io/frame_records.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/hdf5/table.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "io/image.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>

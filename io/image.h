@@ -2,8 +2,8 @@
 #ifndef PETREL_IO_IMAGE_H
 #define PETREL_IO_IMAGE_H
 
-#include "core/error.h"
-#include "core/grid.h"
+#include "core/base/error.h"
+#include "core/geometry/grid.h"
 
 enum { IMAGE_MAX_FRAMES = 10000, IMAGE_UNITS_SIZE = 64 };
 

@@ -1,6 +1,6 @@
 #include "io/normalization_file.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/hdf5/watch.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_POSE_FILE_H
 #define PETREL_IO_POSE_FILE_H
 
-#include "core/motion.h"
+#include "core/events/motion.h"
 
 /* The poses are to free(), whether it fails or not. */
 bool pose_file_read(const char *path, struct motion *motion, struct error *error);

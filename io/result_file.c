@@ -1,6 +1,6 @@
 #include "io/result_file.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

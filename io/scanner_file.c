@@ -1,7 +1,7 @@
 /* Loading a scanner. */
 #include "io/scanner_file.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/crystal_table.h"
 #include "io/settings/presets.h"
 #include "io/settings/scanner_keys.h"

@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_SCANNER_FILE_H
 #define PETREL_IO_SCANNER_FILE_H
 
-#include "core/scanner.h"
+#include "core/geometry/scanner.h"
 #include "io/hdf5/h5_output.h"
 #include "io/settings/document.h"
 

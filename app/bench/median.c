@@ -1,6 +1,6 @@
 #include "app/bench/median.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 
 bool bench_median_ms(bool (*work)(void *context, struct error *error), void *context, int repeats,
                      double *milliseconds, struct error *error)

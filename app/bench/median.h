@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_BENCH_MEDIAN_H
 #define PETREL_APP_BENCH_MEDIAN_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 enum { BENCH_MOST_REPEATS = 9 };
 

@@ -1,6 +1,6 @@
 #include "app/bench/order.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

@@ -2,9 +2,9 @@
 
 #include "app/bench/median.h"
 #include "app/bench/order.h"
-#include "core/clock.h"
-#include "core/memory.h"
-#include "core/raw_memory.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
+#include "core/base/raw_memory.h"
 #include "cuda/backend.h"
 
 #include <dlfcn.h>

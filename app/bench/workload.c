@@ -1,6 +1,6 @@
 #include "app/bench/workload.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "core/simulation/random.h"
 #include "core/simulation/simulation.h"
 #include "io/scanner_file.h"

@@ -2,8 +2,8 @@
 #ifndef PETREL_APP_BENCH_WORKLOAD_H
 #define PETREL_APP_BENCH_WORKLOAD_H
 
-#include "core/grid.h"
-#include "core/observer.h"
+#include "core/base/observer.h"
+#include "core/geometry/grid.h"
 
 struct workload {
     const char *name;

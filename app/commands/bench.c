@@ -3,7 +3,7 @@
 #include "app/bench/peer.h"
 #include "app/bench/product.h"
 #include "app/log.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "cuda/backend.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* petrel normalize: crystal efficiencies from a scan of a known source. */
 #include "app/arguments.h"
 #include "app/log.h"
-#include "core/bounds.h"
+#include "core/geometry/bounds.h"
 #include "core/simulation/truth_image.h"
 #include "io/events_file.h"
 #include "io/normalization_file.h"

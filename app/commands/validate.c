@@ -2,7 +2,7 @@
 #include "app/image_options.h"
 #include "core/analysis/study.h"
 #include "core/analysis/truth.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/phantom_file.h"
 #include "io/report/findings_json.h"
 #include "io/report/findings_text.h"

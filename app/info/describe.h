@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_INFO_DESCRIBE_H
 #define PETREL_APP_INFO_DESCRIBE_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 /* These read the whole file, and so find any damage that can be found. */
 bool describe_events(const char *path, struct error *error);

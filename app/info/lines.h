@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_INFO_LINES_H
 #define PETREL_APP_INFO_LINES_H
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #define LABEL "%-13s"
 

@@ -1,6 +1,6 @@
 #include "app/ranks/transport.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <mpi.h>
 #ifdef OPEN_MPI

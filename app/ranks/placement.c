@@ -1,6 +1,6 @@
 #include "app/ranks/placement.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "cuda/backend.h"
 
 #include <limits.h>

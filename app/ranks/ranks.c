@@ -4,7 +4,7 @@
 
 #include "app/ranks/transport.h"
 #include "app/signals.h"
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <stdlib.h>
 #include <string.h>

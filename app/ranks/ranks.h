@@ -3,7 +3,7 @@
 #ifndef PETREL_APP_RANKS_RANKS_H
 #define PETREL_APP_RANKS_RANKS_H
 
-#include "core/team.h"
+#include "core/base/team.h"
 
 /* Fails under a launcher that does not belong to this build's MPI. */
 bool ranks_start(struct error *error);

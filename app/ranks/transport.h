@@ -2,7 +2,7 @@
 #ifndef PETREL_APP_RANKS_TRANSPORT_H
 #define PETREL_APP_RANKS_TRANSPORT_H
 
-#include "core/team.h"
+#include "core/base/team.h"
 
 struct transport {
     int rank, size;

@@ -5,8 +5,8 @@
 #include "app/recon/inputs.h"
 #include "app/recon/resumption.h"
 #include "app/recon/summary.h"
-#include "core/clock.h"
-#include "core/memory.h"
+#include "core/base/clock.h"
+#include "core/base/memory.h"
 #include "io/result_file.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "app/recon/scans.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/formats/text_lines.h"
 
 #include <ctype.h>

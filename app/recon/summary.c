@@ -1,7 +1,7 @@
 #include "app/recon/summary.h"
 
 #include "app/log.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/result_file.h"
 #include "io/support/words.h"
 

@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_ANALYSIS_PLACEMENT_H
 #define PETREL_CORE_ANALYSIS_PLACEMENT_H
 
-#include "core/pose.h"
+#include "core/geometry/pose.h"
 
 /* Applied in this order. */
 struct placement {

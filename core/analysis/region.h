@@ -3,8 +3,8 @@
 #ifndef PETREL_CORE_ANALYSIS_REGION_H
 #define PETREL_CORE_ANALYSIS_REGION_H
 
-#include "core/error.h"
-#include "core/grid.h"
+#include "core/base/error.h"
+#include "core/geometry/grid.h"
 
 struct region {
     double center_mm[3];

@@ -2,8 +2,8 @@
 #ifndef PETREL_CORE_ANALYSIS_RESAMPLE_H
 #define PETREL_CORE_ANALYSIS_RESAMPLE_H
 
-#include "core/error.h"
-#include "core/grid.h"
+#include "core/base/error.h"
+#include "core/geometry/grid.h"
 
 /* Allocates `result->values` on `result->grid`. Each is the mean of `source` in a box of
  * `window_mm` about the voxel's center, over the part that `source` covers; 0 if there is none.

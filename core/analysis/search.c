@@ -2,7 +2,7 @@
 
 #include "core/analysis/correlation.h"
 #include "core/analysis/resample.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

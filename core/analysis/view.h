@@ -2,8 +2,8 @@
 #ifndef PETREL_CORE_ANALYSIS_VIEW_H
 #define PETREL_CORE_ANALYSIS_VIEW_H
 
-#include "core/error.h"
-#include "core/grid.h"
+#include "core/base/error.h"
+#include "core/geometry/grid.h"
 
 struct view {
     int axis;           /* the one that is looked along */

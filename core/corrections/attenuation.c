@@ -1,8 +1,8 @@
 #include "core/corrections/attenuation.h"
 
-#include "core/bounds.h"
-#include "core/memory.h"
-#include "core/rebin.h"
+#include "core/base/memory.h"
+#include "core/geometry/bounds.h"
+#include "core/geometry/rebin.h"
 
 static const double WATER_PER_MM = 0.0096;
 static const double MOST_VOXELS = 1 << 23;

@@ -3,8 +3,8 @@
 #define PETREL_CORE_CORRECTIONS_ATTENUATION_H
 
 #include "core/corrections/cells.h"
-#include "core/grid.h"
-#include "core/motion.h"
+#include "core/events/motion.h"
+#include "core/geometry/grid.h"
 
 struct attenuation_maps {
     const struct volume *volumes; /* in 1/cm; they add up where they overlap */

@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_CORRECTIONS_CELLS_H
 #define PETREL_CORE_CORRECTIONS_CELLS_H
 
-#include "core/scanner.h"
+#include "core/geometry/scanner.h"
 
 /* The patches of one head or of the cylinder, numbered across first. */
 struct patchwork {

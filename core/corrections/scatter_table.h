@@ -2,10 +2,10 @@
 #ifndef PETREL_CORE_CORRECTIONS_SCATTER_TABLE_H
 #define PETREL_CORE_CORRECTIONS_SCATTER_TABLE_H
 
-#include "core/backend.h"
 #include "core/corrections/nodes.h"
 #include "core/corrections/scatterer.h"
-#include "core/pose.h"
+#include "core/geometry/pose.h"
+#include "core/projection/backend.h"
 
 struct scatter_table {
     const struct nodes *nodes;

@@ -1,9 +1,9 @@
 #include "core/corrections/scatterer.h"
 
+#include "core/base/memory.h"
 #include "core/corrections/angles.h"
 #include "core/corrections/attenuation.h"
-#include "core/memory.h"
-#include "core/rebin.h"
+#include "core/geometry/rebin.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -11,8 +11,8 @@
 #ifndef PETREL_CORE_CORRECTIONS_SINGLE_SCATTER_H
 #define PETREL_CORE_CORRECTIONS_SINGLE_SCATTER_H
 
-#include "core/field.h"
-#include "core/scanner.h"
+#include "core/geometry/scanner.h"
+#include "core/projection/field.h"
 
 enum {
     LEG_BINS = 16, /* of the distance from the point */

@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_CORRECTIONS_SURVEY_H
 #define PETREL_CORE_CORRECTIONS_SURVEY_H
 
-#include "core/screening.h"
+#include "core/events/screening.h"
 
 struct survey {
     int64_t *fans;           /* [station][cell]: delayed events on core pairs */

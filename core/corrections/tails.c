@@ -1,9 +1,9 @@
 #include "core/corrections/tails.h"
 
-#include "core/bounds.h"
+#include "core/base/memory.h"
 #include "core/corrections/attenuation.h"
-#include "core/memory.h"
-#include "core/rebin.h"
+#include "core/geometry/bounds.h"
+#include "core/geometry/rebin.h"
 
 #include <stdlib.h>
 

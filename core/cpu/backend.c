@@ -1,10 +1,10 @@
 #include "core/cpu/backend.h"
 
+#include "core/base/memory.h"
 #include "core/cpu/projection.h"
 #include "core/cpu/voxels.h"
-#include "core/line_set.h"
-#include "core/memory.h"
-#include "core/setup.h"
+#include "core/projection/setup.h"
+#include "core/sensitivity/line_set.h"
 
 #include <stdio.h>
 #include <stdlib.h>

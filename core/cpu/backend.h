@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_CPU_BACKEND_H
 #define PETREL_CORE_CPU_BACKEND_H
 
-#include "core/backend.h"
+#include "core/projection/backend.h"
 
 struct backend *cpu_backend_open(const struct backend_setup *setup, struct error *error);
 

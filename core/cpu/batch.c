@@ -1,6 +1,6 @@
 #include "core/cpu/batch.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_CPU_BATCH_H
 #define PETREL_CORE_CPU_BATCH_H
 
-#include "core/backend.h"
+#include "core/projection/backend.h"
 
 enum { CHUNK_RAYS = 256 };
 

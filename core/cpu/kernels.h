@@ -2,9 +2,9 @@
 #ifndef PETREL_CORE_CPU_KERNELS_H
 #define PETREL_CORE_CPU_KERNELS_H
 
-#include "core/backend.h"
 #include "core/corrections/single_scatter.h"
 #include "core/cpu/lines.h"
+#include "core/projection/backend.h"
 
 /* Back projection works on slabs of this many planes. A ray's weights stay within their plane, so
  * a thread needs a private copy of one slab only, never of the image. */

@@ -2,8 +2,8 @@
 #ifndef PETREL_CORE_CPU_LINES_H
 #define PETREL_CORE_CPU_LINES_H
 
-#include "core/event_line.h"
-#include "core/field.h"
+#include "core/events/event_line.h"
+#include "core/projection/field.h"
 
 /* Lines by columns, on their way to becoming rays. */
 enum { LINE_BLOCK = 256 };

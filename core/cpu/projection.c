@@ -1,6 +1,6 @@
 #include "core/cpu/projection.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef PETREL_CORE_CPU_VECTOR_H
 #define PETREL_CORE_CPU_VECTOR_H
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "core/normalization/normalization.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
+#include "core/events/screening.h"
 #include "core/normalization/source_model.h"
-#include "core/screening.h"
 
 #include <stdlib.h>
 

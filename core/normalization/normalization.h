@@ -5,9 +5,9 @@
 #ifndef PETREL_CORE_NORMALIZATION_NORMALIZATION_H
 #define PETREL_CORE_NORMALIZATION_NORMALIZATION_H
 
-#include "core/frames.h"
-#include "core/grid.h"
-#include "core/scanner.h"
+#include "core/events/frames.h"
+#include "core/geometry/grid.h"
+#include "core/geometry/scanner.h"
 
 struct normalization_request {
     const struct event_source *events;

@@ -1,9 +1,9 @@
 #include "core/normalization/source_model.h"
 
 #include "core/cpu/backend.h"
-#include "core/crystal_pair.h"
-#include "core/rebin.h"
-#include "core/setup.h"
+#include "core/geometry/crystal_pair.h"
+#include "core/geometry/rebin.h"
+#include "core/projection/setup.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "core/simulation/emitter.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "core/simulation/shape_index.h"
 
 #include <stdlib.h>

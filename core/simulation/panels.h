@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_SIMULATION_PANELS_H
 #define PETREL_CORE_SIMULATION_PANELS_H
 
-#include "core/scanner.h"
+#include "core/geometry/scanner.h"
 #include "core/simulation/shape.h"
 
 struct panel {

@@ -7,8 +7,8 @@
 #ifndef PETREL_CORE_SIMULATION_PHANTOM_H
 #define PETREL_CORE_SIMULATION_PHANTOM_H
 
-#include "core/error.h"
-#include "core/grid.h"
+#include "core/base/error.h"
+#include "core/geometry/grid.h"
 #include "core/simulation/shape.h"
 
 enum {

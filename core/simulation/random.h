@@ -3,7 +3,7 @@
 #ifndef PETREL_CORE_SIMULATION_RANDOM_H
 #define PETREL_CORE_SIMULATION_RANDOM_H
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 enum random_purpose { RANDOM_EVENT, RANDOM_TIME, RANDOM_PILOT, RANDOM_PROBE, RANDOM_EFFICIENCY };
 

@@ -1,6 +1,6 @@
 #include "core/simulation/ring_geometry.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 /* Finer slices make the first guess of a side right more often. */
 enum { SLICES = 8192 };

@@ -2,8 +2,8 @@
 #ifndef PETREL_CORE_SIMULATION_RING_GEOMETRY_H
 #define PETREL_CORE_SIMULATION_RING_GEOMETRY_H
 
-#include "core/bounds.h"
-#include "core/scanner.h"
+#include "core/geometry/bounds.h"
+#include "core/geometry/scanner.h"
 
 struct hit {
     double distance_mm;

@@ -2,8 +2,8 @@
 #ifndef PETREL_CORE_SIMULATION_SHAPE_H
 #define PETREL_CORE_SIMULATION_SHAPE_H
 
-#include "core/bounds.h"
-#include "core/pose.h"
+#include "core/geometry/bounds.h"
+#include "core/geometry/pose.h"
 
 /* Unequal sizes make a sphere an ellipsoid, and a cylinder elliptic. */
 enum shape_type { SHAPE_SPHERE, SHAPE_CYLINDER, SHAPE_BOX };

@@ -2,7 +2,7 @@
  * candidates for a point are the bits that its three slabs share. */
 #include "core/simulation/shape_index.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 enum { SLABS = 128, WORD_BITS = 64 };
 

@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_SIMULATION_SHAPE_INDEX_H
 #define PETREL_CORE_SIMULATION_SHAPE_INDEX_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/simulation/shape.h"
 
 /* An index to free(). The shapes must outlive it and stay where they are. */

@@ -1,6 +1,6 @@
 #include "core/simulation/simulation.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "core/simulation/coincidence.h"
 #include "core/simulation/schedule.h"
 

@@ -3,8 +3,8 @@
 #ifndef PETREL_CORE_SIMULATION_SIMULATION_H
 #define PETREL_CORE_SIMULATION_SIMULATION_H
 
-#include "core/observer.h"
-#include "core/scanner.h"
+#include "core/base/observer.h"
+#include "core/geometry/scanner.h"
 #include "core/simulation/event_record.h"
 #include "core/simulation/phantom.h"
 #include "core/simulation/settings.h"

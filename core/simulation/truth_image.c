@@ -1,6 +1,6 @@
 #include "core/simulation/truth_image.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 enum { MOST_VOXELS = 1 << 22, MOST_VOXELS_ACROSS = 512, MARGIN_VOXELS = 2 };
 

@@ -1,6 +1,6 @@
 /* phantom_voxelize. Shapes are cut into thin bars along x, whose ends are exact. An image's voxels
  * are shared out by overlap. Either way a detail far smaller than a voxel keeps its activity. */
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "core/simulation/phantom.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "io/formats/crystal_events.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "io/formats/crystal_map.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/formats/text_table.h"
 
 #include <stdlib.h>

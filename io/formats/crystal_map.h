@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_FORMATS_CRYSTAL_MAP_H
 #define PETREL_IO_FORMATS_CRYSTAL_MAP_H
 
-#include "core/scanner.h"
+#include "core/geometry/scanner.h"
 
 enum map_index { MAP_PLACE, MAP_RING, MAP_LAYER, MAP_INDEX_COUNT };
 

@@ -3,7 +3,7 @@
 #ifndef PETREL_IO_FORMATS_FORMAT_H
 #define PETREL_IO_FORMATS_FORMAT_H
 
-#include "core/observer.h"
+#include "core/base/observer.h"
 #include "io/events_writer.h"
 #include "io/scanner_file.h"
 

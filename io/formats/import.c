@@ -1,6 +1,6 @@
 #include "io/formats/import.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <stdlib.h>
 

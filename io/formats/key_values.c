@@ -1,6 +1,6 @@
 #include "io/formats/key_values.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/formats/text_cells.h"
 #include "io/formats/text_lines.h"
 

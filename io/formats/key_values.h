@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_FORMATS_KEY_VALUES_H
 #define PETREL_IO_FORMATS_KEY_VALUES_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 enum { KEY_VALUES_MAX_LINES = 10000 };
 

@@ -1,6 +1,6 @@
 #include "io/formats/record_file.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <errno.h>
 #include <inttypes.h>

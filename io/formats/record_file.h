@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_FORMATS_RECORD_FILE_H
 #define PETREL_IO_FORMATS_RECORD_FILE_H
 
-#include "core/observer.h"
+#include "core/base/observer.h"
 
 #include <endian.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "io/formats/text_header.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 #include "io/support/units.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_FORMATS_TEXT_HEADER_H
 #define PETREL_IO_FORMATS_TEXT_HEADER_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "io/formats/text_cells.h"
 #include "io/support/words.h"
 

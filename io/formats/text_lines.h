@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_FORMATS_TEXT_LINES_H
 #define PETREL_IO_FORMATS_TEXT_LINES_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 #include "io/formats/text_start.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <stdio.h>
 #include <string.h>

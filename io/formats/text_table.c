@@ -1,6 +1,6 @@
 #include "io/formats/text_table.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/formats/text_lines.h"
 #include "io/formats/text_start.h"
 

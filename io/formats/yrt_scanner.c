@@ -1,6 +1,6 @@
 #include "io/formats/yrt_scanner.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/formats/crystal_events.h"
 
 #include <jansson.h>

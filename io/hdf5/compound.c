@@ -1,6 +1,6 @@
 #include "io/hdf5/compound.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 #include "io/hdf5/numbers.h"
 
 /* Whether the member's bytes in memory are those in the file, in a form that we can convert. */

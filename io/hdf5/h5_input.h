@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_HDF5_H5_INPUT_H
 #define PETREL_IO_HDF5_H5_INPUT_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <hdf5.h>
 

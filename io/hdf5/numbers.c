@@ -1,6 +1,6 @@
 #include "io/hdf5/numbers.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <string.h>
 

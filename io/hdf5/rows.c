@@ -1,7 +1,7 @@
 #include "io/hdf5/rows.h"
 
-#include "core/maths.h"
-#include "core/memory.h"
+#include "core/base/maths.h"
+#include "core/base/memory.h"
 #include "io/hdf5/inflate.h"
 #include "io/hdf5/watch.h"
 

@@ -1,7 +1,7 @@
 #include "io/hdf5/table.h"
 
-#include "core/maths.h"
-#include "core/memory.h"
+#include "core/base/maths.h"
+#include "core/base/memory.h"
 #include "io/hdf5/compound.h"
 #include "io/hdf5/members.h"
 #include "io/hdf5/numbers.h"

@@ -1,6 +1,6 @@
 #include "io/hdf5/watch.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <limits.h>
 #include <stdbool.h>

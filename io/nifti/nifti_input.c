@@ -2,7 +2,7 @@
  * turns NaN into 0, ignores gzip's checksum, and prints its complaints. */
 #include "io/nifti/nifti_input.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/hdf5/numbers.h"
 #include "io/nifti/orientation.h"
 #include "io/nifti/sidecar.h"

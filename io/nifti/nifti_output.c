@@ -1,6 +1,6 @@
 #include "io/nifti/nifti_output.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/nifti/orientation.h"
 #include "io/nifti/sidecar.h"
 

@@ -1,6 +1,6 @@
 #include "io/nifti/sidecar.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <errno.h>
 #include <jansson.h>

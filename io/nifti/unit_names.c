@@ -1,6 +1,6 @@
 #include "io/nifti/unit_names.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,6 +1,6 @@
 #include "io/report/canvas.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <png.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef PETREL_IO_REPORT_CANVAS_H
 #define PETREL_IO_REPORT_CANVAS_H
 
-#include "core/error.h"
-#include "core/grid.h"
+#include "core/base/error.h"
+#include "core/geometry/grid.h"
 #include "io/report/color_map.h"
 
 struct canvas {

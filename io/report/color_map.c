@@ -1,6 +1,6 @@
 #include "io/report/color_map.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 static uint8_t encode_srgb(double linear)
 {

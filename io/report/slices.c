@@ -1,7 +1,7 @@
 /* SVG coordinates here are the image's own, in mm, with the upward axis negated. */
 #include "io/report/slices.h"
 
-#include "core/bounds.h"
+#include "core/geometry/bounds.h"
 #include "io/report/canvas.h"
 #include "io/report/html.h"
 #include "io/report/ticks.h"

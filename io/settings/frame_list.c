@@ -1,7 +1,7 @@
 #include "io/settings/frame_list.h"
 
-#include "core/frames.h"
-#include "core/memory.h"
+#include "core/base/memory.h"
+#include "core/events/frames.h"
 
 #include <stdlib.h>
 #include <string.h>

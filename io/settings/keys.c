@@ -1,7 +1,7 @@
 /* Key tables, from settings to structs. */
 #include "io/settings/keys.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 #include "io/support/words.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Key tables, from structs to text. */
 #include "io/settings/keys.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

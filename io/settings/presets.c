@@ -1,6 +1,6 @@
 #include "io/settings/presets.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 #include "io/support/words.h"
 
 #include <dirent.h>

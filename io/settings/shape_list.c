@@ -1,6 +1,6 @@
 #include "io/settings/shape_list.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 #include "io/settings/keys.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "io/settings/syntax.h"
 
-#include "core/maths.h"
-#include "core/memory.h"
+#include "core/base/maths.h"
+#include "core/base/memory.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_SETTINGS_SYNTAX_H
 #define PETREL_IO_SETTINGS_SYNTAX_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <libconfig.h>
 

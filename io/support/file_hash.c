@@ -1,7 +1,7 @@
 #include "io/support/file_hash.h"
 
-#include "core/maths.h"
-#include "core/memory.h"
+#include "core/base/maths.h"
+#include "core/base/memory.h"
 
 #include <endian.h>
 #include <errno.h>

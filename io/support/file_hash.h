@@ -3,7 +3,7 @@
 #ifndef PETREL_IO_SUPPORT_FILE_HASH_H
 #define PETREL_IO_SUPPORT_FILE_HASH_H
 
-#include "core/team.h"
+#include "core/base/team.h"
 
 bool file_hash(const char *path, const struct team *team, uint64_t *hash, struct error *error);
 

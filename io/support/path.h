@@ -2,7 +2,7 @@
 #ifndef PETREL_IO_SUPPORT_PATH_H
 #define PETREL_IO_SUPPORT_PATH_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <limits.h>
 

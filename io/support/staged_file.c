@@ -1,6 +1,6 @@
 #include "io/support/staged_file.h"
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>

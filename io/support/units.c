@@ -1,6 +1,6 @@
 #include "io/support/units.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 #include "io/support/words.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "io/support/words.h"
 
-#include "core/maths.h"
+#include "core/base/maths.h"
 
 #include <ctype.h>
 #include <stdio.h>

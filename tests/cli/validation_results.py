@@ -227,7 +227,7 @@ def scanners(petrel):
 
 
 def nema(petrel):
-    scan = simulate(petrel, "ge-discovery-mi", "nema-iq", events=8e6, **UNEVEN)
+    scan = simulate(petrel, "ge-discovery-mi", "nema-iq", events=4e7, **UNEVEN)
     trues = keep_rows(scan, petrel.folder / "trues.h5", scan["kind"] == TRUE)
     osem = (4, 34), "image.post_filter_fwhm_mm=4.5"
     cases = {

@@ -6,7 +6,8 @@ list(FILTER parsers EXCLUDE REGEX "/(import|nifti_output|presets|scanner_text|sh
 list(APPEND parsers events_layout.c hdf5/h5_input.c hdf5/numbers.c hdf5/watch.c image.c pose_file.c
     scanner_file.c)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/io/)
-set(needed error.c isotope.c locator.c memory.c observer.c pose.c scanner.c)
+set(needed base/error.c base/memory.c base/observer.c events/isotope.c geometry/locator.c
+    geometry/pose.c geometry/scanner.c)
 list(TRANSFORM needed PREPEND ${PROJECT_SOURCE_DIR}/core/)
 
 find_package(HDF5 REQUIRED COMPONENTS C)

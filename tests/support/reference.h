@@ -3,7 +3,7 @@
 #ifndef PETREL_TESTS_SUPPORT_REFERENCE_H
 #define PETREL_TESTS_SUPPORT_REFERENCE_H
 
-#include "core/grid.h"
+#include "core/geometry/grid.h"
 
 struct reference_model {
     struct grid grid;

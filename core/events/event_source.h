@@ -1,0 +1,62 @@
+/* Where events come from. A source hands out any range of its rows, as often as it is asked. */
+#ifndef PETREL_CORE_EVENTS_EVENT_SOURCE_H
+#define PETREL_CORE_EVENTS_EVENT_SOURCE_H
+
+#include "core/base/error.h"
+
+#include <stdint.h>
+
+/* Groups of columns, to be joined with |. */
+enum column_group {
+    COLUMNS_LINE = 1, /* points or crystals, tof and delayed */
+    COLUMNS_TIME = 2,
+    COLUMNS_RANDOMS = 4,
+    COLUMNS_SCATTER = 8,
+};
+
+/* Unchecked values. A column that the source lacks, or that was not asked for, is NULL. */
+struct event_columns {
+    const float *point_mm[2][3]; /* [end][axis]; or, in their place: */
+    const double *crystal[2];    /* wide, so that -1, 2.5 and NaN can be refused */
+    const float *tof_ps;
+    const float *delayed;
+    const double *time_s;       /* on the source's clock */
+    const float *randoms_per_s; /* on the event's pair, over the whole coincidence window */
+    const float *scatter_per_s; /* on the event's pair; with a tof column, per mm of the line */
+};
+
+struct event_source {
+    const char *name; /* for messages */
+    uint64_t row_count;
+    unsigned groups; /* those that it has */
+    bool has_crystals;
+    bool has_tof;
+    bool has_delayed;
+    double start_s;    /* of the scan, on the source's clock */
+    double duration_s; /* 0 if it is not stated */
+    /* The columns stay valid until the next call. Called from one thread only. */
+    bool (*read)(void *context, uint64_t first_row, size_t count, unsigned groups,
+                 struct event_columns *columns, struct error *error);
+    void *context;
+};
+
+/* What became of a row. */
+enum event_fate {
+    FATE_PROJECTED,
+    FATE_DELAYED,
+    FATE_MISSES_IMAGE,
+    FATE_NOT_FINITE,
+    FATE_NO_LENGTH,
+    FATE_UNDETECTABLE,
+    FATE_OFF_SCANNER,
+    FATE_OUTSIDE_FRAMES,
+    FATE_COUNT,
+};
+
+/* The rows that count as prompts, whether or not they cross the image. */
+static inline uint64_t fates_prompts(const uint64_t fates[FATE_COUNT])
+{
+    return fates[FATE_PROJECTED] + fates[FATE_MISSES_IMAGE];
+}
+
+#endif

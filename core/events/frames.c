@@ -1,0 +1,212 @@
+#include "core/events/frames.h"
+
+#include "core/base/memory.h"
+#include "core/events/time_index.h"
+
+#include <stdlib.h>
+
+/* A pause of this many mean gaps between events is no chance. */
+static const double TELLING_GAPS = 30;
+static const double MOST_DECAY_FACTOR = 1e15;
+/* Reading the file this many times over, and this many rows in all, is worth a note. */
+static const double NOTABLE_READINGS = 8;
+static const double NOTABLE_ROWS = 1e8;
+
+static bool uses_all_rows(const struct timeline_request *request)
+{
+    return request->end_row - request->first_row == request->events->row_count;
+}
+
+/* When the scanner ran, and by how much that may be off. */
+struct scan_time {
+    double start_s, end_s, doubt_s;
+};
+
+static bool find_scan_time(const struct time_index *index, struct scan_time *scan,
+                           const struct observer *observer, struct error *error)
+{
+    const struct timeline_request *request = index->request;
+    const struct event_source *events = request->events;
+    double tick_s;
+    const struct time_range all = time_index_range(index, &tick_s);
+    if (all.first_s > all.last_s)
+        return FAIL(error, ERROR_BAD_DATA, "%s: no row has a finite time", events->name);
+
+    const bool stated = events->duration_s > 0 && uses_all_rows(request);
+    const double latest_s = 1.001 * events->duration_s;
+    if (stated && time_index_nearly_all_by(index, latest_s)) {
+        *scan = (struct scan_time){.end_s = rounded_time_s(events->duration_s)};
+        if (all.last_s > latest_s)
+            observer_remark(observer, REMARK_WARNING,
+                            "a few times go up to %.9g s, but the scan is taken to last its "
+                            "duration_s of %.9g s",
+                            all.last_s, events->duration_s);
+        return true;
+    }
+
+    const double span_s = all.last_s - all.first_s;
+    const double gap_s = span_s / (double)(request->end_row - request->first_row);
+    const bool starts_late = all.first_s > fmax(TELLING_GAPS * gap_s, 0.01 * all.last_s);
+    /* A coarse clock shows its last value for a whole tick. */
+    *scan = (struct scan_time){starts_late ? all.first_s : MIN(all.first_s, 0),
+                               all.last_s + fmax(gap_s, tick_s), TELLING_GAPS * gap_s};
+    if (stated || (starts_late && uses_all_rows(request)))
+        observer_remark(
+            observer, REMARK_WARNING,
+            "the times run from %.9g to %.9g s%s, and the scan is taken to last that "
+            "long; if its clock does not start at 0, give /events the attribute start_s",
+            all.first_s, all.last_s, stated ? ", beyond duration_s" : "");
+    else if (span_s > 0 && time_index_nearly_all_by(index, all.first_s + 0.1 * span_s))
+        observer_remark(observer, REMARK_WARNING,
+                        "the scan is taken to last until %.9g s, long after nearly all its events; "
+                        "if that time is a stray, give /events the attribute duration_s",
+                        all.last_s);
+    return true;
+}
+
+static void cover_frame(struct frame *frame, const struct scan_time *scan)
+{
+    const double *asked_s = frame->asked_s;
+    const double slack_s = fmin(scan->doubt_s, 0.01 * (asked_s[1] - asked_s[0]));
+    frame->covered_s[0] = asked_s[0] < scan->start_s - slack_s ? scan->start_s : asked_s[0];
+    frame->covered_s[1] = asked_s[1] > scan->end_s + slack_s ? scan->end_s : asked_s[1];
+    frame->covered_s[1] = MAX(frame->covered_s[0], frame->covered_s[1]);
+}
+
+static void warn_of_short_frames(const struct timeline *timeline, const struct observer *observer)
+{
+    for (int i = 0; i < timeline->count; i++) {
+        const struct frame *frame = &timeline->frames[i];
+        const double asked_s = frame->asked_s[1] - frame->asked_s[0];
+        if (frame_duration_s(frame) > 0 && frame_duration_s(frame) < 0.999 * asked_s)
+            observer_remark(observer, REMARK_WARNING,
+                            "frame %d outlasts the scan: only %.6g s of its %.6g s are covered, "
+                            "and it is scaled by those",
+                            i, frame_duration_s(frame), asked_s);
+    }
+}
+
+static void note_rereading(const struct timeline *timeline, const struct timeline_request *request,
+                           const struct observer *observer)
+{
+    double rows = 0;
+    for (int i = 0; i < timeline->count; i++)
+        rows += (double)(timeline->frames[i].end_row - timeline->frames[i].first_row);
+    const double readings = rows / (double)(request->end_row - request->first_row);
+    if (readings > NOTABLE_READINGS && rows > NOTABLE_ROWS)
+        observer_remark(observer, REMARK_NOTE,
+                        "%s is read %.0f times over, because the frames overlap or its rows are "
+                        "not in the order of time",
+                        request->events->name, readings);
+}
+
+static bool time_frames(struct timeline *timeline, const struct timeline_request *request,
+                        const struct observer *observer, struct error *error)
+{
+    struct time_index index;
+    struct scan_time scan;
+    const bool found = time_index_create(&index, request, timeline->count, error) &&
+                       time_index_read(&index, timeline, observer, error) &&
+                       find_scan_time(&index, &scan, observer, error);
+    for (struct frame *frame = timeline->frames;
+         found && frame < timeline->frames + timeline->count; frame++) {
+        if (timeline->cut) {
+            time_index_find_rows(frame, &index);
+        } else {
+            frame->asked_s[0] = scan.start_s;
+            frame->asked_s[1] = scan.end_s;
+        }
+        cover_frame(frame, &scan);
+    }
+    if (found) {
+        timeline->scan_s[0] = scan.start_s;
+        timeline->scan_s[1] = scan.end_s;
+    }
+    if (found && timeline->cut) {
+        timeline->fates[FATE_NOT_FINITE] = index.not_finite;
+        timeline->fates[FATE_OUTSIDE_FRAMES] = index.outside;
+        warn_of_short_frames(timeline, observer);
+        note_rereading(timeline, request, observer);
+    }
+    time_index_free(&index);
+    return found;
+}
+
+static bool check_durations(const struct timeline *timeline, const struct timeline_request *request,
+                            struct error *error)
+{
+    const char *name = request->events->name;
+    if (!timeline->cut && request->time_needed_by && frame_duration_s(timeline->frames) <= 0)
+        return FAIL(error, ERROR_BAD_DATA,
+                    "%s needs the scan's duration, and %s has neither a time column that tells it "
+                    "nor the attribute duration_s of /events%s",
+                    request->time_needed_by, name, uses_all_rows(request) ? "" : " for these rows");
+    for (int i = 0; i < timeline->count; i++)
+        if (!(frame_decay_factor(&timeline->frames[i]) < MOST_DECAY_FACTOR))
+            return FAIL(
+                error, ERROR_BAD_DATA,
+                "%s: no %s is left at %.9g s; times must be in seconds from the start of the scan",
+                name, isotope_names[request->isotope], timeline->frames[i].covered_s[0]);
+    return true;
+}
+
+bool timeline_create(struct timeline *timeline, const struct timeline_request *request,
+                     const struct observer *observer, struct error *error)
+{
+    const struct event_source *events = request->events;
+    *timeline = (struct timeline){.count = MAX(request->frame_count, 1), .cut = request->frames_s};
+    const bool has_times = events->groups & COLUMNS_TIME;
+    if (request->first_row >= request->end_row)
+        return FAIL(error, ERROR_BAD_DATA, "%s holds no events", events->name);
+    if (timeline->cut && !has_times)
+        return FAIL(error, ERROR_BAD_DATA, "frames need a time column, and %s has none",
+                    events->name);
+    timeline->frames = memory_allocate(timeline->count, sizeof *timeline->frames, error);
+    if (!timeline->frames)
+        return false;
+
+    const double duration_s = uses_all_rows(request) ? events->duration_s : 0;
+    for (int i = 0; i < timeline->count; i++) {
+        struct frame *frame = &timeline->frames[i];
+        *frame = (struct frame){.asked_s = {0, duration_s},
+                                .covered_s = {0, duration_s},
+                                .first_row = request->first_row,
+                                .end_row = request->end_row,
+                                .isotope = request->isotope};
+        for (int end = 0; timeline->cut && end < 2; end++)
+            frame->asked_s[end] = rounded_time_s(request->frames_s[i][end]);
+    }
+    const bool reads_times = timeline->cut || (request->time_needed_by && has_times);
+    return (!reads_times || time_frames(timeline, request, observer, error)) &&
+           check_durations(timeline, request, error);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    free(timeline->frames);
+    *timeline = (struct timeline){0};
+}
+
+double frame_decay_factor(const struct frame *frame)
+{
+    const double duration_s = frame_duration_s(frame);
+    if (duration_s <= 0)
+        return 1;
+    return exp(isotope_decay_per_s(frame->isotope) * frame->covered_s[0]) * duration_s /
+           isotope_exposure_s(frame->isotope, duration_s);
+}
+
+double frame_share_before(const struct frame *frame, double time_s)
+{
+    return isotope_exposure_s(frame->isotope, time_s - frame->covered_s[0]) /
+           isotope_exposure_s(frame->isotope, frame_duration_s(frame));
+}
+
+double frame_bq_ml_per_decay(const struct frame *frame, double voxel_mm3)
+{
+    const double duration_s = frame_duration_s(frame);
+    if (duration_s <= 0)
+        return 0;
+    return frame_decay_factor(frame) / isotope_positron_fraction(frame->isotope) /
+           (duration_s * 1e-3 * voxel_mm3);
+}

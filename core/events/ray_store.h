@@ -1,0 +1,30 @@
+/* The rays of a scan by subset, in memory as far as allowed and in a scratch file beyond that.
+ * Each block of rows is stored grouped by subset, so reading a subset touches no other's bytes. */
+#ifndef PETREL_CORE_EVENTS_RAY_STORE_H
+#define PETREL_CORE_EVENTS_RAY_STORE_H
+
+#include "core/base/error.h"
+#include "core/projection/ray.h"
+
+struct ray_store;
+
+struct ray_store *ray_store_create(int subsets, uint64_t memory_bytes, const char *scratch_folder,
+                                   struct error *error);
+void ray_store_free(struct ray_store *store);
+
+/* Takes the rays that have planes. Row r goes to subset r mod subsets. */
+bool ray_store_append(struct ray_store *store, uint64_t first_row, const struct ray *rays,
+                      size_t count, struct error *error);
+
+/* Fails if memory and the scratch folder together cannot take that many more. */
+bool ray_store_check_room(const struct ray_store *store, double more_rays, struct error *error);
+
+int ray_store_subsets(const struct ray_store *store);
+uint64_t ray_store_count(const struct ray_store *store, int subset);
+uint64_t ray_store_spilled_bytes(const struct ray_store *store);
+
+/* Copies a range of a subset's rays, which are in the order of their rows. */
+bool ray_store_copy(const struct ray_store *store, int subset, uint64_t first, size_t count,
+                    struct ray *rays, struct error *error);
+
+#endif

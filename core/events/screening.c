@@ -1,0 +1,285 @@
+#include "core/events/screening.h"
+
+#include "core/base/memory.h"
+#include "core/cpu/kernels.h"
+#include "core/fates.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A file whose first rows nearly all lie off the scanner is refused without reading the rest. */
+enum { ROWS_TO_JUDGE_BY = 1 << 20 };
+
+struct detection {
+    float point_mm[3];
+    int element; /* -1: off the scanner */
+};
+
+static bool is_crystal(const struct scanner *scanner, double number)
+{
+    return number >= 0 && number < scanner->crystal_count && number == (int)number;
+}
+
+/* False if the point is not finite. Crystal numbers must be valid. */
+static inline bool detect(const struct scanner *scanner, const struct event_columns *columns,
+                          size_t row, int end, struct detection *detection)
+{
+    float *point_mm = detection->point_mm;
+    if (columns->crystal[end]) {
+        detection->element = (int)columns->crystal[end][row];
+        memcpy(point_mm, scanner->crystals[detection->element].position_mm,
+               sizeof detection->point_mm);
+        return true;
+    }
+    for (int axis = 0; axis < 3; axis++)
+        point_mm[axis] = columns->point_mm[end][axis][row];
+    if (!isfinite(point_mm[0]) || !isfinite(point_mm[1]) || !isfinite(point_mm[2]))
+        return false;
+    detection->element = scanner_locate(scanner, point_mm);
+    return true;
+}
+
+/* A row on its way to becoming a ray. */
+struct event {
+    struct detection ends[2];
+    float tof_mm;
+    double time_s;
+    float randoms_per_s, scatter_per_s;
+};
+
+/* Whether it misses the image is not yet known. */
+static inline enum event_fate read_event(const struct screening *screening,
+                                         const struct event_columns *columns, size_t row,
+                                         struct event *event)
+{
+    if (columns->time_s) {
+        event->time_s = rounded_time_s(columns->time_s[row] - screening->source->start_s);
+        if (screening->cut && !frame_holds(screening->frame, event->time_s))
+            return FATE_OUTSIDE_FRAMES;
+    }
+    const float tof_ps = screening->projector->tof_sigma_mm > 0 ? columns->tof_ps[row] : 0;
+    const float delayed = columns->delayed ? columns->delayed[row] : 0;
+    event->tof_mm = tof_ps * (float)TOF_MM_PER_PS;
+    event->randoms_per_s = columns->randoms_per_s ? columns->randoms_per_s[row] : 0;
+    event->scatter_per_s = columns->scatter_per_s ? columns->scatter_per_s[row] : 0;
+    struct detection *a = &event->ends[0];
+    struct detection *b = &event->ends[1];
+    if (!detect(screening->scanner, columns, row, 0, a) ||
+        !detect(screening->scanner, columns, row, 1, b) || !isfinite(tof_ps) ||
+        !isfinite(delayed) ||
+        !isfinite(event->time_s + event->randoms_per_s + event->scatter_per_s))
+        return FATE_NOT_FINITE;
+
+    const float line[3] = {b->point_mm[0] - a->point_mm[0], b->point_mm[1] - a->point_mm[1],
+                           b->point_mm[2] - a->point_mm[2]};
+    if (dot3f(line, line) < 1e-12f)
+        return FATE_NO_LENGTH;
+    if (a->element < 0 || b->element < 0)
+        return FATE_OFF_SCANNER;
+    if (!scanner_records_pair(screening->scanner, a->element, b->element))
+        return FATE_UNDETECTABLE;
+    return delayed != 0 ? FATE_DELAYED : FATE_PROJECTED;
+}
+
+/* All that depends on where the detectors are, so before the points move. */
+static struct event_line describe_event(const struct detector_cells *cells,
+                                        const struct event *event)
+{
+    struct event_line line = {.tof_mm = event->tof_mm,
+                              .geometry = 1,
+                              .randoms_per_s = MAX(event->randoms_per_s, 0),
+                              .scatter_per_s = MAX(event->scatter_per_s, 0)};
+    const struct detection *ends = event->ends;
+    float span[3];
+    for (int axis = 0; axis < 3; axis++)
+        span[axis] = ends[1].point_mm[axis] - ends[0].point_mm[axis];
+    for (int end = 0; end < 2; end++) {
+        line.cells[end] = cells_locate(cells, ends[end].element, ends[end].point_mm);
+        line.geometry *=
+            fabsf(dot3f(span, cells->list[line.cells[end]].normal)) / dot3f(span, span);
+    }
+    return line;
+}
+
+/* Moves the event into the object's frame, and returns its station. */
+static int follow_motion(const struct itinerary *itinerary, struct event *event)
+{
+    if (itinerary->pose_count == 0)
+        return 0;
+    const int pose = motion_pose_at(itinerary->poses, itinerary->pose_count, event->time_s);
+    for (int end = 0; end < 2; end++)
+        pose_move_inward(&itinerary->poses[pose].pose, event->ends[end].point_mm);
+    return itinerary->station_of_pose[pose];
+}
+
+/* Puts the row's line at `place` in the block, and in `line` if that is not NULL. */
+static inline enum event_fate screen_row(const struct screening *screening,
+                                         const struct event_columns *columns, size_t row,
+                                         struct line_block *block, size_t place,
+                                         struct event_line *line)
+{
+    struct event event;
+    event.time_s = 0;
+    const enum event_fate fate = read_event(screening, columns, row, &event);
+    if (fate != FATE_PROJECTED && fate != FATE_DELAYED)
+        return fate;
+    if (line)
+        *line = describe_event(screening->cells, &event);
+    const int station = follow_motion(screening->itinerary, &event);
+    line_block_set(block, place, event.ends[0].point_mm, event.ends[1].point_mm, event.tof_mm);
+    if (line) {
+        line->station = (uint8_t)station;
+        for (int end = 0; end < 2; end++)
+            memcpy(line->end_mm[end], event.ends[end].point_mm, sizeof line->end_mm[end]);
+    }
+    return fate;
+}
+
+/* Returns a row that lies off the scanner, or SIZE_MAX. */
+static size_t screen_block(const struct screening *screening, const struct cpu_kernels *kernels,
+                           const struct event_columns *columns, const struct screened_rows *rows,
+                           size_t first, uint64_t counts[FATE_COUNT])
+{
+    const size_t count = MIN(LINE_BLOCK, rows->count - first);
+    struct ray *rays = rows->rays + first;
+    struct event_line *lines = rows->lines ? rows->lines + first : NULL;
+    struct line_block block = {0};
+    uint8_t fates[LINE_BLOCK];
+    for (size_t i = 0; i < count; i++)
+        fates[i] = screen_row(screening, columns, first + i, &block, i, lines ? &lines[i] : NULL);
+    kernels->make_rays(screening->projector, &block, count, rays);
+
+    size_t stray_row = SIZE_MAX;
+    for (size_t i = 0; i < count; i++) {
+        if (fates[i] != FATE_PROJECTED)
+            rays[i].planes = 0;
+        else if (rays[i].planes == 0)
+            fates[i] = FATE_MISSES_IMAGE;
+        if (fates[i] == FATE_OFF_SCANNER)
+            stray_row = MIN(stray_row, first + i);
+        if (lines)
+            lines[i].fate = fates[i];
+        counts[fates[i]] += fates[i] != FATE_OUTSIDE_FRAMES;
+    }
+    return stray_row;
+}
+
+static bool check_crystals(const struct screening *screening, const struct event_columns *columns,
+                           uint64_t first_row, size_t count, struct error *error)
+{
+    const struct scanner *scanner = screening->scanner;
+    size_t invalid = count;
+#pragma omp parallel for reduction(min : invalid)
+    for (size_t row = 0; row < count; row++)
+        if (!is_crystal(scanner, columns->crystal[0][row]) ||
+            !is_crystal(scanner, columns->crystal[1][row]))
+            invalid = MIN(invalid, row);
+    if (invalid == count)
+        return true;
+    const int end = is_crystal(scanner, columns->crystal[0][invalid]);
+    return FAIL(error, ERROR_BAD_DATA,
+                "%s: row %" PRIu64 " has crystal%d = %.15g, but the scanner's crystals are "
+                "numbered 0 to %d",
+                screening->source->name, first_row + invalid, end + 1,
+                columns->crystal[end][invalid], scanner->crystal_count - 1);
+}
+
+static void keep_stray_point(struct screening *screening, const struct event_columns *columns,
+                             size_t row)
+{
+    for (int end = 0; end < 2; end++) {
+        struct detection detection;
+        if (detect(screening->scanner, columns, row, end, &detection) && detection.element < 0)
+            memcpy(screening->stray_point_mm, detection.point_mm, sizeof detection.point_mm);
+    }
+}
+
+static bool screen_rows(struct screening *screening, const struct screened_rows *rows,
+                        struct error *error)
+{
+    const struct event_source *source = screening->source;
+    const bool timed = screening->cut || screening->itinerary->pose_count > 0;
+    const unsigned groups = COLUMNS_LINE | screening->rate_groups | (timed ? COLUMNS_TIME : 0);
+    struct event_columns columns = {0};
+    if (!source->read(source->context, rows->first_row, rows->count, groups, &columns, error) ||
+        (columns.crystal[0] &&
+         !check_crystals(screening, &columns, rows->first_row, rows->count, error)))
+        return false;
+
+    const struct cpu_kernels *kernels = cpu_kernels_choose();
+    uint64_t *fates = screening->fates;
+    size_t stray_row = SIZE_MAX;
+#pragma omp parallel for schedule(dynamic, 16) reduction(+ : fates[:FATE_COUNT]) reduction(min : stray_row)
+    for (size_t first = 0; first < rows->count; first += LINE_BLOCK) {
+        const size_t stray = screen_block(screening, kernels, &columns, rows, first, fates);
+        stray_row = MIN(stray_row, stray);
+    }
+    if (stray_row < rows->count)
+        keep_stray_point(screening, &columns, stray_row);
+    return true;
+}
+
+bool screened_rows_create(struct screened_rows *rows, size_t capacity, bool with_lines,
+                          struct error *error)
+{
+    *rows = (struct screened_rows){.rays = memory_allocate(capacity, sizeof *rows->rays, error)};
+    if (!rows->rays || !with_lines)
+        return rows->rays;
+    rows->lines = memory_allocate(capacity, sizeof *rows->lines, error);
+    rows->spare_rays = memory_allocate(capacity, sizeof *rows->spare_rays, error);
+    rows->spare_values = memory_allocate(capacity, sizeof *rows->spare_values, error);
+    return rows->lines && rows->spare_rays && rows->spare_values;
+}
+
+void screened_rows_free(struct screened_rows *rows)
+{
+    free(rows->rays);
+    free(rows->lines);
+    free(rows->spare_rays);
+    free(rows->spare_values);
+    *rows = (struct screened_rows){0};
+}
+
+/* Keeps the stray point of the last rank that has one, as a single process would. */
+static bool join_ranks(struct screening *screening, struct error *error)
+{
+    const struct team *team = screening->team;
+    int64_t last = screening->fates[FATE_OFF_SCANNER] > 0 ? team_rank(team) : 0;
+    if (!team_maximum(team, &last, 1, error))
+        return false;
+    if (team_rank(team) != last)
+        memset(screening->stray_point_mm, 0, sizeof screening->stray_point_mm);
+    return team_merge(team, screening->stray_point_mm, sizeof screening->stray_point_mm, error) &&
+           team_sum(team, screening->fates, FATE_COUNT, error);
+}
+
+bool screening_run(struct screening *screening, const char *stage,
+                   bool (*visit)(void *context, const struct screened_rows *rows,
+                                 struct error *error),
+                   void *context, struct error *error)
+{
+    const struct share own =
+        team_share(screening->team, screening->frame->first_row, screening->frame->end_row);
+    const uint64_t total = own.end - own.first;
+    memset(screening->fates, 0, sizeof screening->fates);
+    struct screened_rows rows;
+    bool ok =
+        screened_rows_create(&rows, MIN(screening->block_rows, total), screening->cells, error);
+    for (uint64_t done = 0; ok && done < total; done += rows.count) {
+        observer_progress(screening->observer, stage, (double)done / (double)total);
+        rows.first_row = own.first + done;
+        rows.count = MIN(screening->block_rows, total - done);
+        ok = !*screening->abandoned && team_poll(screening->team, error) &&
+             screen_rows(screening, &rows, error) &&
+             (fates_lines(screening->fates) < ROWS_TO_JUDGE_BY ||
+              fates_check_fit(screening, 0.9, error)) &&
+             visit(context, &rows, error);
+    }
+    screened_rows_free(&rows);
+    if (!ok || !join_ranks(screening, error))
+        return false;
+    observer_progress(screening->observer, stage, 1);
+    return (screening->cut && fates_lines(screening->fates) < TELLING_LINES) ||
+           fates_check_fit(screening, 0.5, error);
+}

@@ -1,0 +1,54 @@
+/* Turns a frame's rows into rays, and decides the fate of each. */
+#ifndef PETREL_CORE_EVENTS_SCREENING_H
+#define PETREL_CORE_EVENTS_SCREENING_H
+
+#include "core/base/team.h"
+#include "core/corrections/cells.h"
+#include "core/events/event_line.h"
+#include "core/events/motion.h"
+#include "core/projection/ray.h"
+
+#include <stdatomic.h>
+
+struct screening {
+    const struct event_source *source;
+    const struct scanner *scanner;
+    const struct projector *projector;
+    const struct frame *frame;
+    bool cut; /* rows whose time is outside the frame are left out */
+    const struct itinerary *itinerary;
+    const struct detector_cells *cells; /* NULL: rows get no lines */
+    unsigned rate_groups;               /* of the columns to copy to the lines */
+    size_t block_rows;
+    const struct team *team;
+    const struct observer *observer;
+    const atomic_bool *abandoned; /* once another thread sets it, a run fails with no message */
+
+    uint64_t fates[FATE_COUNT]; /* of the last run, without the rows outside the frame */
+    float stray_point_mm[3];    /* one that lies off the scanner, for the message */
+};
+
+/* Consecutive rows. Those that are not to be projected have rays of no planes. */
+struct screened_rows {
+    uint64_t first_row;
+    size_t count;
+    struct ray *rays;
+    /* These three or none. The spare ones are the visitor's to use. */
+    struct event_line *lines;
+    struct ray *spare_rays;
+    float *spare_values;
+};
+
+/* With room for `capacity` rows. Free the rows either way. */
+bool screened_rows_create(struct screened_rows *rows, size_t capacity, bool with_lines,
+                          struct error *error);
+void screened_rows_free(struct screened_rows *rows);
+
+/* Hands this rank's rows of the frame to `visit`, block by block. Afterwards, the fates are those
+ * of all ranks. */
+bool screening_run(struct screening *screening, const char *stage,
+                   bool (*visit)(void *context, const struct screened_rows *rows,
+                                 struct error *error),
+                   void *context, struct error *error);
+
+#endif

@@ -1,0 +1,205 @@
+#include "core/events/time_index.h"
+
+#include "core/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Frames start and end at multiples of a run of rows, and these many runs cover the file. */
+enum { LEAST_RUN_ROWS = 256, MOST_RUNS = 1 << 16 };
+
+static const struct time_range NO_TIMES = {INFINITY, -INFINITY};
+
+static int compare_starts(const void *a, const void *b)
+{
+    const double gap =
+        ((const struct time_range *)a)->first_s - ((const struct time_range *)b)->first_s;
+    return (gap > 0) - (gap < 0);
+}
+
+static void unite_frames(struct time_index *index, const struct timeline *timeline)
+{
+    struct time_range *ranges = index->union_of_frames;
+    for (int i = 0; i < timeline->count; i++)
+        ranges[i] =
+            (struct time_range){timeline->frames[i].stamps_s[0], timeline->frames[i].stamps_s[1]};
+    qsort(ranges, timeline->count, sizeof *ranges, compare_starts);
+    int last = 0;
+    for (int i = 1; i < timeline->count; i++)
+        if (ranges[i].first_s <= ranges[last].last_s)
+            ranges[last].last_s = MAX(ranges[last].last_s, ranges[i].last_s);
+        else
+            ranges[++last] = ranges[i];
+    index->union_count = last + 1;
+}
+
+static bool in_a_frame(const struct time_index *index, double time_s)
+{
+    const struct time_range *range = index->union_of_frames;
+    for (int left = index->union_count; left > 1; left -= left / 2)
+        if (range[left / 2].first_s <= time_s)
+            range += left / 2;
+    return time_s >= range->first_s && time_s < range->last_s;
+}
+
+/* `done` rows came before these. */
+static void index_block(struct time_index *index, const double *clock_s, uint64_t done,
+                        size_t count)
+{
+    const uint64_t run_rows = index->run_rows;
+    uint64_t not_finite = 0;
+    uint64_t outside = 0;
+    double tick_s = index->tick_s;
+    bool needs_double = index->needs_double;
+#pragma omp parallel for reduction(+ : not_finite, outside) reduction(min : tick_s) reduction(|| : needs_double)
+    for (uint64_t run = done / run_rows; run <= (done + count - 1) / run_rows; run++) {
+        struct time_range range = index->runs[run];
+        for (uint64_t row = MAX(run * run_rows, done);
+             row < MIN((run + 1) * run_rows, done + count); row++) {
+            const double stamp_s = clock_s[row - done];
+            const double time_s = rounded_time_s(stamp_s - index->request->events->start_s);
+            if (!isfinite(time_s)) {
+                not_finite++;
+                continue;
+            }
+            outside += !in_a_frame(index, time_s);
+            needs_double = needs_double || (float)stamp_s != stamp_s;
+            if (time_s > range.last_s)
+                tick_s = MIN(tick_s, time_s - range.last_s);
+            range = (struct time_range){MIN(range.first_s, time_s), MAX(range.last_s, time_s)};
+        }
+        index->runs[run] = range;
+    }
+    index->not_finite += not_finite;
+    index->outside += outside;
+    index->tick_s = tick_s;
+    index->needs_double = needs_double;
+}
+
+bool time_index_create(struct time_index *index, const struct timeline_request *request,
+                       int frame_count, struct error *error)
+{
+    const uint64_t rows = request->end_row - request->first_row;
+    *index = (struct time_index){.request = request,
+                                 .run_rows = MAX(divide_up(rows, MOST_RUNS), LEAST_RUN_ROWS)};
+    index->run_count = divide_up(rows, index->run_rows);
+    index->runs = memory_allocate(index->run_count, sizeof *index->runs, error);
+    index->union_of_frames = memory_allocate(frame_count, sizeof(struct time_range), error);
+    return index->runs && index->union_of_frames;
+}
+
+void time_index_free(struct time_index *index)
+{
+    free(index->runs);
+    free(index->union_of_frames);
+}
+
+static bool join_ranks(struct time_index *index, struct error *error)
+{
+    const struct team *team = index->request->team;
+    /* Positive doubles are in the order of their bits. */
+    int64_t tick_bits;
+    memcpy(&tick_bits, &index->tick_s, sizeof tick_bits);
+    tick_bits = -tick_bits;
+    const bool joined =
+        team_merge(team, index->runs, index->run_count * sizeof *index->runs, error) &&
+        team_sum(team, &index->not_finite, 1, error) && team_sum(team, &index->outside, 1, error) &&
+        team_any(team, &index->needs_double, error) && team_maximum(team, &tick_bits, 1, error);
+    tick_bits = -tick_bits;
+    memcpy(&index->tick_s, &tick_bits, sizeof tick_bits);
+    return joined;
+}
+
+static bool read_times(struct time_index *index, const struct timeline *timeline,
+                       const struct observer *observer, struct error *error)
+{
+    const struct timeline_request *request = index->request;
+    const uint64_t rows = request->end_row - request->first_row;
+    index->not_finite = index->outside = 0;
+    index->tick_s = INFINITY;
+    const struct share own = team_share(request->team, 0, index->run_count);
+    for (size_t run = 0; run < index->run_count; run++)
+        index->runs[run] = run >= own.first && run < own.end ? NO_TIMES : (struct time_range){0};
+    unite_frames(index, timeline);
+
+    const uint64_t first = own.first * index->run_rows;
+    const uint64_t end = MIN(own.end * index->run_rows, rows);
+    for (uint64_t done = first; done < end; done += request->block_rows) {
+        observer_progress(observer, "reading times",
+                          (double)(done - first) / (double)(end - first));
+        const size_t count = MIN(request->block_rows, end - done);
+        struct event_columns columns = {0};
+        if (!team_poll(request->team, error) ||
+            !request->events->read(request->events->context, request->first_row + done, count,
+                                   COLUMNS_TIME, &columns, error))
+            return false;
+        index_block(index, columns.time_s, done, count);
+    }
+    observer_progress(observer, "reading times", 1);
+    return join_ranks(index, error);
+}
+
+/* A stamp that was meant to be 0.02 s is a little less in single precision, or on a clock that
+ * counts from long ago. With the frames' ends rounded alike, it still falls in the frame that
+ * starts there. Returns whether an end has changed. */
+static bool round_ends(struct timeline *timeline, double start_s, bool to_single)
+{
+    bool changed = false;
+    for (struct frame *frame = timeline->frames; frame < timeline->frames + timeline->count;
+         frame++)
+        for (int end = 0; end < 2; end++) {
+            const double clock_s = start_s + frame->asked_s[end];
+            const double stamp_s = rounded_time_s((to_single ? (float)clock_s : clock_s) - start_s);
+            changed = changed || stamp_s != frame->stamps_s[end];
+            frame->stamps_s[end] = stamp_s;
+        }
+    return changed;
+}
+
+/* Only reading them tells the stamps' precision. */
+bool time_index_read(struct time_index *index, struct timeline *timeline,
+                     const struct observer *observer, struct error *error)
+{
+    const double start_s = index->request->events->start_s;
+    round_ends(timeline, start_s, false);
+    if (!read_times(index, timeline, observer, error))
+        return false;
+    return !timeline->cut || index->needs_double || !round_ends(timeline, start_s, true) ||
+           read_times(index, timeline, observer, error);
+}
+
+void time_index_find_rows(struct frame *frame, const struct time_index *index)
+{
+    size_t first = index->run_count;
+    size_t end = 0;
+    for (size_t run = 0; run < index->run_count; run++)
+        if (index->runs[run].last_s >= frame->stamps_s[0] &&
+            index->runs[run].first_s < frame->stamps_s[1]) {
+            first = MIN(first, run);
+            end = run + 1;
+        }
+    const struct timeline_request *request = index->request;
+    frame->end_row = MIN(request->first_row + end * index->run_rows, request->end_row);
+    frame->first_row = MIN(request->first_row + first * index->run_rows, frame->end_row);
+}
+
+bool time_index_nearly_all_by(const struct time_index *index, double time_s)
+{
+    size_t later = 0;
+    for (size_t run = 0; run < index->run_count; run++)
+        later += index->runs[run].last_s > time_s;
+    return later <= MIN(1 + index->run_count / 100, index->run_count / 4);
+}
+
+struct time_range time_index_range(const struct time_index *index, double *tick_s)
+{
+    struct time_range all = NO_TIMES;
+    double least_s = index->tick_s;
+    for (const struct time_range *run = index->runs; run < index->runs + index->run_count; run++) {
+        if (run->first_s > all.last_s)
+            least_s = MIN(least_s, run->first_s - all.last_s);
+        all = (struct time_range){MIN(all.first_s, run->first_s), MAX(all.last_s, run->last_s)};
+    }
+    *tick_s = isfinite(least_s) ? least_s : 0;
+    return all;
+}
