@@ -158,8 +158,6 @@ def anchors(path):
 def test_the_links_resolve(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):
         path = PAGES[page].parent / (target or page)
-        if path.name == "performance.md":
-            continue
         assert path.exists()
         assert not anchor or anchor in anchors(path)
 
