@@ -63,7 +63,9 @@ def test_our_own_image_has_checksums(petrel, tmp_path, part):
     image = read_image(tmp_path / "image.h5")
     stored = image.values if part == "voxels" else image.voxel_mm
     overwrite(tmp_path / "image.h5", stored.tobytes(), 6, b"\x11")
-    assert "damaged" in petrel.refuses(BAD_DATA, "info", "image.h5")
+    # HDF5 1.10 loses the memory of a header whose checksum is wrong.
+    environment = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
+    assert "damaged" in petrel.refuses(BAD_DATA, "info", "image.h5", env=environment)
 
 
 @pytest.mark.usefixtures("scan")
