@@ -71,7 +71,7 @@ bool attempt(backend *backend, error *report, Work work)
 {
     gpu_backend &gpu = *static_cast<gpu_backend *>(backend);
     try {
-        if (!gpu.failure.kind) {
+        if (gpu.failure.kind == ERROR_NONE) {
             check(cudaSetDevice(gpu.device));
             work(gpu);
             return true;
@@ -256,7 +256,7 @@ bool summarize(backend *backend, image_summary *summary, error *error)
 
 void close_backend(backend *backend)
 {
-    gpu_backend *gpu = static_cast<gpu_backend *>(backend);
+    const gpu_backend *gpu = static_cast<gpu_backend *>(backend);
     cudaSetDevice(gpu->device);
     delete gpu;
 }
@@ -373,14 +373,14 @@ void cuda_device_address(int device, char address[CUDA_ADDRESS_SIZE])
         *address = '\0';
 }
 
-backend *cuda_backend_open(int device, const backend_setup *setup, error *report)
+backend *cuda_backend_open(int device, const backend_setup *setup, struct error *error)
 {
     try {
         return open_backend(device, *setup);
-    } catch (const error &failure) {
-        *report = failure;
+    } catch (const struct error &failure) {
+        *error = failure;
     } catch (const std::exception &failure) {
-        error_set(report, ERROR_NO_MEMORY, "the GPU cannot be started: %s", failure.what());
+        error_set(error, ERROR_NO_MEMORY, "the GPU cannot be started: %s", failure.what());
     }
     return nullptr;
 }

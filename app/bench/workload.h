@@ -8,11 +8,11 @@
 struct workload {
     const char *name;
     const char *scanner;
-    int size[3];
-    double voxel_mm;
-    double events; /* on a GPU */
-    int subsets;
+    double events;     /* on a GPU */
     double tof_bin_mm; /* the peer takes TOF in bins only, and gains from wide ones when sorted */
+    double voxel_mm;
+    int size[3];
+    int subsets;
     bool tof;
     bool tube;
 };

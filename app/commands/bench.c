@@ -9,8 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CLINICAL "ge-discovery-mi", {215, 215, 71}, 2.78, 4e7, .tof_bin_mm = 25.37
-#define LONG_AXIAL "long-axial", {440, 440, 645}, 1.65, 1e8, .tof_bin_mm = 7
+#define CLINICAL                                                                                   \
+    "ge-discovery-mi", .events = 4e7, .tof_bin_mm = 25.37, .voxel_mm = 2.78, .size = {215, 215, 71}
+#define LONG_AXIAL                                                                                 \
+    "long-axial", .events = 1e8, .tof_bin_mm = 7, .voxel_mm = 1.65, .size = {440, 440, 645}
 
 static const struct workload workloads[] = {
     {"clinical", CLINICAL, .subsets = 1, .tof = true},

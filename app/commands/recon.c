@@ -41,7 +41,7 @@ static bool ends_the_batch(const struct error *error)
 static bool run_scans(struct batch_run *batch, const struct scan_list *scans, struct error *error)
 {
     int failures = 0;
-    enum error_kind first_kind = 0;
+    enum error_kind first_kind = ERROR_NONE;
     for (const struct scan *scan = scans->scans; scan < scans->scans + scans->count; scan++) {
         scan_apply(scan, &batch->settings);
         batch->has_more_scans = scan + 1 < scans->scans + scans->count;

@@ -8,7 +8,8 @@
 #include <stddef.h>
 
 enum error_kind {
-    ERROR_USAGE = 1,
+    ERROR_NONE,
+    ERROR_USAGE,
     ERROR_BAD_DATA,
     ERROR_NO_INPUT,
     ERROR_NO_DEVICE,

@@ -108,7 +108,7 @@ static void consider_as_header(struct search *search, const struct text_lines *l
     const int score = split_as_names(search, names);
     if (score >= MAX(search->header_score, 2)) {
         snprintf(search->start->header_line, sizeof search->start->header_line, "%s", line);
-        search->fault.kind = 0;
+        search->fault.kind = ERROR_NONE;
         if (!search->layout->names && !name_columns(search, names, &search->fault))
             text_lines_blame(lines, &search->fault);
     } else if (search->header_score > 0 && !search->layout->names) {
