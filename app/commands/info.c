@@ -92,16 +92,25 @@ static bool holds_only_scanner(const config_setting_t *root)
            (config_setting_length(root) == 1 && config_setting_get_member(root, "scanner"));
 }
 
+static bool holds_phantom(const config_setting_t *root)
+{
+    return config_setting_get_member(root, "shapes") || config_setting_get_member(root, "activity");
+}
+
 static bool describe_text(const char *name, const char *path, struct error *error)
 {
     struct document *document = document_read(path, error);
     if (!document)
         return false;
     struct settings settings = {.document = document};
-    const bool described =
-        holds_only_scanner(document_root(document))
-            ? describe_scanner(name, error)
-            : settings_read(document, &settings, error) && print_settings(&settings, error);
+    bool described = false;
+    if (holds_phantom(document_root(document)))
+        error_set(error, ERROR_BAD_SETTINGS,
+                  "%s is a phantom; to see it, simulate a scan and export its true activity", path);
+    else if (holds_only_scanner(document_root(document)))
+        described = describe_scanner(name, error);
+    else
+        described = settings_read(document, &settings, error) && print_settings(&settings, error);
     settings_free(&settings);
     return described;
 }

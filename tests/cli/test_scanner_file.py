@@ -164,3 +164,9 @@ def test_a_bad_crystal_number_gives_its_row(petrel, tmp_path, number):
     write_table(tmp_path / "table.h5", 70_000)
     write_pairs(tmp_path / "scan.h5", [3, 3, 3], [65528, 65528, number])
     assert "row 2" in petrel.refuses(BAD_DATA, "recon", "scan.cfg", *TABLE)
+
+
+@pytest.mark.parametrize("text", ['shapes = ( { type = "box"; } );', 'activity = "a.h5";'])
+def test_a_phantom_is_not_taken_for_a_scanner_or_settings(petrel, tmp_path, text):
+    (tmp_path / "a.cfg").write_text(f'base = "nema-iq"; {text}')
+    assert "a.cfg is a phantom" in petrel.refuses(BAD_SETTINGS, "info", "a.cfg")
