@@ -1,6 +1,5 @@
 """Prints the figures of docs/frames.md. Arguments: the functions named at the end."""
 
-import json
 import re
 import sys
 import tempfile
@@ -10,10 +9,13 @@ import numpy as np
 
 from helpers import ROOT, Petrel
 from scans import grid, recon
-from simulated import cylinder_scanner, shapes, simulate
+from simulated import cylinder_scanner, shapes, simulate, sphere
 from timed_scans import means_within, scan_in_poses
 
 BQ_ML = 'image.units="Bq/mL"'
+MOTION = "corrections.motion=poses.csv"
+NEMA_RECON = "scanner=ge-discovery-mi", BQ_ML, "algorithm={iterations=3; subsets=16;}"
+REST, AWAY = ((0, 0, 0), (0, 0, 0)), ((12, 0, 16), (6, 0, 8))
 
 
 def sparse(petrel):
@@ -38,56 +40,62 @@ def sparse(petrel):
         print(f"| {randoms:.0%} | {beta} | " + " | ".join(cells) + " |", flush=True)
 
 
-def print_moved(petrel, physics, corrections):
-    """The spheres' contrasts over their whole volumes, the lung's residual and the background."""
-    rest, away = ((0, 0, 0), (0, 0, 0)), ((12, 0, 16), (6, 0, 8))
-    settings = (
-        "scanner=ge-discovery-mi",
-        grid((90, 70, 56), 4, (0, 0, -10)),
-        BQ_ML,
-        "algorithm={iterations=3; subsets=16;}",
-        f'corrections={{attenuation="0.mu.h5"; {corrections}}}',
-    )
+def nema_spheres():
+    """Each one's center and diameter."""
     phantom = (ROOT / "data" / "phantoms" / "nema-iq.cfg").read_text()
-    spheres = re.findall(
-        r'name = "sphere";.*?center_mm = .(.*?)[])];.*?diameter_mm = (\d+)', phantom
+    found = re.findall(r'name = "sphere";.*?center_mm = .(.*?)[])];.*?diameter_mm = (\d+)', phantom)
+    return [([float(x) for x in center.split(",")], float(diameter)) for center, diameter in found]
+
+
+def print_contrasts(name, image, background):
+    """Over each sphere's whole volume."""
+    positions = np.stack(image.positions_mm(), axis=-1)
+    cells = []
+    for center_mm, diameter_mm in nema_spheres():
+        inside = np.linalg.norm(positions - center_mm, axis=-1) <= diameter_mm / 2
+        cells.append(f"{100 * (image.values[inside].mean() / background - 1) / 3:.1f}")
+    print(f"| {name} | {' | '.join(cells)} | {background:,.0f} |", flush=True)
+
+
+def moved(petrel):
+    physics = {"events": 2.5e7, "scatter": True, "randoms_fraction": 0.3, "efficiency_spread": 0.3}
+    settings = (
+        *NEMA_RECON,
+        grid((90, 70, 56), 4, (0, 0, -10)),
+        'corrections={attenuation="0.mu.h5"; normalization="0.h5";}',
+        "corrections.randoms=delayed",
+        "corrections.scatter=simulate",
     )
 
     def measure(name, events, *more):
         image = recon(petrel, events, *settings, *more).image
         background = np.mean([means_within(image, 18, 40, (x, 0, -10)) for x in (-105, 105)])
-        positions = np.stack(image.positions_mm(), axis=-1)
-        values = []
-        for center_mm, diameter_mm in spheres:
-            distances = np.linalg.norm(positions - np.array(center_mm.split(","), float), axis=-1)
-            mean = image.values[distances <= float(diameter_mm) / 2].mean()
-            values.append(100 * (mean / background - 1) / 3)
-        options = "--phantom", "nema-iq", "--json", "-"
-        found = json.loads(petrel("validate", "result.h5", *options).stdout)
-        cells = " | ".join(f"{value:.1f}" for value in [*values, found["lung_residual_percent"]])
-        print(f"| {name} | {cells} | {background:,.0f} |", flush=True)
+        print_contrasts(f"Phantom, {name}", image, background)
 
     def scan(*poses):
         return scan_in_poses(petrel, "ge-discovery-mi", "nema-iq", poses, **physics)
 
-    measure("Still", scan(rest, rest))
+    measure("still", scan(REST, REST))
     (petrel.folder / "result.h5").rename(petrel.folder / "still.h5")
-    events = scan(rest, away)
-    measure("Moved and corrected", events, "corrections.motion=poses.csv")
-    measure("Moved", events, "sensitivity=still.h5")
+    events = scan(REST, AWAY)
+    measure("corrected", events, MOTION)
+    measure("not corrected", events, "sensitivity=still.h5")
 
 
-def moved(petrel):
-    print_moved(petrel, {"events": 6e6, "attenuation": True}, "")
-
-
-def moved_with_scatter(petrel):
-    physics = {"events": 5e6, "scatter": True, "randoms_fraction": 0.3}
-    print_moved(petrel, physics, 'randoms="delayed"; scatter="simulate";')
+def moved_slab(petrel):
+    """The spheres with little around them, so that noise cannot hide a blur."""
+    slab = shapes(
+        '{ type = "cylinder"; diameter_mm = 170; length_mm = 44; activity_bq_ml = 5300; }',
+        *(sphere(diameter_mm, center_mm, 4 * 5300) for center_mm, diameter_mm in nema_spheres()),
+    )
+    for name, second_pose in ("still", REST), ("corrected", AWAY):
+        events = scan_in_poses(petrel, "ge-discovery-mi", slab, (REST, second_pose), events=2e7)
+        image = recon(petrel, events, *NEMA_RECON, grid((50, 50, 20), 4), MOTION).image
+        print_contrasts(f"Slab, {name}", image, means_within(image, 25, 12))
 
 
 if __name__ == "__main__":
-    tables = {function.__name__: function for function in (sparse, moved, moved_with_scatter)}
+    tables = {function.__name__: function for function in (sparse, moved, moved_slab)}
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or tables:
             tables[name](Petrel(Path(folder)))
