@@ -60,8 +60,8 @@ def print_contrasts(name, image, background):
 def moved(petrel):
     physics = {"events": 2.5e7, "scatter": True, "randoms_fraction": 0.3, "efficiency_spread": 0.3}
     settings = (
-        *NEMA_RECON,
         grid((90, 70, 56), 4, (0, 0, -10)),
+        *NEMA_RECON,
         'corrections={attenuation="0.mu.h5"; normalization="0.h5";}',
         "corrections.randoms=delayed",
         "corrections.scatter=simulate",
@@ -90,7 +90,7 @@ def moved_slab(petrel):
     )
     for name, second_pose in ("still", REST), ("corrected", AWAY):
         events = scan_in_poses(petrel, "ge-discovery-mi", slab, (REST, second_pose), events=2e7)
-        image = recon(petrel, events, *NEMA_RECON, grid((50, 50, 20), 4), MOTION).image
+        image = recon(petrel, events, grid((50, 50, 20), 4), *NEMA_RECON, MOTION).image
         print_contrasts(f"Slab, {name}", image, means_within(image, 25, 12))
 
 
