@@ -173,7 +173,7 @@ bool text_start_find(struct text_lines *lines, const struct text_layout *layout,
     }
     if (!find_first_row(&search, lines, error))
         return false;
-    if (search.fault.kind) {
+    if (search.fault.kind != ERROR_NONE) {
         *error = search.fault;
         return false;
     }

@@ -76,7 +76,7 @@ static bool read_cell(struct text_table *table, int column, struct error *error)
     const struct cell cell = index < table->cells.count ? table->cells.at[index] : (struct cell){0};
     const enum number_form form = cell_number(cell, &table->row[column]);
     table->row[column] *= table->start.header.scale[column];
-    if (form == NUMBER_COMMA_OR_THOUSANDS && !table->doubt.kind) {
+    if (form == NUMBER_COMMA_OR_THOUSANDS && table->doubt.kind == ERROR_NONE) {
         error_set(&table->doubt, ERROR_BAD_DATA,
                   "the comma in \"%.*s\" may mark decimals or thousands; save the numbers with "
                   "decimal points and no thousands separator",
@@ -120,7 +120,8 @@ static bool check_one_decimal_mark(const struct text_table *table, struct error 
 /* Semicolons go with decimal commas; elsewhere some number must have shown what a comma means. */
 static bool check_commas_are_decimal(const struct text_table *table, struct error *error)
 {
-    if (!table->doubt.kind || table->number_forms & NUMBER_COMMA || table->start.separator == ';')
+    if (table->doubt.kind == ERROR_NONE || table->number_forms & NUMBER_COMMA ||
+        table->start.separator == ';')
         return true;
     *error = table->doubt;
     return false;

@@ -10,10 +10,9 @@ import numpy as np
 from helpers import ROOT, Petrel
 from scans import grid, recon
 from simulated import cylinder_scanner, shapes, simulate, sphere
-from timed_scans import means_within, scan_in_poses
+from timed_scans import MOTION, means_within, scan_in_poses
 
 BQ_ML = 'image.units="Bq/mL"'
-MOTION = "corrections.motion=poses.csv"
 NEMA_RECON = "scanner=ge-discovery-mi", BQ_ML, "algorithm={iterations=3; subsets=16;}"
 REST, AWAY = ((0, 0, 0), (0, 0, 0)), ((12, 0, 16), (6, 0, 8))
 

@@ -11,6 +11,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("PETREL", ROOT / "build" / "petrel")).resolve()
 DEVICE = os.environ.get("PETREL_DEVICE", "cpu")
+NO_LEAK_CHECK = {"LSAN_OPTIONS": "detect_leaks=0"}
 
 USAGE, BAD_DATA, NO_INPUT, NO_DEVICE = 64, 65, 66, 69
 NO_MEMORY, CANNOT_CREATE, CANNOT_WRITE, BAD_SETTINGS = 71, 73, 74, 78

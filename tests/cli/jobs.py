@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-from helpers import DEVICE, PROGRAM, Petrel, command_line
+from helpers import DEVICE, NO_LEAK_CHECK, PROGRAM, Petrel, command_line
 
 INTERRUPTED = 75
 LAUNCHER = os.environ.get("PETREL_LAUNCHER", "")
@@ -87,7 +87,7 @@ def start(folder, *arguments, ranks=1, variables=None, **options):
     }
     if ranks > 1:
         words = [LAUNCHER, "-n", str(ranks), *words]
-        environment["LSAN_OPTIONS"] = "detect_leaks=0"  # MPI never frees much of what it takes
+        environment |= NO_LEAK_CHECK  # MPI never frees much of what it takes
     environment = {name: value for name, value in environment.items() if value is not None}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(words, cwd=folder, env=environment, **pipes, **options)

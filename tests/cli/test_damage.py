@@ -12,6 +12,7 @@ import pytest
 from helpers import (
     BAD_DATA,
     BAD_SETTINGS,
+    NO_LEAK_CHECK,
     NO_MEMORY,
     PROGRAM,
     command_line,
@@ -64,7 +65,7 @@ def test_our_own_image_has_checksums(petrel, tmp_path, part):
     stored = image.values if part == "voxels" else image.voxel_mm
     overwrite(tmp_path / "image.h5", stored.tobytes(), 6, b"\x11")
     # HDF5 1.10 loses the memory of a header whose checksum is wrong.
-    environment = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
+    environment = os.environ | NO_LEAK_CHECK
     assert "damaged" in petrel.refuses(BAD_DATA, "info", "image.h5", env=environment)
 
 

@@ -11,10 +11,9 @@ from reference import ball, cylinder_scan, heads_scan, relative_l2, source_near
 from scans import cylinder, grid, recon, two_heads
 from simulated import cylinder_scanner, shapes, sphere
 from small_scan import SETTINGS, scan_columns
-from timed_scans import join, means_within, scan_in_poses, write_poses, write_scan
+from timed_scans import MOTION, join, means_within, scan_in_poses, write_poses, write_scan
 
 BQ_ML = 'image.units="Bq/mL"'
-MOTION = "corrections.motion=poses.csv"
 
 
 def posed_scans(scan_of, decays, poses):

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, USAGE, sets, write_events
+from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, NO_LEAK_CHECK, USAGE, sets, write_events
 from jobs import ALL_CORRECTIONS, contents, duration_s, frames_setting, make_scan, needs_mpi, run
 from small_scan import scan_columns
 
@@ -99,7 +99,7 @@ def test_ranks_go_on_after_a_bad_scan(tmp_path, scan):
 
 @pytest.mark.parametrize("variable", ["PMI_SIZE", "SLURM_STEP_NUM_TASKS"])
 def test_a_foreign_launcher_stops_the_program(petrel, scan, variable):
-    environment = os.environ | {variable: "4", "LSAN_OPTIONS": "detect_leaks=0"}
+    environment = os.environ | NO_LEAK_CHECK | {variable: "4"}
     assert "launcher has started" in petrel.refuses(USAGE, "recon", "scan.cfg", env=environment)
 
 

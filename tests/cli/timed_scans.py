@@ -6,6 +6,8 @@ import numpy as np
 from helpers import write_events
 from simulated import simulate
 
+MOTION = "corrections.motion=poses.csv"  # the table of write_poses
+
 
 def write_scan(path, columns, **attributes):
     """An events file whose /events has these attributes."""
