@@ -137,23 +137,27 @@ static bool identify(struct job *job, struct error *error)
     return done;
 }
 
+static bool begin_output(struct job *job, struct error *error)
+{
+    struct resumption *resumption = &job->resumption;
+    return h5_output_begin(&job->file.output, resumption->output, error)
+               ? resumption_claim(resumption, &job->file.output.staged, error)
+               : resumption_put_off_refusal(resumption, error);
+}
+
 static bool prepare(struct job *job, struct error *error)
 {
     const struct batch_run *batch = job->batch;
     const struct team *team = ranks_team();
-    const char *output = batch->settings.output;
     job->file = (struct result_file){
         &job->inputs.request, &job->inputs.purpose, &job->identity, {.file = 0}};
-    job->resumption = (struct resumption){.output = output,
+    job->resumption = (struct resumption){.output = batch->settings.output,
                                           .team = team,
                                           .resumes = batch->resumes,
                                           .interval_s = batch->checkpoint_interval_s};
-    const bool prepared = open_inputs(job, team, error) &&
-                          (!team_is_leader(team) ||
-                           (h5_output_begin(&job->file.output, output, error) &&
-                            resumption_claim(&job->resumption, &job->file.output.staged, error))) &&
-                          identify(job, error) &&
-                          resumption_open(&job->resumption, &job->identity, error);
+    const bool prepared =
+        open_inputs(job, team, error) && (!team_is_leader(team) || begin_output(job, error)) &&
+        identify(job, error) && resumption_open(&job->resumption, &job->identity, error);
     job->inputs.request.checkpoint = job->resumption.checkpoint;
     return prepared;
 }

@@ -2,6 +2,8 @@
 
 #include "app/log.h"
 
+#include <unistd.h>
+
 bool resumption_claim(struct resumption *resumption, const struct staged_file *staged,
                       struct error *error)
 {
@@ -19,6 +21,12 @@ bool resumption_claim(struct resumption *resumption, const struct staged_file *s
     return true;
 }
 
+bool resumption_put_off_refusal(struct resumption *resumption, const struct error *refusal)
+{
+    resumption->refusal = *refusal;
+    return resumption->resumes && access(resumption->output, R_OK) == 0;
+}
+
 /* An output with another identity is there to be replaced, if a job has set out to do so. */
 static bool examine_output(struct resumption *resumption, const struct identity *identity,
                            struct error *error)
@@ -28,6 +36,10 @@ static bool examine_output(struct resumption *resumption, const struct identity 
     const bool is_result = file >= 0 && identity_is_recorded(file);
     resumption->is_done = is_result && identity_check(identity, file, error);
     h5_close(file);
+    if (!resumption->is_done && resumption->refusal.kind != ERROR_NONE) {
+        *error = resumption->refusal;
+        return false;
+    }
     if (!is_result || resumption->is_done || resumption->claim.found_unfinished)
         return true;
     error_prefix(error, "cannot resume, since %s is finished", resumption->output);

@@ -12,7 +12,8 @@ struct resumption {
     bool resumes;
     double interval_s;
 
-    struct claim claim; /* the leader's */
+    struct claim claim;   /* the leader's */
+    struct error refusal; /* why the leader cannot write the output, if so */
     struct checkpoint *checkpoint;
     bool is_done; /* the output is that of this very job */
 };
@@ -21,6 +22,10 @@ struct resumption {
  * removes what earlier ones have left and is of no use. */
 bool resumption_claim(struct resumption *resumption, const struct staged_file *staged,
                       struct error *error);
+
+/* For the leader, if it could not begin: an output that may turn out to be done need not be
+ * writable. Returns whether the error can wait for resumption_open. */
+bool resumption_put_off_refusal(struct resumption *resumption, const struct error *refusal);
 
 /* For all ranks. Fails if the checkpoint or the finished output that is to be resumed has another
  * identity. */

@@ -1,5 +1,6 @@
 """Runs that are stopped, killed and resumed give the bytes of one that was not."""
 
+import ctypes
 import random
 import resource
 import shutil
@@ -274,6 +275,24 @@ def test_a_second_job_is_kept_off_the_output(folder):
     finish(first, INTERRUPTED)
     assert "another job is writing image.h5" in stderr
     assert saved(folder)
+
+
+def obey_file_modes():
+    """Root, too, once the capability to override them is out of its reach."""
+    pr_capbset_drop, cap_dac_override = 24, 1
+    ctypes.CDLL(None).prctl(pr_capbset_drop, cap_dac_override, 0, 0, 0)
+
+
+@pytest.mark.parametrize("protected", ["done/image.h5", "done"])
+def test_finished_work_may_be_write_protected(folder, protected):
+    (folder / "done").mkdir()
+    job = ["scan.cfg", "-o", "done/image.h5"]
+    run(folder, *job)
+    (folder / protected).chmod(0o555)
+    assert "already done" in run(folder, *job, "--resume", preexec_fn=obey_file_modes)[1]
+    for more in [], ["--resume", *sets("algorithm.iterations=2")]:
+        _, stderr = run(folder, *job, *more, code=CANNOT_CREATE, preexec_fn=obey_file_modes)
+        assert "Permission denied" in stderr
 
 
 def test_eight_jobs_share_one_read_only_input(folder):
