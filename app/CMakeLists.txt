@@ -6,9 +6,11 @@ add_executable(petrel
     image_options.c
     log.c
     main.c
+    restart.c
     signals.c
     ranks/placement.c
     ranks/ranks.c
+    recon/batch.c
     recon/inputs.c
     recon/job.c
     recon/resumption.c

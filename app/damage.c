@@ -1,6 +1,7 @@
 #include "app/damage.h"
 
 #include "app/log.h"
+#include "app/restart.h"
 #include "core/base/maths.h"
 #include "io/hdf5/watch.h"
 #include "io/support/staged_file.h"
@@ -15,6 +16,7 @@ static void report_and_exit(const char *path)
 {
     staged_file_remove_all();
     log_fatal(path, " is damaged: the HDF5 library cannot get through it; copy or write it again");
+    restart_now();
     _exit(EX_DATAERR);
 }
 

@@ -1,5 +1,6 @@
 /* Ends the program with a message and exit code 65 when a damaged file makes the HDF5 library crash
- * or stall. Any other crash goes on to the handler that was there before. */
+ * or stall, unless it has asked for a restart. Any other crash goes on to the handler that was
+ * there before. */
 #ifndef PETREL_APP_DAMAGE_H
 #define PETREL_APP_DAMAGE_H
 

@@ -176,15 +176,28 @@ void log_error(const struct error *error)
         print_line(error->kind == ERROR_INTERRUPTED ? "interrupted" : "error", error->message);
 }
 
+static char *append_name(char *start, const char *name)
+{
+    char *end = stpcpy(start, name);
+    (is_json ? make_plain : log_make_printable)(start);
+    return end;
+}
+
 void log_fatal(const char *path, const char *complaint)
 {
-    char line[2 * PATH_MAX];
-    char *name = stpcpy(line, is_json ? "{\"type\": \"error\", \"time\": \"" : "petrel: error: ");
-    if (is_json)
-        name = stpcpy(stpcpy(name, time_now().text), "\", \"message\": \"");
-    char *end = stpcpy(name, path);
-    (is_json ? make_plain : log_make_printable)(name);
-    end = stpcpy(stpcpy(end, complaint), is_json ? "\"}\n" : "\n");
+    char line[3 * PATH_MAX];
+    char *end = line;
+    if (is_json) {
+        end = stpcpy(stpcpy(end, "{\"type\": \"error\", \"time\": \""), time_now().text);
+        if (present_scan)
+            end = append_name(stpcpy(end, "\", \"scan\": \""), present_scan);
+        end = stpcpy(end, "\", \"message\": \"");
+    } else {
+        end = stpcpy(end, progress.bar_visible ? "\r\033[Kpetrel: error: " : "petrel: error: ");
+        if (present_scan)
+            end = stpcpy(append_name(end, present_scan), ": ");
+    }
+    end = stpcpy(stpcpy(append_name(end, path), complaint), is_json ? "\"}\n" : "\n");
     const ssize_t written = write(STDERR_FILENO, line, end - line);
     (void)written;
 }

@@ -4,6 +4,7 @@
 #include "app/help.h"
 #include "app/log.h"
 #include "app/ranks/ranks.h"
+#include "app/restart.h"
 #include "app/signals.h"
 #include "io/support/words.h"
 
@@ -96,7 +97,8 @@ int main(int argc, char **argv)
     signals_clean_up_on_death();
     damage_catch();
     struct error error = {0};
-    enum outcome outcome = run(argc, argv, &error);
+    enum outcome outcome =
+        restart_prepare(argc, argv, &error) ? run(argc, argv, &error) : OUTCOME_FAILED;
     if (outcome != OUTCOME_FAILED && (fflush(stdout) != 0 || ferror(stdout)))
         outcome = FAIL(&error, ERROR_CANNOT_WRITE, "cannot write to stdout: %s", strerror(errno));
     const bool done = ranks_agree(outcome != OUTCOME_FAILED, &error);

@@ -1,10 +1,9 @@
 /* petrel recon: from an events file to an image file. */
 #include "app/arguments.h"
-#include "app/log.h"
 #include "app/ranks/placement.h"
 #include "app/ranks/ranks.h"
-#include "app/recon/job.h"
-#include "app/recon/scans.h"
+#include "app/recon/batch.h"
+#include "app/restart.h"
 
 static const double USUAL_CHECKPOINT_INTERVAL_S = 300;
 
@@ -18,6 +17,7 @@ static bool prepare(struct batch_run *batch, const struct arguments *arguments, 
         !arguments_size(arguments, "memory", &batch->memory_limit_bytes, error) ||
         !arguments_real(arguments, "checkpoint-every", 0, 1e9, &batch->checkpoint_interval_s,
                         error) ||
+        (batch->settings_path && !restart_rely_on(batch->settings_path, error)) ||
         !arguments_settings(arguments, &batch->settings, error))
         return false;
     if (batch->is_dry_run)
@@ -32,43 +32,13 @@ static bool prepare(struct batch_run *batch, const struct arguments *arguments, 
                             error);
 }
 
-/* What would end the next scan too. */
-static bool ends_the_batch(const struct error *error)
-{
-    return error->kind == ERROR_INTERRUPTED || error->kind == ERROR_NO_DEVICE;
-}
-
-static bool run_scans(struct batch_run *batch, const struct scan_list *scans, struct error *error)
-{
-    int failures = 0;
-    enum error_kind first_kind = ERROR_NONE;
-    for (const struct scan *scan = scans->scans; scan < scans->scans + scans->count; scan++) {
-        scan_apply(scan, &batch->settings);
-        batch->has_more_scans = scan + 1 < scans->scans + scans->count;
-        log_set_scan(scans->count > 1 ? scan->events : NULL);
-        const bool done = job_run(batch, error);
-        log_set_scan(NULL);
-        if (done)
-            continue;
-        if (scans->count == 1 || ends_the_batch(error))
-            return false;
-        log_set_scan(scan->events);
-        log_error(error);
-        log_set_scan(NULL);
-        if (failures++ == 0)
-            first_kind = error->kind;
-    }
-    return failures == 0 ||
-           FAIL(error, first_kind, "%d of the %d scans failed", failures, scans->count);
-}
-
 static enum outcome run(const struct arguments *arguments, struct error *error)
 {
     struct batch_run batch = {0};
     struct scan_list scans = {0};
     const bool ready = prepare(&batch, arguments, error) &&
                        scan_list_create(&scans, arguments, &batch.settings, error);
-    const bool done = ranks_agree(ready, error) && run_scans(&batch, &scans, error);
+    const bool done = ranks_agree(ready, error) && batch_run_scans(&batch, &scans, error);
     if (!done && error->kind == ERROR_INTERRUPTED)
         error_set(error, ERROR_INTERRUPTED, "%s",
                   batch.is_dry_run

@@ -75,6 +75,11 @@ bool ranks_start(struct error *error)
                launched, variable, team.size);
 }
 
+bool ranks_use_mpi(void)
+{
+    return transport.stop;
+}
+
 struct team *ranks_team(void)
 {
     return &team;
@@ -112,6 +117,6 @@ bool ranks_agree(bool done, struct error *error)
 
 void ranks_stop(void)
 {
-    if (transport.stop)
+    if (ranks_use_mpi())
         transport.stop();
 }

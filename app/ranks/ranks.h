@@ -8,6 +8,8 @@
 /* Fails under a launcher that does not belong to this build's MPI. */
 bool ranks_start(struct error *error);
 
+bool ranks_use_mpi(void);
+
 /* Of one rank before the start. */
 struct team *ranks_team(void);
 

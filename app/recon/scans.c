@@ -1,5 +1,6 @@
 #include "app/recon/scans.h"
 
+#include "app/restart.h"
 #include "core/base/memory.h"
 #include "io/formats/text_lines.h"
 
@@ -41,6 +42,8 @@ static char *bare_name(char *line)
 
 static bool add_listed_scans(struct scan_list *list, const char *path, struct error *error)
 {
+    if (!restart_rely_on(path, error))
+        return false;
     char folder[PATH_MAX];
     path_folder(path, folder);
     const int before = list->count;

@@ -1,6 +1,8 @@
 """Damaged HDF5 files, and inputs past the stated limits."""
 
+import json
 import os
+import shutil
 import signal
 import struct
 import subprocess
@@ -12,15 +14,20 @@ import pytest
 from helpers import (
     BAD_DATA,
     BAD_SETTINGS,
+    NO_INPUT,
     NO_LEAK_CHECK,
     NO_MEMORY,
     PROGRAM,
     command_line,
     read_image,
+    sets,
     write_image,
 )
+from jobs import INTERRUPTED, contents, finish, run, start, wait_for
 
 SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
+ENDLESS_LOOP, CRASH = 0xFF, 0x7F000006
+defeats_library = pytest.mark.skipif(SANITIZED, reason="the sanitizer reports the fault first")
 
 
 def overwrite(path, marker, offset, new):
@@ -30,15 +37,68 @@ def overwrite(path, marker, offset, new):
     path.write_bytes(whole)
 
 
-@pytest.mark.skipif(SANITIZED, reason="the sanitizer reports the library's fault first")
-@pytest.mark.parametrize("size", [0xFF, 0x7F000006], ids=["endless loop", "crash"])
-def test_damage_that_defeats_the_library(petrel, tmp_path, size):
-    """The size of the first string in the file's heap. Newer libraries refuse it themselves."""
-    path = write_image(tmp_path / "a.h5", np.ones((3, 4, 5)), 2)
+def damage_heap(path, size):
+    """The size of the file's first string. Newer libraries refuse it themselves."""
     overwrite(path, b"GCOL", 24, struct.pack("<Q", size))
+
+
+@defeats_library
+@pytest.mark.parametrize("size", [ENDLESS_LOOP, CRASH], ids=["endless loop", "crash"])
+def test_damage_that_defeats_the_library(petrel, tmp_path, size):
+    damage_heap(write_image(tmp_path / "a.h5", np.ones((3, 4, 5)), 2), size)
     message = petrel.refuses(BAD_DATA, "export", "a.h5", "a.png", timeout=120)
     assert "a.h5" in message
     assert "damaged" in message
+
+
+def batch_with_damage(folder, size, *names):
+    """Copies of the scan, as damaged or missing as their names say. Returns the arguments."""
+    (folder / "images").mkdir()
+    with h5py.File(folder / "scan.h5", "r+") as file:
+        file["events/x1"].attrs["units"] = "mm"
+    for name in names:
+        if not name.startswith("gone"):
+            shutil.copy(folder / "scan.h5", folder / name)
+        if name.startswith("bad"):
+            damage_heap(folder / name, size)
+    return ["--events", *names, "scan.cfg", "-o", "images"]
+
+
+@defeats_library
+@pytest.mark.usefixtures("scan")
+def test_a_batch_outlives_the_library(tmp_path):
+    batch = batch_with_damage(tmp_path, CRASH, "gone.h5", "a.h5", "bad1.h5", "b.h5", "bad2.h5")
+    bound = {"OMP_NUM_THREADS": None, "OMP_PROC_BIND": "true"}
+    stdout, stderr = run(tmp_path, *batch, "--log", "json", code=NO_INPUT, variables=bound)
+    before, after = map(json.loads, stdout.splitlines())
+    assert before["threads"] == after["threads"]
+    errors = [line for line in map(json.loads, stderr.splitlines()) if line["type"] == "error"]
+    assert [error.get("scan") for error in errors] == ["gone.h5", "bad1.h5", "bad2.h5", None]
+    assert errors[-1]["message"] == "3 of the 5 scans failed"
+    assert sorted(os.listdir(tmp_path / "images")) == ["a.h5", "b.h5"]
+    assert contents(tmp_path / "images/a.h5") == contents(tmp_path / "images/b.h5")
+
+
+@defeats_library
+@pytest.mark.usefixtures("scan")
+def test_a_signal_outlives_the_library(tmp_path):
+    batch = batch_with_damage(tmp_path, ENDLESS_LOOP, "gone.h5", "bad.h5", "a.h5")
+    process = start(tmp_path, *batch, *sets("algorithm.iterations=100000"))
+    wait_for(process, "gone.h5")
+    process.terminate()
+    finish(process, INTERRUPTED)
+
+
+@defeats_library
+@pytest.mark.usefixtures("scan")
+def test_a_batch_never_goes_on_with_edited_settings(tmp_path):
+    batch = batch_with_damage(tmp_path, ENDLESS_LOOP, "empty.h5", "bad.h5", "a.h5")
+    (tmp_path / "empty.h5").write_bytes(b"")
+    process = start(tmp_path, *batch)
+    settings = tmp_path / "scan.cfg"
+    wait_for(process, "empty.h5")
+    settings.write_text(settings.read_text() + "misspelled = 1;")
+    assert "misspelled" not in finish(process, BAD_DATA)[1]
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer handles the signal")

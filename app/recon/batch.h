@@ -1,0 +1,11 @@
+/* Takes the scans of one command in turn, and goes on past those that fail. */
+#ifndef PETREL_APP_RECON_BATCH_H
+#define PETREL_APP_RECON_BATCH_H
+
+#include "app/recon/job.h"
+#include "app/recon/scans.h"
+
+/* Of several scans, each failure is logged, and the error counts them and has the first's kind. */
+bool batch_run_scans(struct batch_run *batch, const struct scan_list *scans, struct error *error);
+
+#endif
