@@ -17,6 +17,8 @@ static void report_and_exit(const char *path)
     staged_file_remove_all();
     log_fatal(path, " is damaged: the HDF5 library cannot get through it; copy or write it again");
     restart_now();
+    if (log_is_in_batch())
+        log_fatal("", "the batch ends here; any scans after this one were not tried");
     _exit(EX_DATAERR);
 }
 

@@ -70,6 +70,11 @@ void log_set_scan(const char *scan)
     present_scan = scan;
 }
 
+bool log_is_in_batch(void)
+{
+    return present_scan;
+}
+
 /* Leaves what needs no escape in JSON. */
 static void make_plain(char *text)
 {

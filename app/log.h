@@ -19,6 +19,7 @@ bool log_is_json(void);
 
 /* Names the scan that lines are about, in a batch; or NULL. The text must last. */
 void log_set_scan(const char *scan);
+bool log_is_in_batch(void);
 
 /* Adds the common members, and takes over the object. */
 void log_print_json(FILE *stream, const char *type, json_t *members);

@@ -3,12 +3,14 @@
 #include "app/signals.h"
 #include "core/base/memory.h"
 
+#include <fcntl.h>
 #include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/select.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,6 +89,8 @@ void restart_now(void)
         if (!reads_the_same(source))
             return;
     sched_setaffinity(0, sizeof cores, &cores);
+    for (int descriptor = STDERR_FILENO + 1; descriptor < FD_SETSIZE; descriptor++)
+        fcntl(descriptor, F_SETFD, FD_CLOEXEC); /* HDF5 does not ask for it */
     signals_hand_over();
     execv((const char *)getauxval(AT_EXECFN), words); // NOLINT(performance-no-int-to-ptr)
 }

@@ -116,9 +116,10 @@ static bool rehearse_alone(struct job *job, struct error *error)
     const struct settings *settings = &job->batch->settings;
     const struct team alone = team_of_one(ranks_team());
     struct rehearsal rehearsal = {0};
-    const bool ready =
-        open_inputs(job, &alone, error) &&
-        (!*settings->output || h5_output_begin(&job->file.output, settings->output, error));
+    const bool may_be_done = job->batch->resumes && h5_is_hdf5(settings->output);
+    const bool ready = open_inputs(job, &alone, error) &&
+                       (!*settings->output || may_be_done ||
+                        h5_output_begin(&job->file.output, settings->output, error));
     h5_output_discard(&job->file.output);
     const bool done = ready && rehearse(&job->inputs.request, &rehearsal, error);
     if (done)

@@ -2,8 +2,6 @@
 
 #include "app/log.h"
 
-#include <unistd.h>
-
 bool resumption_claim(struct resumption *resumption, const struct staged_file *staged,
                       struct error *error)
 {
@@ -24,7 +22,7 @@ bool resumption_claim(struct resumption *resumption, const struct staged_file *s
 bool resumption_put_off_refusal(struct resumption *resumption, const struct error *refusal)
 {
     resumption->refusal = *refusal;
-    return resumption->resumes && access(resumption->output, R_OK) == 0;
+    return resumption->resumes && h5_is_hdf5(resumption->output);
 }
 
 /* An output with another identity is there to be replaced, if a job has set out to do so. */

@@ -3,7 +3,6 @@
 #include "core/base/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,7 +121,7 @@ static bool open_scratch_file(struct ray_store *store, struct error *error)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/petrel-XXXXXX", store->scratch_folder);
-    store->file = mkostemp(path, O_CLOEXEC);
+    store->file = mkstemp(path);
     if (store->file < 0)
         return FAIL(error, ERROR_CANNOT_CREATE,
                     "the events do not fit in memory, and no scratch file can be made in %s: %s; "

@@ -17,7 +17,7 @@ void h5_start(void)
 bool h5_is_hdf5(const char *path)
 {
     h5_start();
-    return H5Fis_hdf5(path) > 0;
+    return path_is_regular(path) && H5Fis_hdf5(path) > 0;
 }
 
 hid_t h5_file_access(void)
@@ -40,6 +40,11 @@ hid_t h5_open(const char *path, struct error *error)
 {
     if (!path_check_input(path, error))
         return H5I_INVALID_HID;
+    if (!path_is_regular(path)) {
+        error_set(error, ERROR_NO_INPUT,
+                  "cannot read %s: HDF5 needs a file, not a pipe or a device", path);
+        return H5I_INVALID_HID;
+    }
     const hid_t access = h5_file_access();
     watch_begin_path(path);
     const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);

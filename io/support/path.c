@@ -52,3 +52,9 @@ bool path_check_input(const char *path, struct error *error)
         return FAIL(error, ERROR_NO_INPUT, "cannot read %s: it is a folder", path);
     return true;
 }
+
+bool path_is_regular(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}

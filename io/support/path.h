@@ -24,4 +24,7 @@ bool path_same_file(const char *a, const char *b);
 /* Fails with ERROR_NO_INPUT unless `path` can be read and is not a folder. */
 bool path_check_input(const char *path, struct error *error);
 
+/* Whether it exists, and is no folder, pipe or device. */
+bool path_is_regular(const char *path);
+
 #endif

@@ -290,6 +290,7 @@ def test_finished_work_may_be_write_protected(folder, protected):
     run(folder, *job)
     (folder / protected).chmod(0o555)
     assert "already done" in run(folder, *job, "--resume", preexec_fn=obey_file_modes)[1]
+    run(folder, *job, "--resume", "--dry-run", preexec_fn=obey_file_modes)
     for more in [], ["--resume", *sets("algorithm.iterations=2")]:
         _, stderr = run(folder, *job, *more, code=CANNOT_CREATE, preexec_fn=obey_file_modes)
         assert "Permission denied" in stderr

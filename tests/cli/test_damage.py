@@ -1,7 +1,9 @@
 """Damaged HDF5 files, and inputs past the stated limits."""
 
+import functools
 import json
 import os
+import resource
 import shutil
 import signal
 import struct
@@ -14,6 +16,7 @@ import pytest
 from helpers import (
     BAD_DATA,
     BAD_SETTINGS,
+    CANNOT_CREATE,
     NO_INPUT,
     NO_LEAK_CHECK,
     NO_MEMORY,
@@ -98,7 +101,25 @@ def test_a_batch_never_goes_on_with_edited_settings(tmp_path):
     settings = tmp_path / "scan.cfg"
     wait_for(process, "empty.h5")
     settings.write_text(settings.read_text() + "misspelled = 1;")
-    assert "misspelled" not in finish(process, BAD_DATA)[1]
+    stderr = finish(process, BAD_DATA)[1]
+    assert "misspelled" not in stderr
+    assert "were not tried" in stderr or "2 of the 3 scans failed" in stderr  # a newer library
+
+
+@defeats_library
+@pytest.mark.usefixtures("scan")
+def test_restarts_use_up_no_descriptors(tmp_path):
+    batch = batch_with_damage(tmp_path, CRASH, *(f"bad{number}.h5" for number in range(70)), "a.h5")
+    few = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (64, 64))
+    assert "70 of the 71" in run(tmp_path, *batch, code=BAD_DATA, preexec_fn=few)[1]
+
+
+@pytest.mark.usefixtures("scan")
+def test_a_pipe_is_not_waited_for(petrel, tmp_path):
+    os.mkfifo(tmp_path / "pipe.h5")
+    job = "recon", "scan.cfg", "--resume"
+    assert "not a pipe" in petrel.refuses(NO_INPUT, *job, "--events", "pipe.h5", timeout=60)
+    assert "not a regular" in petrel.refuses(CANNOT_CREATE, *job, "-o", "pipe.h5", timeout=60)
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer handles the signal")
