@@ -19,6 +19,7 @@ add_library(petrel_core STATIC
     analysis/findings.c
     analysis/nema_iq.c
     analysis/nema_iq_background.c
+    analysis/nema_iq_check.c
     analysis/nema_iq_locate.c
     analysis/nema_nu4.c
     analysis/outline.c
@@ -28,6 +29,7 @@ add_library(petrel_core STATIC
     analysis/region.c
     analysis/resample.c
     analysis/search.c
+    analysis/stretch.c
     analysis/study.c
     analysis/truth.c
     analysis/view.c

@@ -6,6 +6,7 @@
 #include "io/settings/presets.h"
 #include "io/settings/shape_list.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* How many files may be based on one another; it stops a file that is based on itself. */
@@ -75,7 +76,9 @@ static bool read_image(const char *path, enum phantom_quantity quantity, struct 
     *kept = image.volume;
     image.volume = replaced;
     image_free(&image);
-    return ok;
+    free(phantom->image_paths[quantity]);
+    phantom->image_paths[quantity] = strdup(path);
+    return ok && (phantom->image_paths[quantity] || FAIL(error, ERROR_NO_MEMORY, "out of memory"));
 }
 
 static bool read_setting(const config_setting_t *setting, int depth, struct phantom *phantom,
@@ -165,4 +168,15 @@ bool phantom_load_named(const char *name, struct phantom *phantom, struct error 
     if (!built)
         error_prefix(error, "%s", path);
     return built;
+}
+
+bool phantom_check_spared(const struct phantom *phantom, const char *output, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(phantom->image_paths); i++)
+        if (phantom->image_paths[i] && path_same_file(phantom->image_paths[i], output))
+            return FAIL(
+                error, ERROR_BAD_SETTINGS,
+                "the output %s would replace an image of the phantom; choose another output",
+                output);
+    return true;
 }

@@ -12,4 +12,7 @@ bool phantom_load(const struct settings *settings, struct phantom *phantom, stru
 /* From a preset, a phantom file or an activity image, as seen from the working directory. */
 bool phantom_load_named(const char *name, struct phantom *phantom, struct error *error);
 
+/* Fails if `output` is one of the images that the phantom is made of. */
+bool phantom_check_spared(const struct phantom *phantom, const char *output, struct error *error);
+
 #endif

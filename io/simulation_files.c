@@ -1,6 +1,8 @@
 #include "io/simulation_files.h"
 
+#include "core/simulation/truth_image.h"
 #include "io/image_file.h"
+#include "io/phantom_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,10 +66,11 @@ static bool begin_file(struct simulation_files *files, int index, struct error *
 }
 
 bool simulation_files_begin(struct simulation_files *files, const struct settings *settings,
-                            const struct loaded_scanner *scanner, struct error *error)
+                            const struct loaded_scanner *scanner, const struct phantom *phantom,
+                            struct error *error)
 {
     const struct simulation_settings *simulation = &settings->simulation;
-    *files = (struct simulation_files){0};
+    *files = (struct simulation_files){.phantom = phantom};
     memcpy(files->paths[FILE_EVENTS], settings->events, PATH_MAX);
     if (!name_image(simulation->activity_output, settings->events, "activity",
                     files->paths[FILE_ACTIVITY], error) ||
@@ -75,7 +78,8 @@ bool simulation_files_begin(struct simulation_files *files, const struct setting
                     files->paths[FILE_ATTENUATION], error))
         return false;
     for (int index = FILE_COUNT - 1; index >= 0; index--)
-        if (!begin_file(files, index, error))
+        if (!phantom_check_spared(phantom, files->paths[index], error) ||
+            !begin_file(files, index, error))
             return false;
 
     struct h5_output *output = &files->outputs[FILE_EVENTS];
@@ -161,6 +165,8 @@ bool simulation_files_commit(struct simulation_files *files, const struct settin
     for (int index = 0; ok && index < FILE_COUNT; index++) {
         struct h5_output *output = &files->outputs[index];
         store_truth(output, settings, text, truth);
+        if (index == FILE_ACTIVITY)
+            set_real(output, "whole", truth_image_is_whole(files->phantom, &activity->grid));
         h5_track(output, H5Fflush(output->file, H5F_SCOPE_LOCAL));
         ok = h5_output_check(output, error);
     }
@@ -176,4 +182,18 @@ void simulation_files_discard(struct simulation_files *files)
     files->events = NULL;
     for (int index = 0; index < FILE_COUNT; index++)
         h5_output_discard(&files->outputs[index]);
+}
+
+struct true_image_facts simulation_files_read_facts(const char *path)
+{
+    struct error ignored;
+    const hid_t file = h5_open(path, &ignored);
+    double is_whole = 0;
+    double decays_per_bq = 0;
+    if (file >= 0) {
+        h5_get_numbers(file, GROUP, "whole", 1, &is_whole);
+        h5_get_numbers(file, GROUP, "decays_per_bq", 1, &decays_per_bq);
+    }
+    h5_close(file);
+    return (struct true_image_facts){is_whole != 0, decays_per_bq};
 }

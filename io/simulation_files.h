@@ -16,11 +16,14 @@ struct simulation_files {
     char paths[FILE_COUNT][PATH_MAX];
     struct h5_output outputs[FILE_COUNT];
     struct events_writer *events; /* for the rows */
+    const struct phantom *phantom;
 };
 
-/* Refuses to replace a file that is not a simulation. Discard the files either way. */
+/* Refuses to replace a file that is not a simulation, or that the phantom is made of. Discard the
+ * files either way. */
 bool simulation_files_begin(struct simulation_files *files, const struct settings *settings,
-                            const struct loaded_scanner *scanner, struct error *error);
+                            const struct loaded_scanner *scanner, const struct phantom *phantom,
+                            struct error *error);
 
 bool simulation_files_commit(struct simulation_files *files, const struct settings *settings,
                              const struct simulation_truth *truth, const struct volume *activity,
@@ -28,5 +31,12 @@ bool simulation_files_commit(struct simulation_files *files, const struct settin
 
 /* Does nothing to zeroed or committed files. */
 void simulation_files_discard(struct simulation_files *files);
+
+/* What a simulation has stored beside its true image; zeros for any other file. */
+struct true_image_facts {
+    bool is_whole;
+    double decays_per_bq;
+};
+struct true_image_facts simulation_files_read_facts(const char *path);
 
 #endif

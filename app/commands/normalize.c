@@ -85,6 +85,7 @@ static bool load_source(struct job *job, struct error *error)
 {
     struct phantom *phantom = &job->phantom;
     if (!phantom_load(&job->settings, phantom, error) ||
+        !phantom_check_spared(phantom, job->output, error) ||
         !truth_image_activity(phantom, NULL, &job->decays_per_mm3, error))
         return false;
     scale_to_decays(job);

@@ -3,11 +3,13 @@
 #include "core/analysis/study.h"
 #include "core/analysis/truth.h"
 #include "core/base/memory.h"
+#include "core/simulation/truth_image.h"
 #include "io/phantom_file.h"
 #include "io/report/findings_json.h"
 #include "io/report/findings_text.h"
 #include "io/report/limits_file.h"
 #include "io/report/report.h"
+#include "io/simulation_files.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,6 +21,7 @@ struct job {
     const struct arguments *arguments;
     struct report report; /* also holds the names of the inputs */
     struct image image, truth;
+    bool truth_is_whole;
     struct phantom phantom;
     struct study study;
     struct findings findings;
@@ -103,6 +106,18 @@ static bool check_finite(const char *path, const struct volume *volume, struct e
     return true;
 }
 
+static void use_simulation_facts(struct job *job)
+{
+    const struct true_image_facts facts = simulation_files_read_facts(job->report.truth_path);
+    job->truth_is_whole = facts.is_whole;
+    if (!(facts.decays_per_bq > 0) || strcmp(job->truth.units, "decays") != 0 ||
+        strcmp(job->image.units, "Bq/mL") != 0)
+        return;
+    truth_image_to_bq_ml(&job->truth.volume, facts.decays_per_bq);
+    strcpy(job->truth.units, "Bq/mL");
+    findings_add_note(&job->findings, "The simulated decays are compared as Bq/mL at time 0.");
+}
+
 static bool load_truth(struct job *job, struct error *error)
 {
     const char *path = job->report.truth_path;
@@ -113,6 +128,7 @@ static bool load_truth(struct job *job, struct error *error)
         if (!image_read(path, job->report.frame, &job->truth, error))
             return false;
     }
+    use_simulation_facts(job);
     if (*job->image.units && *job->truth.units && strcmp(job->image.units, job->truth.units) != 0)
         return FAIL(error, ERROR_BAD_DATA,
                     "%s is in \"%s\" but %s is in \"%s\"; give a true image in the same units",
@@ -152,9 +168,12 @@ static bool analyze(struct job *job, struct error *error)
         error_prefix(error, "%s", blames_phantom ? report->phantom_name : report->image_path);
         return false;
     }
-    const bool per_voxel = !*job->truth.units || strcmp(job->truth.units, "decays") == 0;
-    if (report->truth_path &&
-        !truth_compare(&job->image.volume, &job->truth.volume, per_voxel, &job->findings, error)) {
+    const struct true_image truth = {
+        .volume = &job->truth.volume,
+        .is_per_voxel = !*job->truth.units || strcmp(job->truth.units, "decays") == 0,
+        .is_whole = job->truth_is_whole,
+    };
+    if (report->truth_path && !truth_compare(&job->image.volume, &truth, &job->findings, error)) {
         error_prefix(error, "%s", report->truth_path);
         return false;
     }

@@ -51,8 +51,8 @@ static bool measure(const struct study *study, struct findings *findings, struct
 {
     const struct shape *body = study_part(study, "background", error);
     struct region region;
-    if (!body ||
-        !study_middle_stretch(study, body, REGION_SHARE * body->size_mm[0], &region, error))
+    if (!body || !study_middle_stretch(study, body, REGION_SHARE * body->size_mm[0], &region,
+                                       findings, error))
         return false;
     struct region core_region = region;
     core_region.diameter_mm = CORE_SHARE * body->size_mm[0];

@@ -174,7 +174,7 @@ static bool measure(const struct study *study, struct findings *findings, struct
     struct region stretch;
     struct volume flat;
     if (!enclose_rods(study, &all, &largest_mm, error) ||
-        !study_middle_stretch(study, &all, all.size_mm[0], &stretch, error) ||
+        !study_middle_stretch(study, &all, all.size_mm[0], &stretch, findings, error) ||
         !region_flatten(&stretch, study->image, &flat, error))
         return false;
 

@@ -2,6 +2,7 @@
 #include "core/analysis/nema_iq.h"
 
 #include "core/analysis/profile.h"
+#include "core/analysis/stretch.h"
 
 static const double LUNG_CIRCLE_MM = 30;
 /* What the lung residual leaves out at each end of the insert, by edition. */
@@ -10,8 +11,6 @@ static const double LUNG_END_2018_MM = 30;
 /* How far a sphere on a bent stem is followed, and in what steps. */
 static const double STEM_STEP_MM = 0.5;
 enum { STEM_STEPS = 6 };
-
-enum { BACKGROUND_SLICES = 5, BACKGROUND_COUNT = BACKGROUND_SLICES * IQ_BACKGROUND_CIRCLES };
 
 enum { SPHERE_CONTRAST = 1, SPHERE_VARIABILITY };
 static const struct figure_kind sphere_figures[] = {
@@ -29,19 +28,6 @@ static const struct figure_kind lung_figures[] = {
     {"lung_slices", "Slices in its mean", FIGURE_ANY},
     {"ratio", "True ratio of the hot spheres", FIGURE_ANY},
     {0},
-};
-
-struct reading {
-    struct region circle;
-    double mean;
-    double background, background_deviation; /* of the means of the circles of its size */
-    bool is_cold;
-};
-
-struct readings {
-    struct region background[BACKGROUND_COUNT];
-    struct reading spheres[FINDINGS_MAX_ROWS];
-    int count;
 };
 
 bool nema_iq_parts(const struct study *study, struct iq_parts *parts, struct error *error)
@@ -63,7 +49,7 @@ bool nema_iq_parts(const struct study *study, struct iq_parts *parts, struct err
 }
 
 static bool place_background(const struct study *study, const struct iq_parts *parts,
-                             struct region circles[BACKGROUND_COUNT], struct error *error)
+                             struct region circles[IQ_BACKGROUND_COUNT], struct error *error)
 {
     if (!nema_iq_place_background(study, parts, circles, error))
         return false;
@@ -75,8 +61,8 @@ static bool place_background(const struct study *study, const struct iq_parts *p
             return false;
     }
     const double plane_mm = grid_position_mm(grid, 2, grid_nearest(grid, 2, circles->center_mm[2]));
-    for (int i = BACKGROUND_COUNT - 1; i >= 0; i--) {
-        const int offset = i / IQ_BACKGROUND_CIRCLES - BACKGROUND_SLICES / 2;
+    for (int i = IQ_BACKGROUND_COUNT - 1; i >= 0; i--) {
+        const int offset = i / IQ_BACKGROUND_CIRCLES - IQ_BACKGROUND_SLICES / 2;
         circles[i] = circles[i % IQ_BACKGROUND_CIRCLES];
         circles[i].center_mm[2] = plane_mm + offset * 0.5 * IQ_BACKGROUND_REACH_MM;
     }
@@ -84,28 +70,28 @@ static bool place_background(const struct study *study, const struct iq_parts *p
 }
 
 static void read_background(const struct volume *image, const struct region *circles,
-                            struct reading *reading)
+                            struct iq_reading *reading)
 {
-    double means[BACKGROUND_COUNT];
+    double means[IQ_BACKGROUND_COUNT];
     double sum = 0;
-    for (int i = 0; i < BACKGROUND_COUNT; i++) {
+    for (int i = 0; i < IQ_BACKGROUND_COUNT; i++) {
         struct region circle = circles[i];
         circle.diameter_mm = reading->circle.diameter_mm;
         means[i] = region_measure(&circle, image).mean;
         sum += means[i];
     }
-    reading->background = sum / BACKGROUND_COUNT;
+    reading->background = sum / IQ_BACKGROUND_COUNT;
     double squares = 0;
-    for (int i = 0; i < BACKGROUND_COUNT; i++)
+    for (int i = 0; i < IQ_BACKGROUND_COUNT; i++)
         squares += pow(means[i] - reading->background, 2);
-    reading->background_deviation = sqrt(squares / (BACKGROUND_COUNT - 1));
+    reading->background_deviation = sqrt(squares / (IQ_BACKGROUND_COUNT - 1));
 }
 
 /* Moves the circle onto a sphere that is off its place. Following noise would raise the contrast,
  * so it moves only for a gain that noise does not explain. */
-static void follow_stem(const struct volume *image, struct reading *reading)
+static void follow_stem(const struct volume *image, struct iq_reading *reading)
 {
-    const struct reading placed = *reading;
+    const struct iq_reading placed = *reading;
     const double sign = placed.is_cold ? -1 : 1;
     double best_gain =
         MAX(2 * placed.background_deviation, 0.01 * fabs(placed.mean - placed.background));
@@ -124,7 +110,7 @@ static void follow_stem(const struct volume *image, struct reading *reading)
 }
 
 static bool read_spheres(const struct study *study, const struct iq_parts *parts,
-                         struct readings *readings, struct error *error)
+                         struct iq_readings *readings, struct error *error)
 {
     const struct pose pose = study_insert_pose(study);
     const int first_large = parts->spheres.count - IQ_COLD_SPHERES;
@@ -132,7 +118,7 @@ static bool read_spheres(const struct study *study, const struct iq_parts *parts
     readings->count = parts->spheres.count;
     for (int i = 0; i < readings->count; i++) {
         const struct shape *sphere = parts->spheres.shapes[i];
-        struct reading *reading = &readings->spheres[i];
+        struct iq_reading *reading = &readings->spheres[i];
         reading->circle = study_region(&pose, sphere, sphere->size_mm[0], 0);
         reading->mean = region_plane_mean(&reading->circle, study->image);
         read_background(study->image, readings->background, reading);
@@ -149,50 +135,13 @@ static bool read_spheres(const struct study *study, const struct iq_parts *parts
     return true;
 }
 
-/* One blob in the right ring is enough for a fair correlation. Small spheres may be lost in a poor
- * image, but the larger half must stand out. */
-static bool check_spheres_show(const struct readings *readings, struct error *error)
-{
-    for (int i = readings->count / 2; i < readings->count; i++) {
-        const struct reading *reading = &readings->spheres[i];
-        const double excess = reading->mean / reading->background - 1;
-        if ((reading->is_cold ? -excess : excess) < 0.1)
-            return FAIL(error, ERROR_BAD_DATA,
-                        "the image does not show the phantom: the %g mm sphere reads %.2f times "
-                        "the background; check --phantom, or give the pose with --shift",
-                        reading->circle.diameter_mm, excess + 1);
-    }
-    return true;
-}
-
-/* A grid may reach past the scanner's field, where its slices are empty. */
-static bool check_slices_filled(const struct volume *image, const struct readings *readings,
-                                struct error *error)
-{
-    for (int first = 0; first < BACKGROUND_COUNT; first += IQ_BACKGROUND_CIRCLES) {
-        const struct region *circles = &readings->background[first];
-        double mean = 0;
-        for (int i = 0; i < IQ_BACKGROUND_CIRCLES; i++)
-            mean += region_measure(&circles[i], image).mean / IQ_BACKGROUND_CIRCLES;
-        if (mean < 0.1 * readings->spheres[readings->count - 1].background)
-            return FAIL(error, ERROR_BAD_DATA,
-                        "the slice at z = %.1f mm is empty, but the analysis needs %g mm on each "
-                        "side of the spheres' plane; scan with the spheres nearer the center",
-                        circles->center_mm[2], IQ_BACKGROUND_REACH_MM);
-    }
-    return true;
-}
-
-static void report_spheres(const struct iq_parts *parts, const struct readings *readings,
+static void report_spheres(const struct iq_parts *parts, const struct iq_readings *readings,
                            struct findings *findings)
 {
     struct figure_table *table = findings_add_list(findings, "spheres", "Spheres", sphere_figures);
     for (int i = 0; i < readings->count; i++) {
-        const struct reading *reading = &readings->spheres[i];
-        const double true_ratio = reading->is_cold
-                                      ? 0
-                                      : parts->spheres.shapes[i]->material.activity_bq_ml /
-                                            parts->background->material.activity_bq_ml;
+        const struct iq_reading *reading = &readings->spheres[i];
+        const double true_ratio = reading->is_cold ? 0 : nema_iq_true_ratio(parts, i);
         const double contrast = (reading->mean / reading->background - 1) / (true_ratio - 1);
         figure_table_add_row(table,
                              (double[]){reading->circle.diameter_mm, 100 * contrast,
@@ -200,7 +149,7 @@ static void report_spheres(const struct iq_parts *parts, const struct readings *
                                         reading->is_cold, reading->mean, reading->background});
         findings_mark(findings, &reading->circle, false);
     }
-    for (int i = 0; i < BACKGROUND_COUNT; i++)
+    for (int i = 0; i < IQ_BACKGROUND_COUNT; i++)
         findings_mark(findings, &readings->background[i], true);
 
     chart_add_column(findings_add_chart(findings, "Contrast recovery", "Sphere diameter (mm)", "%"),
@@ -211,41 +160,42 @@ static void report_spheres(const struct iq_parts *parts, const struct readings *
 }
 
 static void report_lung(const struct study *study, const struct iq_parts *parts,
-                        const struct reading *largest, const struct warm_stretch *warm,
-                        struct findings *findings)
+                        const struct iq_reading *largest, struct findings *findings)
 {
-    const struct grid *grid = &study->image->grid;
+    const struct volume *image = study->image;
     const struct pose pose = study_body_pose(study);
-    struct region lung = study_region(&pose, parts->lung, LUNG_CIRCLE_MM, 0);
-    const double reach_mm =
-        0.5 * parts->lung->size_mm[2] - (largest->is_cold ? LUNG_END_2012_MM : LUNG_END_2018_MM);
-    const double low_mm = MAX(lung.center_mm[2] - reach_mm, warm->low_mm);
-    const double high_mm = MIN(lung.center_mm[2] + reach_mm, warm->high_mm);
-    lung.center_mm[2] = 0.5 * (low_mm + high_mm);
-    lung.length_mm = high_mm - low_mm;
-
-    const struct slice_range slices = region_slices(&lung, grid);
-    findings_add_group(
-        findings, NULL, "Lung and fill", lung_figures,
-        (double[]){100 * region_measure(&lung, study->image).mean / largest->background,
-                   slices.last - slices.first + 1,
-                   parts->spheres.shapes[0]->material.activity_bq_ml /
-                       parts->background->material.activity_bq_ml});
-    findings_mark(findings, &lung, false);
-    if (lung.length_mm < 2 * reach_mm - grid->voxel_mm[2])
-        findings_add_note(findings, "The image holds only part of the lung insert; the residual is "
-                                    "the mean over the slices present.");
-
+    const double end_mm = largest->is_cold ? LUNG_END_2012_MM : LUNG_END_2018_MM;
+    const struct region lung =
+        study_region(&pose, parts->lung, LUNG_CIRCLE_MM, parts->lung->size_mm[2] - 2 * end_mm);
+    const struct region section = nema_iq_section(study, parts);
+    const double least_level = STRETCH_END_SHARE * region_measure(&section, image).mean;
     struct series *series = chart_add_series(
         findings_add_chart(findings, "Lung residual by slice", "z (mm)", "% of background"),
         "Residual", SERIES_LINE);
-    for (int slice = slices.first; slice <= slices.last; slice++)
-        series_add(series, grid_position_mm(grid, 2, slice),
-                   100 * region_slice_mean(&lung, study->image, slice) / largest->background);
+
+    const struct slice_range slices = region_slices(&lung, &image->grid);
+    double sum_percent = 0;
+    int count = 0;
+    for (int slice = slices.first; slice <= slices.last; slice++) {
+        if (region_slice_mean(&section, image, slice) < least_level)
+            continue; /* beyond the scanner's field, or dead: its lung would read too well */
+        const double percent = 100 * region_slice_mean(&lung, image, slice) / largest->background;
+        series_add(series, grid_position_mm(&image->grid, 2, slice), percent);
+        sum_percent += percent;
+        count++;
+    }
+    findings_add_group(
+        findings, NULL, "Lung and fill", lung_figures,
+        (double[]){count > 0 ? sum_percent / count : NAN, count, nema_iq_true_ratio(parts, 0)});
+    findings_mark(findings, &lung, false);
+    if (count < slices.last - slices.first + 1 ||
+        (count + 1) * image->grid.voxel_mm[2] < lung.length_mm)
+        findings_add_note(findings, "The image shows only part of the lung insert; the residual is "
+                                    "the mean over the slices present.");
 }
 
 static void report_profile(const struct study *study, const struct iq_parts *parts,
-                           const struct reading *largest, struct findings *findings)
+                           const struct iq_reading *largest, struct findings *findings)
 {
     const struct pose pose = study_insert_pose(study);
     struct chart *chart = findings_add_chart(findings, "Profile through the spheres",
@@ -262,20 +212,18 @@ static void report_profile(const struct study *study, const struct iq_parts *par
 static bool measure(const struct study *study, struct findings *findings, struct error *error)
 {
     struct iq_parts parts;
-    struct readings readings;
+    struct iq_readings readings;
     if (!nema_iq_parts(study, &parts, error) ||
         !place_background(study, &parts, readings.background, error) ||
         !read_spheres(study, &parts, &readings, error) ||
-        !check_slices_filled(study->image, &readings, error) ||
-        !(study->is_placed || check_spheres_show(&readings, error)))
+        !nema_iq_check(study->image, &parts, &readings, error))
         return false;
 
     const struct region section = nema_iq_section(study, &parts);
-    const struct warm_stretch warm = region_warm_stretch(&section, study->image);
-    const struct reading *largest = &readings.spheres[readings.count - 1];
+    const struct iq_reading *largest = &readings.spheres[readings.count - 1];
     report_spheres(&parts, &readings, findings);
     report_profile(study, &parts, largest, findings);
-    report_lung(study, &parts, largest, &warm, findings);
+    report_lung(study, &parts, largest, findings);
     findings_add_slice(findings, 2, section.center_mm[2]);
     findings_add_slice(findings, 1, section.center_mm[1]);
     return true;

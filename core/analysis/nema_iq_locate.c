@@ -3,6 +3,7 @@
 #include "core/analysis/nema_iq.h"
 
 #include "core/analysis/outline.h"
+#include "core/analysis/stretch.h"
 
 /* Low enough for an image with no corrections at all. */
 static const double LEAST_OUTLINE_CORRELATION = 0.5;
@@ -64,7 +65,7 @@ static bool search_cold_spheres(const struct study *study, const struct iq_parts
 /* How far the ends of the activity are from those of the body, as it is now placed. Activity that
  * stops short counts for less than activity beyond the body, for the scanner may end there. */
 static double end_misfit_mm(const struct study *study, const struct iq_parts *parts,
-                            const struct warm_stretch *warm)
+                            const struct stretch *warm)
 {
     const struct pose pose = study_body_pose(study);
     const struct region body = study_region(&pose, parts->lung, 0, parts->lung->size_mm[2]);
@@ -76,8 +77,11 @@ static double end_misfit_mm(const struct study *study, const struct iq_parts *pa
 
 static void choose_direction(struct study *study, const struct iq_parts *parts)
 {
-    const struct region section = nema_iq_section(study, parts);
-    const struct warm_stretch warm = region_warm_stretch(&section, study->image);
+    struct region section = nema_iq_section(study, parts);
+    const double off_middle_mm =
+        nema_iq_largest(parts)->pose.shift_mm[2] - parts->lung->pose.shift_mm[2];
+    section.length_mm = parts->lung->size_mm[2] + 2 * fabs(off_middle_mm); /* either way round */
+    const struct stretch warm = stretch_find(&section, study->image, STRETCH_END_SHARE);
     struct study reversed = *study;
     reversed.placement.reversed = true;
     reversed.placement.shift_mm[2] += 2 * nema_iq_largest(parts)->pose.shift_mm[2];

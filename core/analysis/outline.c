@@ -78,28 +78,49 @@ static bool make_silhouette(const struct volume *image, const struct bounds *bou
     return ok;
 }
 
+static struct feature section_at(const struct bounds *bounds, double z_mm)
+{
+    const double radius_mm = fmax(bounds_reach_mm(bounds, 0), bounds_reach_mm(bounds, 1));
+    const double cell_mm = radius_mm / CELLS_PER_RADIUS;
+    return (struct feature){.outer_radius_mm = 1.25 * radius_mm,
+                            .z_mm = z_mm,
+                            .length_mm = 0.1 * cell_mm,
+                            .cell_mm = cell_mm};
+}
+
 bool outline_find(const struct volume *image, const struct phantom *phantom, double z_mm,
                   bool may_rotate, struct match *match, struct error *error)
 {
     const struct bounds bounds = phantom_bounds(phantom, PHANTOM_ACTIVITY);
-    const double radius_mm = fmax(bounds_reach_mm(&bounds, 0), bounds_reach_mm(&bounds, 1));
-    const double cell_mm = radius_mm / CELLS_PER_RADIUS;
-    const struct feature section = {.outer_radius_mm = 1.25 * radius_mm,
-                                    .z_mm = z_mm,
-                                    .length_mm = 0.1 * cell_mm,
-                                    .cell_mm = cell_mm};
-    const struct freedom freedom = {.across_mm = 0.5 * radius_mm,
+    const struct feature section = section_at(&bounds, z_mm);
+    const struct freedom freedom = {.across_mm = 0.5 * CELLS_PER_RADIUS * section.cell_mm,
                                     .rotation_deg = may_rotate ? 180 : 0};
 
     struct volume flat = {0};
     *match = (struct match){0};
     double *shift_mm = match->placement.shift_mm;
-    if (!make_silhouette(image, &bounds, 0.5 * cell_mm, &flat, shift_mm, error))
+    if (!make_silhouette(image, &bounds, 0.5 * section.cell_mm, &flat, shift_mm, error))
         return false;
     for (int axis = 0; axis < 2; axis++)
         shift_mm[axis] -= 0.5 * (bounds.low_mm[axis] + bounds.high_mm[axis]);
     shift_mm[2] -= z_mm;
     const bool ok = search_feature(&flat, phantom, &section, &freedom, match, error);
+    free(flat.values);
+    return ok;
+}
+
+bool outline_compare(const struct volume *image, const struct phantom *phantom, struct match *match,
+                     struct error *error)
+{
+    const struct bounds bounds = phantom_bounds(phantom, PHANTOM_ACTIVITY);
+    const struct feature section =
+        section_at(&bounds, 0.5 * (bounds.low_mm[2] + bounds.high_mm[2]));
+    struct volume flat = {0};
+    if (!make_silhouette(image, &bounds, 0.5 * section.cell_mm, &flat, (double[3]){0}, error))
+        return false;
+    match->placement.reversed = false;
+    match->placement.shift_mm[2] = grid_center_mm(&flat.grid, 2) - section.z_mm;
+    const bool ok = search_feature(&flat, phantom, &section, &(struct freedom){0}, match, error);
     free(flat.values);
     return ok;
 }

@@ -145,31 +145,3 @@ bool region_flatten(const struct region *region, const struct volume *image, str
     flat->grid.origin_mm[2] = grid_position_mm(grid, 2, 0.5 * (slices.first + slices.last));
     return resample_mean(image, flat->grid.voxel_mm, flat, error);
 }
-
-/* Walks from `slice` until the mean falls to half; false if the image ends first. */
-static bool find_warm_end(const struct region *region, const struct volume *image, int slice,
-                          int step, double *end_mm)
-{
-    const struct grid *grid = &image->grid;
-    double before = region_slice_mean(region, image, slice);
-    const double half = 0.5 * before;
-    for (; slice + step >= 0 && slice + step < grid->size[2]; slice += step) {
-        const double mean = region_slice_mean(region, image, slice + step);
-        if (mean < half) {
-            *end_mm = grid_position_mm(grid, 2, slice + step * (before - half) / (before - mean));
-            return true;
-        }
-        before = mean;
-    }
-    *end_mm = grid_position_mm(grid, 2, slice + 0.5 * step);
-    return false;
-}
-
-struct warm_stretch region_warm_stretch(const struct region *region, const struct volume *image)
-{
-    const int slice = grid_nearest(&image->grid, 2, region->center_mm[2]);
-    struct warm_stretch stretch;
-    stretch.low_is_seen = find_warm_end(region, image, slice, -1, &stretch.low_mm);
-    stretch.high_is_seen = find_warm_end(region, image, slice, 1, &stretch.high_mm);
-    return stretch;
-}

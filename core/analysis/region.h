@@ -43,11 +43,4 @@ double region_plane_mean(const struct region *region, const struct volume *image
 bool region_flatten(const struct region *region, const struct volume *image, struct volume *flat,
                     struct error *error);
 
-/* Where the circle's mean stays above half of its value at the region's center. */
-struct warm_stretch {
-    double low_mm, high_mm;
-    bool low_is_seen, high_is_seen; /* else it runs on past that end of the image */
-};
-struct warm_stretch region_warm_stretch(const struct region *region, const struct volume *image);
-
 #endif

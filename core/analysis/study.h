@@ -65,8 +65,9 @@ bool study_check_warm(double mean, const char *name, struct error *error);
  * activity that the image shows in a circle of `diameter_mm`. */
 void study_find_ends(struct study *study, const struct shape *shape, double diameter_mm);
 
-/* The middle 80% of as much of that shape's length as the image shows. */
+/* The middle 80% of as much of that shape's length as the image shows, with a note if that
+ * is less than it could show. */
 bool study_middle_stretch(const struct study *study, const struct shape *shape, double diameter_mm,
-                          struct region *region, struct error *error);
+                          struct region *region, struct findings *findings, struct error *error);
 
 #endif

@@ -4,10 +4,15 @@
 
 #include "core/analysis/findings.h"
 
-/* Compares where the two overlap, after averaging `truth` over the image's voxels. Values that are
- * `per_voxel`, as decays are, scale with the voxel's volume. Adds slices and a profile if the
- * findings have none. */
-bool truth_compare(const struct volume *image, const struct volume *truth, bool per_voxel,
+struct true_image {
+    const struct volume *volume;
+    bool is_per_voxel; /* as decays are, so that values scale with the voxel's volume */
+    bool is_whole;     /* there is no activity beyond its grid */
+};
+
+/* Compares wherever the truth is known, after averaging it over the image's voxels. Adds slices and
+ * a profile if the findings have none. */
+bool truth_compare(const struct volume *image, const struct true_image *truth,
                    struct findings *findings, struct error *error);
 
 #endif

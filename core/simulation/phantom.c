@@ -22,6 +22,8 @@ bool phantom_build(struct phantom *phantom, struct error *error)
 void phantom_free(struct phantom *phantom)
 {
     free(phantom->shapes);
+    for (size_t i = 0; i < COUNT_OF(phantom->image_paths); i++)
+        free(phantom->image_paths[i]);
     free(phantom->activity.values);
     free(phantom->attenuation.values);
     free(phantom->index);

@@ -32,6 +32,7 @@ struct phantom {
     int shape_count;
     struct volume activity;    /* owned; Bq/mL; in place of shapes */
     struct volume attenuation; /* owned; 1/cm; may accompany `activity`, on a grid of its own */
+    char *image_paths[2];      /* owned; by quantity, where those two were read, or NULL */
     struct pose pose;          /* may be changed at any time */
 
     struct shape_index *index; /* derived */

@@ -53,21 +53,36 @@ bool truth_image_activity(const struct phantom *phantom, const struct grid *grid
     return voxelize_on(phantom, PHANTOM_ACTIVITY, grid, image, error);
 }
 
+static void scale_image(struct volume *image, double factor)
+{
+    for (size_t i = 0; i < grid_voxel_count(&image->grid); i++)
+        image->values[i] = (float)(image->values[i] * factor);
+}
+
 void truth_image_to_decays(struct volume *image, double decays_per_bq)
 {
-    const double *voxel_mm = image->grid.voxel_mm;
-    const double decays_per_bq_ml = decays_per_bq * voxel_mm[0] * voxel_mm[1] * voxel_mm[2] / 1000;
-    for (size_t i = 0; i < grid_voxel_count(&image->grid); i++)
-        image->values[i] = (float)(image->values[i] * decays_per_bq_ml);
+    scale_image(image, decays_per_bq * grid_voxel_mm3(&image->grid) / 1000);
+}
+
+void truth_image_to_bq_ml(struct volume *image, double decays_per_bq)
+{
+    scale_image(image, 1000 / (decays_per_bq * grid_voxel_mm3(&image->grid)));
 }
 
 static bool grid_holds(const struct grid *grid, const struct bounds *bounds)
 {
+    const double edge = 0.5 + 1e-6; /* an image's own grid holds it, however that rounds */
     for (int axis = 0; axis < 3; axis++)
-        if (bounds->low_mm[axis] < grid_position_mm(grid, axis, -0.5) ||
-            bounds->high_mm[axis] > grid_position_mm(grid, axis, grid->size[axis] - 0.5))
+        if (bounds->low_mm[axis] < grid_position_mm(grid, axis, -edge) ||
+            bounds->high_mm[axis] > grid_position_mm(grid, axis, grid->size[axis] - 1 + edge))
             return false;
     return true;
+}
+
+bool truth_image_is_whole(const struct phantom *phantom, const struct grid *grid)
+{
+    const struct bounds activity = phantom_bounds(phantom, PHANTOM_ACTIVITY);
+    return grid_holds(grid, &activity);
 }
 
 bool truth_image_attenuation(const struct phantom *phantom, const struct grid *grid,

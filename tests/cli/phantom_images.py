@@ -91,8 +91,8 @@ def iq_depth(x, y):
     return np.where(y >= -35, 147 - np.hypot(x, y + 35), floor_depth)
 
 
-def nema_iq(grid, fwhm, pose=AS_DESCRIBED, fills=(4,) * 6, lung=0, moved=(0, 0)):
-    """The background is 1. `moved` displaces the smallest sphere."""
+def nema_iq(grid, fwhm, pose=AS_DESCRIBED, fills=(4,) * 6, lung=0, moved=(0, 0), order=range(6)):
+    """The background is 1. `moved` displaces the smallest sphere, and `order` gives the places."""
     sigma = fwhm / FWHM_PER_SIGMA
     x, y, z = pose.inward(*grid.positions())
     section = ndtr(iq_depth(x, y) / sigma) - (1 - lung) * disc(np.hypot(x, y), 50, sigma)
@@ -100,7 +100,8 @@ def nema_iq(grid, fwhm, pose=AS_DESCRIBED, fills=(4,) * 6, lung=0, moved=(0, 0))
 
     x, y, z = pose.inward(*grid.positions(), pose.insert)
     for index, (diameter, fill) in enumerate(zip(IQ_DIAMETERS, fills, strict=True)):
-        center = 57.2 * np.exp(1j * np.radians(120 - 60 * index)) + (index == 0) * complex(*moved)
+        center = 57.2 * np.exp(1j * np.radians(120 - 60 * order[index]))
+        center += (index == 0) * complex(*moved)
         across = abs(x + 1j * y - center)[0]
         near = across < diameter / 2 + 5 * sigma
         values[:, near] += (fill - 1) * ball(np.hypot(across[near], z[:, 0]), diameter, sigma)

@@ -104,6 +104,12 @@ def test_never_replaces_a_file_that_is_not_a_simulation(petrel, name, write):
     assert f"{name} exists and is not a simulation" in message
 
 
+def test_never_replaces_an_image_of_its_phantom(petrel):
+    simulate(petrel, SCANNER, BALL, SMALL_GRID, events=10)
+    again = simulation_arguments(SCANNER, "scan.activity.h5", events=10)
+    assert "would replace an image of the phantom" in petrel.refuses(BAD_SETTINGS, *again)
+
+
 def test_a_full_disk_leaves_the_earlier_simulation(petrel):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

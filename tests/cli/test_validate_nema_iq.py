@@ -124,14 +124,45 @@ IMPOSTORS = {
     "derenzo": lambda: images.derenzo(COARSE, 5),
     "no spheres": lambda: images.nema_iq(COARSE, 5, fills=(1,) * 6),
     "one sphere": lambda: images.nema_iq(COARSE, 5, fills=(1,) * 5 + (4,)),
+    "no largest sphere": lambda: images.nema_iq(COARSE, 6, fills=(4,) * 5 + (1,)),
+    "small spheres swapped": lambda: images.nema_iq(COARSE, 6, order=(1, 0, 2, 3, 4, 5)),
+    "large spheres swapped": lambda: images.nema_iq(COARSE, 6, order=(0, 1, 2, 3, 5, 4)),
 }
 
 
+@pytest.mark.parametrize("pose", [(), ("--shift", "0,0,0")], ids=["found", "given"])
 @pytest.mark.parametrize("name", IMPOSTORS)
-def test_image_without_the_phantom_is_refused(petrel, tmp_path, name):
+def test_image_without_the_phantom_is_refused(petrel, tmp_path, name, pose):
     COARSE.write(tmp_path / "image.h5", IMPOSTORS[name]())
-    message = petrel.refuses(BAD_DATA, "validate", "image.h5", *IQ, "--json", "out.json")
+    message = petrel.refuses(BAD_DATA, "validate", "image.h5", *IQ, *pose, "--json", "out.json")
     assert "image.h5: the image does not show the phantom" in message
+
+
+def test_a_pose_of_the_wrong_hand_is_refused(petrel, tmp_path):
+    COARSE.write(tmp_path / "image.h5", images.nema_iq(COARSE, 6))
+    assert "too small" in petrel.refuses(BAD_DATA, "validate", "image.h5", *IQ, "--mirror")
+
+
+@pytest.mark.parametrize(
+    ("fwhm", "fills"), [(5, (4, 1, 4, 4, 4, 4)), (5, (4, 4, 4, 2, 4, 2)), (15, (4,) * 6)]
+)
+def test_faint_or_blurred_spheres_are_measured(petrel, tmp_path, fwhm, fills):
+    COARSE.write(tmp_path / "image.h5", images.nema_iq(COARSE, fwhm, fills=fills))
+    expected = np.array(oracle(fwhm)) * (np.array(fills) - 1) / 3
+    spheres = validate(petrel, *IQ)["spheres"]
+    assert column(spheres, "contrast_percent") == pytest.approx(expected, abs=3.5)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_dead_slice_costs_the_lung_only_itself(petrel, tmp_path, reverse):
+    grid, pose = Grid((100, 90, 120), (3.2, 3.2, 2)), Pose(reversed=reverse)
+    alive = abs(pose.inward(*grid.positions())[2] + 31) > 1
+    grid.write(tmp_path / "image.h5", alive * images.nema_iq(grid, 5, pose, lung=0.05))
+    figures = validate(petrel, *IQ)
+    pose.assert_found(figures["pose"], mm=0.5, degrees=1)
+    assert figures["lung_slices"] == 59
+    assert figures["lung_residual_percent"] == pytest.approx(5, abs=0.01)
+    assert "slices present" in figures["notes"][0]
 
 
 @pytest.mark.parametrize(

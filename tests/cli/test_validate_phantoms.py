@@ -78,6 +78,31 @@ def test_cylinder_longer_than_the_image_uses_the_slices_present(petrel, tmp_path
     assert validate(petrel, "--phantom", "uniform-cylinder")["axial_percent"] == pytest.approx(2.8)
 
 
+@pytest.mark.parametrize("pose", [(), ("--shift", "0,0,0")], ids=["found", "given"])
+@pytest.mark.parametrize(
+    ("low", "high", "gain"), [(28, 44, 0.28), (0, 4, 0), (-32, -28, 0), (32, 200, 0.4)]
+)
+def test_cold_slices_of_a_cylinder_are_not_taken_for_its_end(
+    petrel, tmp_path, pose, low, high, gain
+):
+    grid = Grid((60, 60, 56), (4, 4, 4))
+    z = grid.positions()[2]
+    gains = np.where((z > low) & (z < high), gain, 1)
+    grid.write(tmp_path / "image.h5", gains * images.cylinder(grid, 5))
+    figures = validate(petrel, "--phantom", "uniform-cylinder", *pose)
+    assert figures["pose"]["z_mm"] == pytest.approx(0, abs=1.5)
+    worst = 100 * (1 - gain / gains[abs(z) < 72].mean())
+    assert figures["axial_percent"] == pytest.approx(worst, abs=1)
+
+
+def test_a_cylinder_that_ends_early_gets_a_note(petrel, tmp_path):
+    grid = Grid((60, 60, 56), (4, 4, 4))
+    grid.write(tmp_path / "image.h5", images.cylinder(grid, 5, length=120))
+    figures = validate(petrel, "--phantom", "uniform-cylinder")
+    assert figures["axial_percent"] < 0.01
+    assert "shorter than the phantom" in figures["notes"][0]
+
+
 def test_points_give_position_and_widths_over_a_background(petrel, tmp_path):
     grid = Grid((250, 150, 110), (1, 1, 1.1), (100, 55, 38))
     centers = np.add(POINTS, (1.3, -2.2, 0.4))
@@ -125,6 +150,9 @@ def test_truth_on_another_grid_gives_bias_and_rms_error(petrel, tmp_path):
     grid.write(tmp_path / "image.h5", values, "Bq/mL")
     assert validate(petrel, "--truth", "truth.h5")["truth"] == pytest.approx(expected, rel=1e-4)
 
+    Grid(fine.size, fine.voxel, (10, 0, 0)).write(tmp_path / "truth.h5", truth, "Bq/mL")
+    assert "is left out" in validate(petrel, "--truth", "truth.h5")["notes"][0]
+
     Grid(fine.size, fine.voxel, (500, 0, 0)).write(tmp_path / "truth.h5", truth, "Bq/mL")
     assert "no activity" in petrel.refuses(BAD_DATA, "validate", "image.h5", "--truth", "truth.h5")
 
@@ -149,6 +177,31 @@ def test_another_phantom_is_refused(petrel, tmp_path, phantom, grid, make):
     grid.write(tmp_path / "image.h5", make(grid))
     message = petrel.refuses(BAD_DATA, "validate", "image.h5", "--phantom", phantom)
     assert "does not show the phantom" in message
+
+
+@pytest.mark.parametrize(
+    ("phantom", "grid"),
+    [("uniform-cylinder", LARGE), ("derenzo", LARGE), ("nema-nu4", Grid((50, 50, 120), (1, 1, 1)))],
+)
+def test_a_given_pose_does_not_make_noise_a_phantom(petrel, tmp_path, phantom, grid):
+    grid.write(tmp_path / "image.h5", np.random.default_rng(1).poisson(20, grid.size[::-1]))
+    command = "validate", "image.h5", "--phantom", phantom, "--shift", "0,0,0"
+    assert "does not show the phantom" in petrel.refuses(BAD_DATA, *command)
+
+
+@pytest.mark.parametrize(
+    ("phantom", "grid", "make"),
+    [
+        ("derenzo", LARGE, images.derenzo),
+        ("nema-nu4", Grid((50, 50, 120), (1, 1, 1)), images.nema_nu4),
+        ("uniform-cylinder", Grid((44, 44, 10), (4, 4, 4)), images.cylinder),
+    ],
+)
+def test_a_given_pose_is_accepted_where_the_phantom_is(petrel, tmp_path, phantom, grid, make):
+    pose = Pose((3, -2, 4), 40, True, True)
+    grid.write(tmp_path / "image.h5", make(grid, 2 * grid.voxel[0], pose))
+    given = "--shift", "3,-2,4", "--rotate", 40, "--mirror", "--reverse"
+    pose.assert_found(validate(petrel, "--phantom", phantom, *given)["pose"], mm=0, degrees=0)
 
 
 def test_own_phantom_file_sets_the_geometry(petrel, tmp_path):

@@ -1,9 +1,12 @@
 """From decays to figures: simulate, recon and validate together."""
 
 import numpy as np
+import pytest
 
 from helpers import sets
 from phantom_images import Pose, column, validate
+from scans import grid, recon
+from simulated import cylinder_scanner, shapes, simulate, sphere
 from trade_off import TradeOff, iterations, measure
 
 # A short scanner spends its events on the slices that are measured.
@@ -28,6 +31,29 @@ def test_pose_and_contrast_survive_a_noisy_reconstruction(petrel, tmp_path):
     Pose((6, 4, -3), 40, mirrored=True).assert_found(figures["pose"], mm=1, degrees=1.5)
     assert np.all(abs(column(figures["spheres"], "contrast_percent")[-2:] - 85) < 12)
     assert abs(figures["truth"]["bias_percent"]) < 3
+
+
+@pytest.mark.parametrize("units", ["decays", "Bq/mL"])
+def test_a_simulated_truth_holds_beyond_its_tight_grid_and_in_either_unit(petrel, units):
+    phantom = shapes(sphere(3, (1, -2, 7.5)))
+    scan = simulate(
+        petrel, cylinder_scanner(60, 60), phantom, events=1e5, isotope="C-11", duration_s=900
+    )
+    settings = f'image.units="{units}"', "image.post_filter_fwhm_mm=6", "corrections.isotope=C-11"
+    recon(petrel, scan.path, grid((12, 12, 12), 3, (0, 0, 6)), *settings)
+    figures = validate(petrel, "--truth", "scan.activity.h5", image="result.h5")
+    assert abs(figures["truth"]["bias_percent"]) < 2
+
+
+def test_a_simulated_truth_that_is_cut_says_nothing_of_the_rest(petrel):
+    phantom = shapes(sphere(3, (0, 0, 9)), sphere(3, (0, 0, -9)))
+    scan = simulate(
+        petrel, cylinder_scanner(60, 60), phantom, grid((8, 8, 6), 3, (0, 0, 9)), events=1e5
+    )
+    recon(petrel, scan.path, grid((8, 8, 12), 3))
+    figures = validate(petrel, "--truth", "scan.activity.h5", image="result.h5")
+    assert abs(figures["truth"]["bias_percent"]) < 2
+    assert "is left out" in figures["notes"][0]
 
 
 def test_tof_gives_more_contrast_at_equal_noise(petrel, tmp_path):
