@@ -17,6 +17,7 @@ add_library(petrel_core STATIC
     analysis/cylinder.c
     analysis/derenzo.c
     analysis/findings.c
+    analysis/given_pose.c
     analysis/nema_iq.c
     analysis/nema_iq_background.c
     analysis/nema_iq_check.c

@@ -188,12 +188,14 @@ struct true_image_facts simulation_files_read_facts(const char *path)
 {
     struct error ignored;
     const hid_t file = h5_open(path, &ignored);
-    double is_whole = 0;
-    double decays_per_bq = 0;
+    struct true_image_facts facts = {0};
+    double whole = 0;
     if (file >= 0) {
-        h5_get_numbers(file, GROUP, "whole", 1, &is_whole);
-        h5_get_numbers(file, GROUP, "decays_per_bq", 1, &decays_per_bq);
+        h5_get_numbers(file, GROUP, "whole", 1, &whole);
+        h5_get_numbers(file, GROUP, "decays_per_bq", 1, &facts.decays_per_bq);
+        h5_get_numbers(file, GROUP, "activity_scale", 1, &facts.activity_scale);
     }
     h5_close(file);
-    return (struct true_image_facts){is_whole != 0, decays_per_bq};
+    facts.is_whole = whole != 0;
+    return facts;
 }

@@ -35,7 +35,7 @@ void simulation_files_discard(struct simulation_files *files);
 /* What a simulation has stored beside its true image; zeros for any other file. */
 struct true_image_facts {
     bool is_whole;
-    double decays_per_bq;
+    double decays_per_bq, activity_scale;
 };
 struct true_image_facts simulation_files_read_facts(const char *path);
 

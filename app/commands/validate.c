@@ -52,8 +52,10 @@ static bool read_options(struct job *job, struct error *error)
                                   .phantom_name = arguments_text(arguments, "phantom"),
                                   .truth_path = arguments_text(arguments, "truth"),
                                   .limits_path = arguments_text(arguments, "limits")};
-    job->study =
-        (struct study){.image = &job->image.volume, job->image.units, .phantom = &job->phantom};
+    job->study = (struct study){.image = &job->image.volume,
+                                job->image.units,
+                                .phantom = &job->phantom,
+                                .activity_scale = 1};
     if (!job->report.phantom_name && !job->report.truth_path)
         return FAIL(error, ERROR_USAGE,
                     "give --phantom NAME, as in --phantom nema-iq, or --truth IMAGE, or both");
@@ -106,16 +108,23 @@ static bool check_finite(const char *path, const struct volume *volume, struct e
     return true;
 }
 
-static void use_simulation_facts(struct job *job)
+static bool use_simulation_facts(struct job *job, struct error *error)
 {
     const struct true_image_facts facts = simulation_files_read_facts(job->report.truth_path);
+    if (!(facts.decays_per_bq > 0) || strcmp(job->truth.units, "decays") != 0)
+        return true;
     job->truth_is_whole = facts.is_whole;
-    if (!(facts.decays_per_bq > 0) || strcmp(job->truth.units, "decays") != 0 ||
-        strcmp(job->image.units, "Bq/mL") != 0)
-        return;
+    job->study.activity_scale = facts.activity_scale;
+    if (strcmp(job->image.units, "Bq/mL") != 0)
+        return !job->image.has_frame_axis ||
+               FAIL(error, ERROR_BAD_DATA,
+                    "%s holds the decays of the whole scan, and %s those of frames; reconstruct "
+                    "the frames in Bq/mL",
+                    job->report.truth_path, job->report.image_path);
     truth_image_to_bq_ml(&job->truth.volume, facts.decays_per_bq);
     strcpy(job->truth.units, "Bq/mL");
     findings_add_note(&job->findings, "The simulated decays are compared as Bq/mL at time 0.");
+    return true;
 }
 
 static bool load_truth(struct job *job, struct error *error)
@@ -128,7 +137,8 @@ static bool load_truth(struct job *job, struct error *error)
         if (!image_read(path, job->report.frame, &job->truth, error))
             return false;
     }
-    use_simulation_facts(job);
+    if (!use_simulation_facts(job, error))
+        return false;
     if (*job->image.units && *job->truth.units && strcmp(job->image.units, job->truth.units) != 0)
         return FAIL(error, ERROR_BAD_DATA,
                     "%s is in \"%s\" but %s is in \"%s\"; give a true image in the same units",

@@ -63,7 +63,7 @@ static bool measure(const struct study *study, struct findings *findings, struct
 
     double true_value = study->true_value;
     if (true_value == 0 && strcmp(study->units, "Bq/mL") == 0)
-        true_value = body->material.activity_bq_ml;
+        true_value = study->activity_scale * body->material.activity_bq_ml;
     if (true_value == 0)
         findings_add_note(findings, "The bias needs an image in Bq/mL, --true-value or --truth.");
     findings_add_group(findings, NULL, "Uniformity", cylinder_figures,

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 static const double RAYLEIGH_RATIO = 0.735;
+/* Of the mean over all sectors. Rods that are blurred into one still read as much as that mean. */
+static const double LEAST_PEAK_SHARE = 0.5;
 /* Rods closer than this many times the sector's pitch are neighbors. */
 static const double NEIGHBOR_REACH = 1.1;
 /* Rods on a sector's edge lack the spill from neighbors, so inner ones are preferred. */
@@ -181,6 +183,7 @@ static bool measure(const struct study *study, struct findings *findings, struct
     const struct pose pose = study_body_pose(study);
     struct figure_table *table = findings_add_list(findings, "sectors", "Sectors", sector_figures);
     struct sector sector = {.phantom = study->phantom};
+    const double least_peak = LEAST_PEAK_SHARE * region_measure(&stretch, study->image).mean;
     double peak = NAN;
     while (table->row_count < FINDINGS_MAX_ROWS && next_sector(&sector)) {
         const int mark_count = findings->mark_count;
@@ -190,7 +193,8 @@ static bool measure(const struct study *study, struct findings *findings, struct
             contrast = read_sector(&sector, &flat, &pose, 1, findings);
         }
         peak = contrast.peak_sum / contrast.peaks;
-        const double ratio = contrast.valley_sum / contrast.valleys / peak;
+        const double ratio =
+            peak > least_peak ? contrast.valley_sum / contrast.valleys / peak : NAN;
         figure_table_add_row(
             table, (double[]){sector.diameter_mm, ratio, ratio < RAYLEIGH_RATIO, contrast.peaks});
     }

@@ -135,6 +135,16 @@ static bool read_spheres(const struct study *study, const struct iq_parts *parts
     return true;
 }
 
+/* Hot spheres raise the section above the background, and uncorrected attenuation lowers it. */
+double nema_iq_section_level(const struct study *study, const struct iq_parts *parts,
+                             const struct iq_readings *readings)
+{
+    struct region section = nema_iq_section(study, parts);
+    section.length_mm = 2 * IQ_BACKGROUND_REACH_MM;
+    return fmin(region_measure(&section, study->image).mean,
+                readings->spheres[readings->count - 1].background);
+}
+
 static void report_spheres(const struct iq_parts *parts, const struct iq_readings *readings,
                            struct findings *findings)
 {
@@ -160,15 +170,16 @@ static void report_spheres(const struct iq_parts *parts, const struct iq_reading
 }
 
 static void report_lung(const struct study *study, const struct iq_parts *parts,
-                        const struct iq_reading *largest, struct findings *findings)
+                        const struct iq_readings *readings, struct findings *findings)
 {
     const struct volume *image = study->image;
+    const struct iq_reading *largest = &readings->spheres[readings->count - 1];
     const struct pose pose = study_body_pose(study);
     const double end_mm = largest->is_cold ? LUNG_END_2012_MM : LUNG_END_2018_MM;
     const struct region lung =
         study_region(&pose, parts->lung, LUNG_CIRCLE_MM, parts->lung->size_mm[2] - 2 * end_mm);
     const struct region section = nema_iq_section(study, parts);
-    const double least_level = STRETCH_END_SHARE * region_measure(&section, image).mean;
+    const double least_level = STRETCH_END_SHARE * nema_iq_section_level(study, parts, readings);
     struct series *series = chart_add_series(
         findings_add_chart(findings, "Lung residual by slice", "z (mm)", "% of background"),
         "Residual", SERIES_LINE);
@@ -216,14 +227,14 @@ static bool measure(const struct study *study, struct findings *findings, struct
     if (!nema_iq_parts(study, &parts, error) ||
         !place_background(study, &parts, readings.background, error) ||
         !read_spheres(study, &parts, &readings, error) ||
-        !nema_iq_check(study->image, &parts, &readings, error))
+        !nema_iq_check(study, &parts, &readings, error))
         return false;
 
     const struct region section = nema_iq_section(study, &parts);
     const struct iq_reading *largest = &readings.spheres[readings.count - 1];
     report_spheres(&parts, &readings, findings);
     report_profile(study, &parts, largest, findings);
-    report_lung(study, &parts, largest, findings);
+    report_lung(study, &parts, &readings, findings);
     findings_add_slice(findings, 2, section.center_mm[2]);
     findings_add_slice(findings, 1, section.center_mm[1]);
     return true;

@@ -45,6 +45,10 @@ static inline double nema_iq_true_ratio(const struct iq_parts *parts, int sphere
 /* A circle on the lung's axis that is wide enough to tell where the body ends. */
 struct region nema_iq_section(const struct study *study, const struct iq_parts *parts);
 
+/* What that circle should hold in a slice of the body. */
+double nema_iq_section_level(const struct study *study, const struct iq_parts *parts,
+                             const struct iq_readings *readings);
+
 bool nema_iq_locate(struct study *study, struct error *error);
 
 /* Places circles as wide as the largest sphere in its plane, in the image's frame: along the wall,
@@ -53,7 +57,7 @@ bool nema_iq_place_background(const struct study *study, const struct iq_parts *
                               struct region circles[IQ_BACKGROUND_CIRCLES], struct error *error);
 
 /* Fails if what was read is not the phantom as it is described. */
-bool nema_iq_check(const struct volume *image, const struct iq_parts *parts,
+bool nema_iq_check(const struct study *study, const struct iq_parts *parts,
                    const struct iq_readings *readings, struct error *error);
 
 #endif

@@ -1,11 +1,13 @@
 /* A good correlation does not prove that each circle holds the sphere that it was meant for. */
 #include "core/analysis/nema_iq.h"
 
+#include "core/analysis/stretch.h"
+
 /* A difference is believed if it is this many times its noise. */
 static const double SIGNIFICANT = 3;
-/* Under any usable blur, a sphere's excess at its own rim is over a third of that in its middle.
- * For the next smaller sphere in its place, it is less than this. */
-static const double LEAST_RIM_SHARE = 0.2;
+/* Under any usable blur, a sphere's excess just inside its wall is over a third of that in its
+ * middle. For the next smaller sphere in its place, it is less than this. */
+static const double LEAST_RIM_SHARE = 0.25;
 
 #define MISPLACED                                                                                  \
     "the image does not show the phantom: the sphere in the place of the %g mm one is too small; " \
@@ -44,22 +46,19 @@ static bool check_spheres_show(const struct volume *image, const struct iq_readi
     return true;
 }
 
-/* A grid may reach past the scanner's field, where its slices are empty. */
-static bool check_slices_filled(const struct volume *image, const struct iq_readings *readings,
-                                struct error *error)
+static bool check_slices_filled(const struct study *study, const struct iq_parts *parts,
+                                const struct iq_readings *readings, struct error *error)
 {
-    for (int first = 0; first < IQ_BACKGROUND_COUNT; first += IQ_BACKGROUND_CIRCLES) {
-        const struct region *circles = &readings->background[first];
-        double mean = 0;
-        for (int i = 0; i < IQ_BACKGROUND_CIRCLES; i++)
-            mean += region_measure(&circles[i], image).mean / IQ_BACKGROUND_CIRCLES;
-        if (mean < 0.1 * readings->spheres[readings->count - 1].background)
-            return FAIL(error, ERROR_BAD_DATA,
-                        "the slice at z = %.1f mm is empty, but the analysis needs %g mm on each "
-                        "side of the spheres' plane; scan with the spheres nearer the center",
-                        circles->center_mm[2], IQ_BACKGROUND_REACH_MM);
-    }
-    return true;
+    const struct grid *grid = &study->image->grid;
+    const int first = grid_nearest(grid, 2, readings->background[0].center_mm[2]);
+    const int last =
+        grid_nearest(grid, 2, readings->background[IQ_BACKGROUND_COUNT - 1].center_mm[2]);
+    struct region section = nema_iq_section(study, parts);
+    section.center_mm[2] = grid_position_mm(grid, 2, 0.5 * (first + last));
+    section.length_mm = (last - first + 1) * grid->voxel_mm[2];
+    return stretch_check_filled(&section, study->image,
+                                nema_iq_section_level(study, parts, readings),
+                                "the 20 mm on each side of the spheres' plane", error);
 }
 
 static bool check_background_even(const struct iq_reading *largest, struct error *error)
@@ -89,12 +88,10 @@ static bool look_swapped(const struct volume *image, const struct iq_reading *sm
 static bool fills_its_circle(const struct volume *image, const struct iq_reading *reading)
 {
     const double diameter_mm = reading->circle.diameter_mm;
-    const double inner = 0.9;
-    const double outer = 1.1;
-    const double rim_area = outer * outer - inner * inner;
-    const double rim = (outer * outer * excess_within(image, reading, outer * diameter_mm) -
+    const double inner = 0.85;
+    const double rim = (excess_within(image, reading, diameter_mm) -
                         inner * inner * excess_within(image, reading, inner * diameter_mm)) /
-                       rim_area;
+                       (1 - inner * inner);
     return rim + SIGNIFICANT * noise_of(reading) >=
            LEAST_RIM_SHARE * excess_within(image, reading, 0.5 * diameter_mm);
 }
@@ -115,10 +112,11 @@ static bool check_sizes(const struct volume *image, const struct iq_parts *parts
            FAIL(error, ERROR_BAD_DATA, MISPLACED, largest->circle.diameter_mm);
 }
 
-bool nema_iq_check(const struct volume *image, const struct iq_parts *parts,
+bool nema_iq_check(const struct study *study, const struct iq_parts *parts,
                    const struct iq_readings *readings, struct error *error)
 {
-    return check_slices_filled(image, readings, error) &&
+    const struct volume *image = study->image;
+    return check_slices_filled(study, parts, readings, error) &&
            check_background_even(&readings->spheres[readings->count - 1], error) &&
            check_spheres_show(image, readings, error) && check_sizes(image, parts, readings, error);
 }

@@ -1,6 +1,7 @@
 /* Uniformity, recovery and spill-over in the small-animal phantom, following NEMA NU 4. */
 #include "core/analysis/outline.h"
 #include "core/analysis/profile.h"
+#include "core/analysis/stretch.h"
 
 #include <stdlib.h>
 
@@ -182,6 +183,33 @@ static bool measure_cups(const struct study *study, const struct nu4_parts *part
     return true;
 }
 
+static bool check_slices_filled(const struct study *study, const struct nu4_parts *parts,
+                                double uniform_mean, struct error *error)
+{
+    double rods_share = 0; /* of the uniform region's area */
+    for (int i = 0; i < parts->rods.count; i++)
+        rods_share += pow(parts->rods.shapes[i]->size_mm[0] / UNIFORM_DIAMETER_MM, 2);
+    const struct {
+        const struct shape *shape;
+        double length_mm, share;
+        const char *name;
+    } sections[] = {
+        {parts->uniform, UNIFORM_LENGTH_MM, 1, "the uniform region"},
+        {parts->rods.shapes[0], ROD_LENGTH_MM, rods_share, "the rods"},
+        {parts->cups[0], CUP_LENGTH_MM, 1, "the cups"},
+    };
+    const struct pose pose = study_body_pose(study);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        struct region section =
+            study_region(&pose, parts->uniform, UNIFORM_DIAMETER_MM, sections[i].length_mm);
+        section.center_mm[2] = study_region(&pose, sections[i].shape, 0, 0).center_mm[2];
+        if (!stretch_check_filled(&section, study->image, sections[i].share * uniform_mean,
+                                  sections[i].name, error))
+            return false;
+    }
+    return true;
+}
+
 static bool measure(const struct study *study, struct findings *findings, struct error *error)
 {
     struct nu4_parts parts;
@@ -199,7 +227,8 @@ static bool measure(const struct study *study, struct findings *findings, struct
         (double[]){uniform.mean, uniform.min, uniform.max, 100 * uniform.deviation / uniform.mean});
     findings_mark(findings, &region, true);
     if (!measure_rods(study, &parts.rods, &uniform, findings, error) ||
-        !measure_cups(study, &parts, &uniform, findings, error))
+        !measure_cups(study, &parts, &uniform, findings, error) ||
+        !check_slices_filled(study, &parts, uniform.mean, error))
         return false;
     findings_add_slice(findings, 2, region.center_mm[2]);
     findings_add_slice(findings, 1, region.center_mm[1]);

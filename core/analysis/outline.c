@@ -109,12 +109,11 @@ bool outline_find(const struct volume *image, const struct phantom *phantom, dou
     return ok;
 }
 
-bool outline_compare(const struct volume *image, const struct phantom *phantom, struct match *match,
-                     struct error *error)
+bool outline_compare(const struct volume *image, const struct phantom *phantom, double z_mm,
+                     struct match *match, struct error *error)
 {
     const struct bounds bounds = phantom_bounds(phantom, PHANTOM_ACTIVITY);
-    const struct feature section =
-        section_at(&bounds, 0.5 * (bounds.low_mm[2] + bounds.high_mm[2]));
+    const struct feature section = section_at(&bounds, z_mm);
     struct volume flat = {0};
     if (!make_silhouette(image, &bounds, 0.5 * section.cell_mm, &flat, (double[3]){0}, error))
         return false;

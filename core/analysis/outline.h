@@ -9,8 +9,8 @@
 bool outline_find(const struct volume *image, const struct phantom *phantom, double z_mm,
                   bool may_rotate, struct match *match, struct error *error);
 
-/* Sets the correlation of the phantom's middle cross-section, placed as the match has it. */
-bool outline_compare(const struct volume *image, const struct phantom *phantom, struct match *match,
-                     struct error *error);
+/* Sets the correlation of that cross-section, placed as the match has it. */
+bool outline_compare(const struct volume *image, const struct phantom *phantom, double z_mm,
+                     struct match *match, struct error *error);
 
 #endif

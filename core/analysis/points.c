@@ -160,7 +160,9 @@ static bool measure(const struct study *study, struct findings *findings, struct
     if (table->row_count == 0)
         return FAIL(error, ERROR_BAD_DATA, "no point lies within the image; check the pose");
     if (table->row_count < points.count)
-        findings_add_note(findings, "Points that lie outside the image are left out.");
+        findings_add_note(findings,
+                          "Points that the pose puts outside the image are left out. If the "
+                          "image should hold them all, some are missing.");
 
     struct chart *chart = findings_add_chart(findings, "Width by point", "Point", "FWHM (mm)");
     for (int direction = 0; direction < 3; direction++) {

@@ -50,3 +50,17 @@ struct stretch stretch_find(const struct region *region, const struct volume *im
     stretch.high_is_seen = find_end(region, image, least, warm.last, 1, &stretch.high_mm);
     return stretch;
 }
+
+bool stretch_check_filled(const struct region *region, const struct volume *image, double expected,
+                          const char *name, struct error *error)
+{
+    const struct slice_range slices = region_slices(region, &image->grid);
+    for (int slice = slices.first; slice <= slices.last; slice++)
+        if (region_slice_mean(region, image, slice) < STRETCH_FAINT_SHARE * expected)
+            return FAIL(
+                error, ERROR_BAD_DATA,
+                "the slice at z = %.1f mm is empty, but the analysis needs it for %s; check "
+                "the pose, or scan with that part nearer the center",
+                grid_position_mm(&image->grid, 2, slice), name);
+    return true;
+}

@@ -18,11 +18,21 @@ struct stretch {
  * Cold slices within the region's length do not end the stretch, if warm ones follow there. */
 struct stretch stretch_find(const struct region *region, const struct volume *image, double share);
 
-/* Whether both ends are seen, and are clearly less than `length_mm` apart. */
+static inline double stretch_length_mm(const struct stretch *stretch)
+{
+    return stretch->high_mm - stretch->low_mm;
+}
+
+/* Whether it ends within the image, and is clearly less than `length_mm` long. */
 static inline bool stretch_falls_short(const struct stretch *stretch, double length_mm)
 {
-    return stretch->low_is_seen && stretch->high_is_seen &&
-           stretch->high_mm - stretch->low_mm < 0.9 * length_mm;
+    return (stretch->low_is_seen || stretch->high_is_seen) &&
+           stretch_length_mm(stretch) < 0.9 * length_mm;
 }
+
+/* Fails, calling the region `name`, if one of its slices has far less than the mean `expected`. A
+ * grid may reach past the scanner's field, and a slice may be dead. */
+bool stretch_check_filled(const struct region *region, const struct volume *image, double expected,
+                          const char *name, struct error *error);
 
 #endif

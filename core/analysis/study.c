@@ -1,10 +1,9 @@
 #include "core/analysis/study.h"
 
-#include "core/analysis/outline.h"
+#include "core/analysis/given_pose.h"
 #include "core/analysis/stretch.h"
 
 static const double LEAST_INSERT_ROTATION_DEG = 3;
-static const double LEAST_GIVEN_CORRELATION = 0.4;
 /* The phantom's widest side must span this many voxels. */
 enum { LEAST_VOXELS_ACROSS = 8 };
 
@@ -27,7 +26,7 @@ static const struct figure_kind pose_figures[] = {
     {0},
 };
 
-static double phantom_width_mm(const struct study *study)
+double study_phantom_width_mm(const struct study *study)
 {
     const struct bounds bounds = phantom_bounds(study->phantom, PHANTOM_ACTIVITY);
     return fmax(bounds_size_mm(&bounds, 0), bounds_size_mm(&bounds, 1));
@@ -37,7 +36,7 @@ static bool check_voxel_size(const struct study *study, struct error *error)
 {
     if (study->phantom->analysis == PHANTOM_ANALYSIS_POINTS)
         return true;
-    const double width_mm = phantom_width_mm(study);
+    const double width_mm = study_phantom_width_mm(study);
     const double *voxel_mm = study->image->grid.voxel_mm;
     if (MAX(voxel_mm[0], MAX(voxel_mm[1], voxel_mm[2])) > width_mm / LEAST_VOXELS_ACROSS)
         return FAIL(error, ERROR_BAD_DATA,
@@ -45,24 +44,6 @@ static bool check_voxel_size(const struct study *study, struct error *error)
                     "attribute voxel_mm, or reconstruct on a finer grid",
                     voxel_mm[0], voxel_mm[1], voxel_mm[2], width_mm);
     return true;
-}
-
-/* Asks less than a search does, so that a pose can be given for an image too poor for that. Points
- * have no outline, and an image may lie within the phantom's. */
-static bool check_given_pose(const struct study *study, struct error *error)
-{
-    const struct grid *grid = &study->image->grid;
-    if (study->phantom->analysis == PHANTOM_ANALYSIS_POINTS ||
-        fmax(grid_extent_mm(grid, 0), grid_extent_mm(grid, 1)) < phantom_width_mm(study))
-        return true;
-    struct match match = {.placement = study->placement};
-    if (!outline_compare(study->image, study->phantom, &match, error))
-        return false;
-    return match.correlation >= LEAST_GIVEN_CORRELATION ||
-           FAIL(error, ERROR_BAD_DATA,
-                "the image does not show the phantom: in the given pose its outline has a "
-                "correlation of %.2f, and %.2f is needed; check --phantom and the pose",
-                match.correlation, LEAST_GIVEN_CORRELATION);
 }
 
 bool study_run(struct study *study, struct findings *findings, struct error *error)
@@ -73,7 +54,7 @@ bool study_run(struct study *study, struct findings *findings, struct error *err
     findings->method = analysis->method;
     if (!check_voxel_size(study, error) || !(study->is_placed || analysis->locate(study, error)) ||
         !analysis->measure(study, findings, error) ||
-        (study->is_placed && !check_given_pose(study, error)))
+        (study->is_placed && !given_pose_check(study, analysis, findings, error)))
         return false;
 
     const struct placement *placement = &study->placement;
@@ -171,8 +152,10 @@ void study_find_ends(struct study *study, const struct shape *shape, double diam
 {
     const struct region section = section_of(study, shape, diameter_mm);
     struct stretch warm = stretch_find(&section, study->image, STRETCH_END_SHARE);
-    if (stretch_falls_short(&warm, section.length_mm))
-        warm = stretch_find(&section, study->image, STRETCH_FAINT_SHARE);
+    const struct stretch faint = stretch_find(&section, study->image, STRETCH_FAINT_SHARE);
+    const double weak_mm = stretch_length_mm(&faint) - stretch_length_mm(&warm);
+    if (stretch_falls_short(&warm, section.length_mm) && weak_mm > 0.1 * section.length_mm)
+        warm = faint; /* too long for the blur of an end */
     double middle_mm = 0.5 * (warm.low_mm + warm.high_mm);
     if (warm.low_is_seen && !warm.high_is_seen)
         middle_mm = warm.low_mm + 0.5 * section.length_mm;
@@ -185,11 +168,12 @@ bool study_middle_stretch(const struct study *study, const struct shape *shape, 
                           struct region *region, struct findings *findings, struct error *error)
 {
     *region = section_of(study, shape, diameter_mm);
+    const struct stretch full = stretch_find(region, study->image, STRETCH_END_SHARE);
+    if (stretch_falls_short(&full, region->length_mm))
+        findings_add_note(findings, "The activity ends short of the phantom's length. "
+                                    "Unless the phantom or the scanner's field ends there, slices "
+                                    "are weak or dead; those below a fifth are left out.");
     const struct stretch warm = stretch_find(region, study->image, STRETCH_FAINT_SHARE);
-    if (stretch_falls_short(&warm, region->length_mm))
-        findings_add_note(findings,
-                          "The activity is shorter than the phantom. Unless the "
-                          "scanner's field ends there, slices are dead; they are left out.");
     const double low_mm = MAX(warm.low_mm, region->center_mm[2] - 0.5 * region->length_mm);
     const double high_mm = MIN(warm.high_mm, region->center_mm[2] + 0.5 * region->length_mm);
     if (low_mm < high_mm) {

@@ -14,7 +14,8 @@ struct study {
     struct placement placement;
     double insert_rotation_deg; /* of the spheres or cups, which sit on a lid, against the body */
 
-    double true_value; /* of a uniform cylinder, in the image's units; 0 if unknown */
+    double true_value;     /* of a uniform cylinder, in the image's units; 0 if unknown */
+    double activity_scale; /* the true Bq/mL over the phantom's stated ones */
 };
 
 struct analysis {
@@ -45,6 +46,8 @@ bool study_parts(const struct study *study, const char *name, int least, struct 
 /* The first shape of that name, or NULL and an error. */
 const struct shape *study_part(const struct study *study, const char *name, struct error *error);
 
+double study_phantom_width_mm(const struct study *study);
+
 struct pose study_body_pose(const struct study *study);
 struct pose study_insert_pose(const struct study *study);
 
@@ -65,8 +68,8 @@ bool study_check_warm(double mean, const char *name, struct error *error);
  * activity that the image shows in a circle of `diameter_mm`. */
 void study_find_ends(struct study *study, const struct shape *shape, double diameter_mm);
 
-/* The middle 80% of as much of that shape's length as the image shows, with a note if that
- * is less than it could show. */
+/* The middle 80% of as much of that shape's length as the image shows, with a note if the
+ * activity ends early. */
 bool study_middle_stretch(const struct study *study, const struct shape *shape, double diameter_mm,
                           struct region *region, struct findings *findings, struct error *error);
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import phantom_images as images
-from helpers import BAD_DATA
+from helpers import BAD_DATA, write_image
 from phantom_images import IQ_DIAMETERS, Grid, Pose, column, validate
+from simulated import cylinder_scanner, simulate
 
 IQ = ("--phantom", "nema-iq")
 COARSE = Grid((100, 90, 17), (3.2, 3.2, 3))
@@ -179,6 +181,20 @@ def test_image_that_lacks_part_of_the_phantom_is_refused(petrel, tmp_path, grid,
     assert words in petrel.refuses(BAD_DATA, "validate", "image.h5", *IQ)
 
 
-def test_empty_slices_near_the_spheres_are_refused(petrel, tmp_path):
-    COARSE.write(tmp_path / "image.h5", images.nema_iq(COARSE, 6) * (COARSE.positions()[2] < 14))
+@pytest.mark.parametrize(("low", "high"), [(14, 99), (-4, -2)])
+def test_empty_slices_near_the_spheres_are_refused(petrel, tmp_path, low, high):
+    z = COARSE.positions()[2]
+    COARSE.write(tmp_path / "image.h5", images.nema_iq(COARSE, 6) * ((z < low) | (z > high)))
     assert "mm is empty" in petrel.refuses(BAD_DATA, "validate", "image.h5", *IQ)
+
+
+@pytest.mark.parametrize("ratio", [1.5, 15])
+def test_the_preset_with_its_walls_is_measured_at_any_ratio(petrel, ratio):
+    on_grid = "image={size=[170, 150, 71]; voxel_mm=2; center_mm=[0, 0, -20];}"
+    truth = simulate(petrel, cylinder_scanner(), "nema-iq", on_grid, events=10, ratio=ratio)
+    image = truth.image("activity")
+    blurred = gaussian_filter(image.values, 4 / images.FWHM_PER_SIGMA / 2)
+    write_image(petrel.folder / "image.h5", blurred, image.voxel_mm, image.origin_mm)
+    figures = validate(petrel, *IQ, "--ratio", ratio)
+    assert figures["lung_slices"] == pytest.approx(60, abs=1)
+    assert 70 < figures["spheres"][-1]["contrast_percent"] < oracle(4)[-1]

@@ -100,7 +100,48 @@ def test_a_cylinder_that_ends_early_gets_a_note(petrel, tmp_path):
     grid.write(tmp_path / "image.h5", images.cylinder(grid, 5, length=120))
     figures = validate(petrel, "--phantom", "uniform-cylinder")
     assert figures["axial_percent"] < 0.01
-    assert "shorter than the phantom" in figures["notes"][0]
+    assert "ends short" in figures["notes"][0]
+
+
+@pytest.mark.parametrize("gain", [0.45, 0.3])
+def test_a_weak_end_counts_though_the_other_is_not_in_the_image(petrel, tmp_path, gain):
+    grid = Grid((60, 60, 40), (4, 4, 4))
+    gains = np.where(grid.positions()[2] > 16, gain, 1)
+    grid.write(tmp_path / "image.h5", gains * images.cylinder(grid, 5))
+    figures = validate(petrel, "--phantom", "uniform-cylinder")
+    worst = 100 * (1 - gain / (0.625 + 0.375 * gain))
+    assert figures["axial_percent"] == pytest.approx(worst, abs=0.1)
+    assert "weak or dead" in figures["notes"][0]
+
+
+@pytest.mark.parametrize(("low", "high", "part"), [(-9, 44, "cups"), (9, 60, "rods")])
+def test_nu4_beyond_the_field_is_refused(petrel, tmp_path, low, high, part):
+    grid = Grid((80, 80, 70), (0.5, 0.5, 1), (0, 0, 25))
+    z = grid.positions()[2]
+    grid.write(tmp_path / "image.h5", images.nema_nu4(grid, 1.5) * (z > low) * (z < high))
+    message = petrel.refuses(BAD_DATA, "validate", "image.h5", "--phantom", "nema-nu4")
+    assert f"is empty, but the analysis needs it for the {part}" in message
+
+
+def test_an_empty_derenzo_sector_is_not_resolved(petrel, tmp_path):
+    grid = Grid((200, 200, 14), (1, 1, 5))
+    x, y, _ = grid.positions()
+    values = images.derenzo(grid, 2) * (abs(np.angle(x + 1j * y)) > np.pi / 6)
+    grid.write(
+        tmp_path / "image.h5", values + np.random.default_rng(1).normal(0, 0.05, values.shape)
+    )
+    sectors = validate(petrel, "--phantom", "derenzo")["sectors"]
+    assert list(column(sectors, "resolved")) == [False] + [True] * 5
+    assert sectors[0]["valley_to_peak"] is None
+
+
+def test_a_given_pose_that_the_search_does_not_confirm_gets_a_note(petrel, tmp_path):
+    given = "--phantom", "derenzo", "--shift", "0,0,0"
+    LARGE.write(tmp_path / "image.h5", images.derenzo(LARGE, 5, Pose(rotation=60)))
+    assert validate(petrel, *given, "--rotate", 60)["notes"] == []
+    assert "another pose" in validate(petrel, *given)["notes"][0]
+    LARGE.write(tmp_path / "image.h5", images.cylinder(LARGE, 5, diameter=180, length=60))
+    assert "does not find" in validate(petrel, *given)["notes"][0]
 
 
 def test_points_give_position_and_widths_over_a_background(petrel, tmp_path):

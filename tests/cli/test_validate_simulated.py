@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers import sets
+from helpers import BAD_DATA, sets
 from phantom_images import Pose, column, validate
 from scans import grid, recon
 from simulated import cylinder_scanner, shapes, simulate, sphere
@@ -43,6 +43,20 @@ def test_a_simulated_truth_holds_beyond_its_tight_grid_and_in_either_unit(petrel
     recon(petrel, scan.path, grid((12, 12, 12), 3, (0, 0, 6)), *settings)
     figures = validate(petrel, "--truth", "scan.activity.h5", image="result.h5")
     assert abs(figures["truth"]["bias_percent"]) < 2
+
+
+def test_frames_meet_a_simulated_truth_in_bq_ml_only(petrel):
+    scan = simulate(
+        petrel, cylinder_scanner(150, 300), "uniform-cylinder", events=4e5, duration_s=10
+    )
+    settings = grid((28, 28, 26), 8), "frames=2x5", "algorithm={iterations=2; subsets=8;}"
+    options = "--phantom", "uniform-cylinder", "--truth", "scan.activity.h5", "--frame", 1
+    recon(petrel, scan.path, *settings)
+    assert "the whole scan" in petrel.refuses(BAD_DATA, "validate", "result.h5", *options)
+    recon(petrel, scan.path, *settings, 'image.units="Bq/mL"')
+    figures = validate(petrel, *options, image="result.h5")
+    assert abs(figures["truth"]["bias_percent"]) < 2
+    assert abs(figures["bias_percent"]) < 2
 
 
 def test_a_simulated_truth_that_is_cut_says_nothing_of_the_rest(petrel):
