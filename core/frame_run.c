@@ -193,8 +193,11 @@ static bool iterate(struct frame_run *run, struct error *error)
 
     warn_of_lost_events(em->expected_counts > 0 ? em->explained_events : 0, run->subsets.events,
                         outcome->subsets, run->observer);
-    warn_of_edge_activity(&(struct volume){engine->request->grid, engine->image}, sensitivity,
-                          run->observer);
+    const struct volume image = {engine->request->grid, engine->image};
+    const struct correction_request *corrections = &engine->request->corrections;
+    warn_of_edge_activity(&image, sensitivity, run->observer);
+    if (corrections->maps.count > 0 && corrections->scatter != SCATTER_SIMULATE)
+        warn_of_misplaced_maps(&image, sensitivity, &corrections->maps, run->observer);
     return true;
 }
 

@@ -6,6 +6,9 @@ static const double FINEST_VOXEL_PER_PITCH = 0.45;
 static const double NOTABLE_LOSS = 1e-3;
 static const double NOTABLE_SCATTER_SCALE = 1.6;
 static const double NOTABLE_STRAY_SHARE = 0.02;
+static const double NOTABLE_STRAY_SHARE_WITH_HAZE = 0.5;
+static const double LEAST_MATTER_PER_CM = 0.005;
+enum { SAMPLES_PER_SIDE = 48 };
 static const double NOTABLE_EDGE_SHARE = 0.05;
 static const double NOTABLE_EDGE_EXCESS = 1.3;
 
@@ -58,6 +61,14 @@ void warn_of_scatter_scale(double scale, const struct observer *observer)
                         scale);
 }
 
+static void report_strays(double share, const struct observer *observer)
+{
+    observer_remark(observer, REMARK_WARNING,
+                    "%.0f%% of the detected activity lies where corrections.attenuation has no "
+                    "matter; unless that is a source in air, the map is cut short or misplaced",
+                    100 * share);
+}
+
 void warn_of_tails(double tail_share, double stray_share, const struct observer *observer)
 {
     if (tail_share < LEAST_TAIL_SHARE)
@@ -66,10 +77,43 @@ void warn_of_tails(double tail_share, double stray_share, const struct observer 
             "too few lines pass by the body, so scatter cannot be scaled to the data "
             "and rests on the simulation alone; check that the map holds only the object");
     if (stray_share > NOTABLE_STRAY_SHARE)
-        observer_remark(observer, REMARK_WARNING,
-                        "%.0f%% of the detected activity lies where corrections.attenuation has no "
-                        "matter; unless that is a source in air, the map is cut short or misplaced",
-                        100 * stray_share);
+        report_strays(stray_share, observer);
+}
+
+static bool has_matter_at(const struct attenuation_maps *maps, const double point_mm[3])
+{
+    for (const struct volume *map = maps->volumes; map < maps->volumes + maps->count; map++) {
+        const struct grid *grid = &map->grid;
+        const size_t voxel =
+            grid_index(grid, grid_nearest(grid, 0, point_mm[0]), grid_nearest(grid, 1, point_mm[1]),
+                       grid_nearest(grid, 2, point_mm[2]));
+        if (grid_holds_point(grid, point_mm) && map->values[voxel] > LEAST_MATTER_PER_CM)
+            return true;
+    }
+    return false;
+}
+
+void warn_of_misplaced_maps(const struct volume *image, const float *sensitivity,
+                            const struct attenuation_maps *maps, const struct observer *observer)
+{
+    const struct grid *grid = &image->grid;
+    const int *size = grid->size;
+    const int step = 1 + (int)(cbrt((double)grid_voxel_count(grid)) / SAMPLES_PER_SIDE);
+    double all = 0;
+    double stray = 0;
+    for (int z = MIN(step, size[2]) / 2; z < size[2]; z += step)
+        for (int y = MIN(step, size[1]) / 2; y < size[1]; y += step)
+            for (int x = MIN(step, size[0]) / 2; x < size[0]; x += step) {
+                const size_t voxel = grid_index(grid, x, y, z);
+                const double counts = (double)sensitivity[voxel] * image->values[voxel];
+                const double point_mm[3] = {grid_position_mm(grid, 0, x),
+                                            grid_position_mm(grid, 1, y),
+                                            grid_position_mm(grid, 2, z)};
+                all += counts;
+                stray += counts > 0 && !has_matter_at(maps, point_mm) ? counts : 0;
+            }
+    if (stray > NOTABLE_STRAY_SHARE_WITH_HAZE * all)
+        report_strays(stray / all, observer);
 }
 
 /* Whether the two faces across `axis` explain many counts, and more than a uniform image's would.

@@ -3,6 +3,7 @@
 #define PETREL_CORE_WARNINGS_H
 
 #include "core/base/observer.h"
+#include "core/corrections/attenuation.h"
 #include "core/geometry/scanner.h"
 #include "core/projection/setup.h"
 
@@ -20,6 +21,11 @@ void warn_of_scatter_scale(double scale, const struct observer *observer);
 
 /* Of scatter whose scale rests on too few lines, and of activity where the map has no matter. */
 void warn_of_tails(double tail_share, double stray_share, const struct observer *observer);
+
+/* The same, where no scatter is estimated. Its haze lies outside the body, so this asks for more.
+ */
+void warn_of_misplaced_maps(const struct volume *image, const float *sensitivity,
+                            const struct attenuation_maps *maps, const struct observer *observer);
 
 /* Activity outside the grid has nowhere to go but the grid's outermost voxels. */
 void warn_of_edge_activity(const struct volume *image, const float *sensitivity,

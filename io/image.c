@@ -74,7 +74,7 @@ bool image_check_values(const struct volume *volume, double limit, double *mean,
     const size_t row = volume->grid.size[0];
     const size_t plane = row * volume->grid.size[1];
     double sum = 0;
-    size_t filled = 0;
+    double squares = 0;
     for (size_t i = 0; i < grid_voxel_count(&volume->grid); i++) {
         const float value = volume->values[i];
         if (!(value >= 0 && value <= limit))
@@ -82,8 +82,8 @@ bool image_check_values(const struct volume *volume, double limit, double *mean,
                         "voxel x = %zu, y = %zu, z = %zu holds %g; values must be from 0 to %g",
                         i % row, i % plane / row, i / plane, value, limit);
         sum += value;
-        filled += value > 0;
+        squares += (double)value * value;
     }
-    *mean = sum / (double)MAX(filled, 1);
+    *mean = sum > 0 ? squares / sum : 0;
     return true;
 }

@@ -21,7 +21,8 @@ bool image_set_shape(struct image *image, const uint64_t counts[4], struct error
 bool image_allocate(struct image *image, int frame, struct error *error);
 void image_free(struct image *image);
 
-/* Fails for a value outside 0 to `limit`; else gives the mean of those that are not 0, or 0. */
+/* Fails for a value outside 0 to `limit`; else gives their mean, or 0. Each is weighted by itself,
+ * so that faint air does not dilute it. */
 bool image_check_values(const struct volume *volume, double limit, double *mean,
                         struct error *error);
 

@@ -184,11 +184,11 @@ void simulation_files_discard(struct simulation_files *files)
         h5_output_discard(&files->outputs[index]);
 }
 
-struct true_image_facts simulation_files_read_facts(const char *path)
+struct simulation_facts simulation_files_read_facts(const char *path)
 {
     struct error ignored;
     const hid_t file = h5_open(path, &ignored);
-    struct true_image_facts facts = {0};
+    struct simulation_facts facts = {0};
     double whole = 0;
     if (file >= 0) {
         h5_get_numbers(file, GROUP, "whole", 1, &whole);

@@ -32,11 +32,11 @@ bool simulation_files_commit(struct simulation_files *files, const struct settin
 /* Does nothing to zeroed or committed files. */
 void simulation_files_discard(struct simulation_files *files);
 
-/* What a simulation has stored beside its true image; zeros for any other file. */
-struct true_image_facts {
-    bool is_whole;
+/* What a simulation has stored in one of its files; zeros for any other file. */
+struct simulation_facts {
+    bool is_whole; /* of a true image */
     double decays_per_bq, activity_scale;
 };
-struct true_image_facts simulation_files_read_facts(const char *path);
+struct simulation_facts simulation_files_read_facts(const char *path);
 
 #endif

@@ -7,6 +7,7 @@
 #include "io/normalization_file.h"
 #include "io/phantom_file.h"
 #include "io/scanner_file.h"
+#include "io/simulation_files.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,6 +67,15 @@ static bool open_scan(struct job *job, struct error *error)
     return timeline_create(&job->timeline, &request, &observer, error);
 }
 
+/* A simulation of a given duration has scaled its phantom to fit. */
+static double simulated_strength(const struct settings *settings)
+{
+    const double scale = settings->simulation.duration_s > 0
+                             ? simulation_files_read_facts(settings->events).activity_scale
+                             : 0;
+    return scale > 0 ? scale : 1;
+}
+
 /* From the phantom's Bq/mL. */
 static void scale_to_decays(const struct job *job)
 {
@@ -74,7 +84,8 @@ static void scale_to_decays(const struct job *job)
     double stated_bq = 0;
     for (size_t i = 0; i < voxels; i++)
         stated_bq += image->values[i] * grid_voxel_mm3(&image->grid) / 1000;
-    const double strength = job->activity_mbq > 0 ? 1e6 * job->activity_mbq / stated_bq : 1;
+    const double strength = job->activity_mbq > 0 ? 1e6 * job->activity_mbq / stated_bq
+                                                  : simulated_strength(&job->settings);
     const double factor =
         job->relative ? 1 : strength / frame_bq_ml_per_decay(&job->timeline.frames[0], 1);
     for (size_t i = 0; i < voxels; i++)

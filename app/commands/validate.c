@@ -110,7 +110,7 @@ static bool check_finite(const char *path, const struct volume *volume, struct e
 
 static bool use_simulation_facts(struct job *job, struct error *error)
 {
-    const struct true_image_facts facts = simulation_files_read_facts(job->report.truth_path);
+    const struct simulation_facts facts = simulation_files_read_facts(job->report.truth_path);
     if (!(facts.decays_per_bq > 0) || strcmp(job->truth.units, "decays") != 0)
         return true;
     job->truth_is_whole = facts.is_whole;

@@ -166,7 +166,7 @@ static void warn_of_tof(const struct tof_findings *findings, double stated_fwhm_
     if (findings->verdict == TOF_TOO_NARROW)
         log_warning(
             "the TOF unit looks wrong: tof has an RMS of %.3g, less than scanner.tof_fwhm_ps "
-            "= %g alone would give; it must be in ps, not ns, s, mm or bins, or "
+            "= %g and the object's width would give; it must be in ps, not ns, s, mm or bins, or "
             "events_layout must name its unit",
             findings->rms_ps, stated_fwhm_ps);
     if (findings->verdict == TOF_TOO_WIDE)

@@ -8,6 +8,25 @@ static const double MOST_ADDITIVE = 1e30;
 /* From this many delayed events, their spread tells the window to a few percent. */
 enum { TELLING_DELAYEDS = 100 };
 
+/* Events that fill a window evenly are a quarter of it from 0 on average, or more if it is off
+ * center. Under this share, a few strays make the span. */
+static const double LEAST_MEAN_DISTANCE = 0.15;
+
+/* A few events fall short of the window's ends, and are taken to lie about 0. */
+static double span_mm(const struct delayed_spread *spread, double count)
+{
+    const double below_mm = (double)spread->reach[0] / SPREAD_QUANTA_PER_MM;
+    const double above_mm = (double)spread->reach[1] / SPREAD_QUANTA_PER_MM;
+    return count >= TELLING_DELAYEDS ? (below_mm + above_mm) * (count + 1) / (count - 1)
+                                     : 2 * MAX(below_mm, above_mm) * (1 + 1 / count);
+}
+
+static bool is_even(const struct delayed_spread *spread, double count)
+{
+    const double mean_mm = (double)spread->distance / SPREAD_QUANTA_PER_MM / count;
+    return count < TELLING_DELAYEDS || mean_mm >= LEAST_MEAN_DISTANCE * span_mm(spread, count);
+}
+
 static bool choose_window(struct background *background, const struct screening *screening,
                           const struct survey *survey, struct error *error)
 {
@@ -17,7 +36,7 @@ static bool choose_window(struct background *background, const struct screening 
         return true;
     const double stated_mm = screening->scanner->window_ps * TOF_MM_PER_PS;
     const double delayed = survey->fans ? (double)screening->fates[FATE_DELAYED] : 0;
-    const double seen_mm = delayed > 0 ? 2 * survey->widest_delayed_mm * (1 + 1 / delayed) : 1;
+    const double seen_mm = delayed > 0 ? span_mm(&survey->delayed, delayed) : 1;
     background->window_mm = stated_mm > 0 ? stated_mm : seen_mm;
     if (stated_mm > 0 && delayed >= TELLING_DELAYEDS && seen_mm > 0 &&
         fabs(seen_mm / stated_mm - 1) > 0.1)
@@ -25,10 +44,11 @@ static bool choose_window(struct background *background, const struct screening 
                         "the delayed events span %.0f ps, but scanner.window_ps is %g; randoms are "
                         "spread over the latter, so correct it if it is wrong",
                         seen_mm / TOF_MM_PER_PS, screening->scanner->window_ps);
-    return background->window_mm > 0 ||
+    return stated_mm > 0 || (seen_mm > 0 && is_even(&survey->delayed, delayed)) ||
            FAIL(error, ERROR_BAD_SETTINGS,
                 "with TOF, randoms are spread over the coincidence window, and the delayed events' "
-                "tof does not tell it; give the scanner window_ps");
+                "tof, being all alike or having strays, does not tell it; give the scanner "
+                "window_ps");
 }
 
 static bool fit_randoms(struct background *background, const struct survey *survey,

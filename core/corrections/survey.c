@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* Far beyond any window, and near enough for the sum over 1e11 events to fit. */
+static const float FARTHEST_MM = 5e4f;
+
 struct surveying {
     struct survey *survey;
     const struct screening *screening;
@@ -12,13 +15,18 @@ struct surveying {
 static void count_delayed(struct survey *survey, const struct detector_cells *cells,
                           const struct screened_rows *rows)
 {
-    float widest_mm = survey->widest_delayed_mm;
-#pragma omp parallel for reduction(max : widest_mm)
+    int64_t *reach = survey->delayed.reach;
+    int64_t distance = 0;
+#pragma omp parallel for reduction(max : reach[:2]) reduction(+ : distance)
     for (size_t i = 0; i < rows->count; i++) {
         const struct event_line *line = &rows->lines[i];
         if (line->fate != FATE_DELAYED)
             continue;
-        widest_mm = MAX(widest_mm, fabsf(line->tof_mm));
+        const int64_t tof =
+            (int64_t)(CLAMP(line->tof_mm, -FARTHEST_MM, FARTHEST_MM) * SPREAD_QUANTA_PER_MM);
+        reach[0] = MAX(reach[0], -tof);
+        reach[1] = MAX(reach[1], tof);
+        distance += llabs(tof);
         if (!cells_core_pair(cells, line->cells[0], line->cells[1]))
             continue;
         for (int end = 0; end < 2; end++) {
@@ -26,7 +34,7 @@ static void count_delayed(struct survey *survey, const struct detector_cells *ce
             survey->fans[(size_t)line->station * cells->count + line->cells[end]]++;
         }
     }
-    survey->widest_delayed_mm = widest_mm;
+    survey->delayed.distance += distance;
 }
 
 static uint64_t sampled_row(const struct survey *survey, uint64_t sample)
@@ -58,13 +66,10 @@ static bool survey_rows(void *context, const struct screened_rows *rows, struct 
 static bool join_ranks(struct survey *survey, const struct team *team, size_t fan_count,
                        struct error *error)
 {
-    const double quanta_per_mm = 0x1p20;
-    int64_t widest = llround(fmin(survey->widest_delayed_mm, 1e9) * quanta_per_mm);
-    const bool joined =
-        team_sum(team, survey->fans, fan_count, error) && team_maximum(team, &widest, 1, error) &&
-        team_merge(team, survey->samples, survey->sample_count * sizeof *survey->samples, error);
-    survey->widest_delayed_mm = (float)((double)widest / quanta_per_mm);
-    return joined;
+    return team_sum(team, survey->fans, fan_count, error) &&
+           team_maximum(team, survey->delayed.reach, 2, error) &&
+           team_sum(team, &survey->delayed.distance, 1, error) &&
+           team_merge(team, survey->samples, survey->sample_count * sizeof *survey->samples, error);
 }
 
 bool survey_run(struct survey *survey, struct screening *screening, size_t most_samples,
@@ -72,7 +77,8 @@ bool survey_run(struct survey *survey, struct screening *screening, size_t most_
 {
     const uint64_t rows = screening->frame->end_row - screening->frame->first_row;
     *survey = (struct survey){
-        .stride = (uint32_t)CLAMP(divide_up(rows, MAX(most_samples, 1)), 1, UINT32_MAX)};
+        .stride = (uint32_t)CLAMP(divide_up(rows, MAX(most_samples, 1)), 1, UINT32_MAX),
+        .delayed.reach = {-INT32_MAX, -INT32_MAX}};
     survey->sample_count = MIN(divide_up(rows, survey->stride), most_samples);
     survey->samples = memory_allocate(survey->sample_count, sizeof *survey->samples, error);
     const size_t fan_count = (size_t)screening->itinerary->station_count * screening->cells->count;

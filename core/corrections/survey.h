@@ -4,9 +4,17 @@
 
 #include "core/events/screening.h"
 
+#define SPREAD_QUANTA_PER_MM 0x1p10
+
+/* Of the delayed events' tof, in quanta, so that ranks and threads agree. */
+struct delayed_spread {
+    int64_t reach[2]; /* the largest -tof, and the largest tof */
+    int64_t distance; /* the sum of |tof| */
+};
+
 struct survey {
-    int64_t *fans;           /* [station][cell]: delayed events on core pairs */
-    float widest_delayed_mm; /* the largest |tof_mm| of a delayed event */
+    int64_t *fans; /* [station][cell]: delayed events on core pairs */
+    struct delayed_spread delayed;
     /* One row at random from every `stride`, whatever its fate. */
     struct event_line *samples;
     size_t sample_count;

@@ -34,17 +34,24 @@ static bool find_scan_time(const struct time_index *index, struct scan_time *sca
 
     const bool stated = events->duration_s > 0 && uses_all_rows(request);
     const double latest_s = 1.001 * events->duration_s;
-    if (stated && time_index_nearly_all_by(index, latest_s)) {
+    const double span_s = all.last_s - all.first_s;
+    const bool starts_early = all.first_s < events->duration_s - latest_s;
+    const bool is_shifted = starts_early && span_s <= latest_s;
+    if (stated && !is_shifted && time_index_nearly_all_by(index, latest_s)) {
         *scan = (struct scan_time){.end_s = rounded_time_s(events->duration_s)};
         if (all.last_s > latest_s)
             observer_remark(observer, REMARK_WARNING,
                             "a few times go up to %.9g s, but the scan is taken to last its "
                             "duration_s of %.9g s",
                             all.last_s, events->duration_s);
+        if (starts_early)
+            observer_remark(observer, REMARK_WARNING,
+                            "the times start at %.9g s, but the scan is taken to start at 0; if "
+                            "its clock does not, give /events the attribute start_s",
+                            all.first_s);
         return true;
     }
 
-    const double span_s = all.last_s - all.first_s;
     const double gap_s = span_s / (double)(request->end_row - request->first_row);
     const bool starts_late = all.first_s > fmax(TELLING_GAPS * gap_s, 0.01 * all.last_s);
     /* A coarse clock shows its last value for a whole tick. */
@@ -55,7 +62,7 @@ static bool find_scan_time(const struct time_index *index, struct scan_time *sca
             observer, REMARK_WARNING,
             "the times run from %.9g to %.9g s%s, and the scan is taken to last that "
             "long; if its clock does not start at 0, give /events the attribute start_s",
-            all.first_s, all.last_s, stated ? ", beyond duration_s" : "");
+            all.first_s, all.last_s, stated ? ", not from 0 to duration_s" : "");
     else if (span_s > 0 && time_index_nearly_all_by(index, all.first_s + 0.1 * span_s))
         observer_remark(observer, REMARK_WARNING,
                         "the scan is taken to last until %.9g s, long after nearly all its events; "

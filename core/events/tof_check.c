@@ -9,6 +9,8 @@ enum { LEAST_EVENTS = 500, SIDE = 32, CELLS = SIDE * SIDE * SIDE, PARTS = 8, CEN
 /* No true spread is under the resolution. A point source may show that to be stated too wide. */
 static const double LEAST_SPREAD = 0.9;
 static const double LEAST_POINT_SPREAD = 0.3;
+/* Seen from all sides, an object is as deep along the lines as it is wide across them. */
+static const double LEAST_DEPTH_PER_WIDTH = 0.25;
 static const double TELLING_SHARPNESS = 1.02;
 /* A point source has most of the lines that pass within the wider distance within the narrower. */
 static const double POINT_MM = 5;
@@ -169,7 +171,21 @@ static double measure_fwhm_ps(struct timed_lines *lines, int sign, const double 
            TOF_MM_PER_PS;
 }
 
-static void judge(struct timed_lines *lines, double share_beyond, double stated_fwhm_ps,
+/* The RMS spread of the lines' middles in x and y. */
+static double width_mm(const struct timed_lines *lines)
+{
+    double variance_mm2 = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        double mean_mm = 0;
+        for (size_t i = 0; i < lines->count; i++)
+            mean_mm += lines->list[i].middle_mm[axis] / (double)lines->count;
+        for (size_t i = 0; i < lines->count; i++)
+            variance_mm2 += pow(lines->list[i].middle_mm[axis] - mean_mm, 2) / (double)lines->count;
+    }
+    return sqrt(variance_mm2);
+}
+
+static void judge(struct timed_lines *lines, double share_beyond, const struct scanner *scanner,
                   struct histogram *histogram, struct tof_findings *findings)
 {
     double tof2_mm2 = 0;
@@ -179,7 +195,7 @@ static void judge(struct timed_lines *lines, double share_beyond, double stated_
         middle2_mm2 +=
             dot3(lines->list[i].middle_mm, lines->list[i].middle_mm) / (double)lines->count;
     }
-    const double sigma_ps = stated_fwhm_ps / FWHM_PER_SIGMA;
+    const double sigma_ps = scanner->tof_fwhm_ps / FWHM_PER_SIGMA;
     findings->rms_ps = sqrt(tof2_mm2) / TOF_MM_PER_PS;
     if (share_beyond > 0.5 && findings->rms_ps > 3 * sigma_ps) {
         findings->verdict = TOF_TOO_WIDE;
@@ -196,7 +212,9 @@ static void judge(struct timed_lines *lines, double share_beyond, double stated_
                                : 0;
     /* Wrongly scaled times miss a point off the center by much more than they spread. */
     const bool sharper = fwhm_ps > 0 && fwhm_ps < 1.2 * FWHM_PER_SIGMA * findings->rms_ps;
-    if (findings->rms_ps < (sharper ? LEAST_POINT_SPREAD : LEAST_SPREAD) * sigma_ps)
+    const bool surrounds = scanner->type == SCANNER_RING || scanner->type == SCANNER_CYLINDER;
+    const bool is_flat = surrounds && sqrt(tof2_mm2) < LEAST_DEPTH_PER_WIDTH * width_mm(lines);
+    if (is_flat || findings->rms_ps < (sharper ? LEAST_POINT_SPREAD : LEAST_SPREAD) * sigma_ps)
         findings->verdict = TOF_TOO_NARROW;
     else
         findings->fwhm_ps = fwhm_ps;
@@ -212,7 +230,7 @@ bool tof_check(const struct event_line *lines, size_t count, const struct scanne
     const double share_beyond =
         allocated ? gather(lines, count, scanner->window_ps * TOF_MM_PER_PS, &timed) : 0;
     if (timed.count >= LEAST_EVENTS)
-        judge(&timed, share_beyond, scanner->tof_fwhm_ps, &histogram, findings);
+        judge(&timed, share_beyond, scanner, &histogram, findings);
     free(timed.list);
     free(histogram.counts);
     return allocated;

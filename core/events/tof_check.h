@@ -12,7 +12,7 @@ enum tof_verdict {
     TOF_SIGN_UNKNOWN, /* the unit is plausible, but the object is too symmetric to show the sign */
     TOF_RIGHT,
     TOF_REVERSED,
-    TOF_TOO_NARROW, /* narrower than the timing resolution alone would make it */
+    TOF_TOO_NARROW, /* narrower than the timing resolution or the object would make it */
     TOF_TOO_WIDE,   /* most events would lie beyond the window, or else the detectors */
 };
 

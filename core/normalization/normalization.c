@@ -112,10 +112,16 @@ static void expect_fans(const struct fit *fit)
 }
 
 /* The scale that gives the tails their measured share of the events. */
-static double scale_scatter(const struct expected_fan *all, double tail_share)
+static double scale_scatter(const struct expected_fan *all, double tail_share,
+                            const struct observer *observer)
 {
-    if (all->tail_scatter <= LEAST_TAIL_SHARE * all->scatter)
+    if (all->tail_scatter <= LEAST_TAIL_SHARE * all->scatter) {
+        if (all->scatter > 0)
+            observer_remark(observer, REMARK_WARNING,
+                            "too few lines pass by the phantom, so its scatter cannot be scaled to "
+                            "the data; a narrower source gives surer efficiencies");
         return 1;
+    }
     const double excess = all->tail_scatter - tail_share * all->scatter;
     return excess > 0 ? CLAMP(tail_share * all->trues / excess, 0, MOST_SCATTER_SCALE)
                       : MOST_SCATTER_SCALE;
@@ -136,7 +142,8 @@ static bool scale_fans(struct fit *fit, struct normalization *result, struct err
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "no pair of crystals sees the phantom; check where it lies");
 
-    const double scale = scale_scatter(&all, 2 * (double)fit->tail_quanta / QUANTA / net);
+    const double scale =
+        scale_scatter(&all, 2 * (double)fit->tail_quanta / QUANTA / net, &fit->request->observer);
     if (scale > NOTABLE_SCATTER_SCALE)
         observer_remark(&fit->request->observer, REMARK_WARNING,
                         "too many events pass by the phantom; check its size and place, and that "

@@ -92,6 +92,19 @@ def test_a_map_that_cannot_be_right_is_refused(petrel, value, units, expected):
     assert expected in refusal(petrel, BAD_DATA, PAIR, VOXEL, "corrections.attenuation=mu.h5")
 
 
+def test_faint_air_does_not_hide_a_wrong_unit(petrel):
+    values = np.pad(np.full((5, 5, 5), WATER), 5, constant_values=1e-4)
+    write_image(petrel.folder / "mu.h5", values, 4, units="1/mm")
+    assert "like water's" in refusal(petrel, BAD_DATA, PAIR, VOXEL, "corrections.attenuation=mu.h5")
+
+
+@pytest.mark.parametrize(("x_mm", "warned"), [(-8, False), (6, True)])
+def test_a_map_beside_the_activity_is_warned_of(petrel, x_mm, warned):
+    write_image(petrel.folder / "mu.h5", np.full((5, 5, 5), WATER), 4, (x_mm, -8, -8), "1/cm")
+    result = recon(petrel, LINES, PAIR, VOXEL, "corrections.attenuation=mu.h5")
+    assert ("cut short or misplaced" in result.stderr) == warned
+
+
 def test_a_map_in_mm_that_says_cm_is_warned_of(petrel):
     water(petrel.folder, value=WATER / 10)
     result = recon(petrel, LINES, PAIR, VOXEL, "corrections.attenuation=mu.h5")

@@ -115,6 +115,20 @@ def test_randoms_alone(petrel, half_randoms, more):
     assert_reads_right(result, 1.5)
 
 
+def test_the_window_is_not_misread_from_odd_delayed_times(petrel, half_randoms):
+    events = keep_rows(half_randoms, petrel.folder / "odd.h5", np.s_[:])
+    settings = "corrections.randoms=delayed", "scanner.window_ps=0"
+    delayed = half_randoms["delayed"] == 1
+    with h5py.File(events, "r+") as file:
+        file["events/tof"][:] = half_randoms["tof"] + 20000 * delayed
+    assert_reads_right(image_of(petrel, events, *settings), 1.5)
+    with h5py.File(events, "r+") as file:
+        file["events/tof"][:] = half_randoms["tof"]
+        file["events/tof"][np.argmax(delayed)] = 32767
+    job = "--events", events, "-o", "image.h5", *sets(grid((4, 4, 4), 16), *settings)
+    assert "give the scanner window_ps" in petrel.refuses(BAD_SETTINGS, "recon", *job)
+
+
 @pytest.mark.parametrize("more", [(), (NO_TOF,)])
 def test_no_bright_rim_on_a_grid_beyond_the_scanner(petrel, half_randoms, more):
     kinds = half_randoms["kind"]
@@ -191,6 +205,19 @@ def test_normalize_with_another_or_an_unknown_activity(petrel):
     assert relative == pytest.approx(stated / stated.mean(), 1e-4)
     assert "counting noise; a longer scan" in process.stderr
     assert "check the source's activity and its matter" in normalize(petrel, scan.path)[2].stderr
+
+
+def test_normalize_takes_the_settings_of_a_simulation_with_a_duration(petrel):
+    scanner = RING.replace(f"rings = {RINGS}", "rings = 4")
+    scan = simulate(petrel, scanner, CYLINDER.phantom(), events=30_000, duration_s=100)
+    found = normalize(petrel, scan.path, "--no-attenuation", *sets("simulation.duration_s=100"))[0]
+    assert found.mean() == pytest.approx(1, abs=0.02)
+
+
+def test_normalize_warns_of_a_source_that_leaves_no_tails(petrel):
+    scanner, wide = RING.replace(f"rings = {RINGS}", "rings = 4"), Cylinder(210, 20).phantom()
+    scan = simulate(petrel, scanner, wide, events=30_000, scatter="true")
+    assert "cannot be scaled" in normalize(petrel, scan.path, *sets(f"phantom={wide}"))[2].stderr
 
 
 def test_what_normalize_refuses(petrel, full, half_randoms):

@@ -19,6 +19,11 @@ SCANS = {
     "points": (CLINICAL, "points", {"randoms_fraction": 0.3}),
     "cylinder": (CLINICAL, "uniform-cylinder", {"attenuation": True}),
     "nema": (CLINICAL, "nema-iq", {"scatter": True, "randoms_fraction": 0.3}),
+    "fast": (
+        cylinder_scanner(more="tof_fwhm_ps = 100; window_ps = 2500;"),
+        "nema-iq",
+        {"randoms_fraction": 0.6},
+    ),
     "randoms": (SMALL, shapes(point((10, 0, 0))), {"randoms_fraction": 0.9}),
 }
 
@@ -75,7 +80,7 @@ def test_a_symmetric_object_leaves_the_sign_open(check):
     assert "too symmetric to show the sign" in check("cylinder", -1).stdout
 
 
-@pytest.mark.parametrize("name", ["point", "cylinder", "nema"])
+@pytest.mark.parametrize("name", ["point", "cylinder", "nema", "fast"])
 @pytest.mark.parametrize("factor", [1e-3, 0.15, 1e3], ids=["ns", "mm", "fs"])
 def test_a_wrong_unit_is_found(check, name, factor):
     assert "warning: the TOF unit looks wrong" in check(name, factor).stderr

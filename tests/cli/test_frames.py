@@ -173,6 +173,17 @@ def test_a_frame_that_outlasts_the_scan_is_scaled_by_the_scan(petrel, stamped, t
     assert decays == pytest.approx(len(time), rel=1e-4)
 
 
+def test_a_clock_that_starts_below_0_is_not_cut_at_duration_s(stamped):
+    time = np.arange(2000) * 0.03
+    records, process = stamped(time - 15, "frames=([-15, 15], [15, 60])", duration_s=60)
+    assert records["duration_s"] == pytest.approx([30, 30], abs=0.01)
+    assert "not from 0 to duration_s" in process.stderr
+    time[700] = -1000
+    records, process = stamped(time, BQ_ML, duration_s=60)
+    assert list(records["duration_s"]) == [60]
+    assert "the times start at -1000 s" in process.stderr
+
+
 def test_a_stray_time_does_not_stretch_the_scan_unnoticed(stamped):
     time = np.arange(2000) * 0.03
     time[[700, 900]] = 4294967.295, np.nan
