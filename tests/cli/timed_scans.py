@@ -29,12 +29,12 @@ def write_poses(folder, rows):
     np.savetxt(folder / "poses.csv", rows, delimiter=",", header="time,x,y,z,rx,ry,rz", comments="")
 
 
-def scan_in_poses(petrel, scanner, phantom, poses, **simulation):
+def scan_in_poses(petrel, scanner, phantom, poses, first_seed=1, **simulation):
     """Joins a simulation in each pose, and writes their table."""
     scans, rows, clock_s = [], [], 0
-    for seed, (shift_mm, rotation_deg) in enumerate(poses):
-        placed = {"shift_mm": shift_mm, "rotation_deg": rotation_deg, "seed": seed + 1}
-        scan = simulate(petrel, scanner, phantom, output=f"{seed}.h5", **placed, **simulation)
+    for number, (shift_mm, rotation_deg) in enumerate(poses):
+        placed = {"shift_mm": shift_mm, "rotation_deg": rotation_deg, "seed": first_seed + number}
+        scan = simulate(petrel, scanner, phantom, output=f"{number}.h5", **placed, **simulation)
         scans.append(scan.columns | {"time": scan["time"] + clock_s})
         rows.append([clock_s, *shift_mm, *rotation_deg])
         clock_s += scan.truth["duration_s"]
