@@ -116,7 +116,7 @@ static bool rehearse_alone(struct job *job, struct error *error)
     const struct settings *settings = &job->batch->settings;
     const struct team alone = team_of_one(ranks_team());
     struct rehearsal rehearsal = {0};
-    const bool may_be_done = job->batch->resumes && h5_is_hdf5(settings->output);
+    const bool may_be_done = resumption_may_be_done(job->batch->resumes, settings->output);
     const bool ready = open_inputs(job, &alone, error) &&
                        (!*settings->output || may_be_done ||
                         h5_output_begin(&job->file.output, settings->output, error));

@@ -19,10 +19,15 @@ bool resumption_claim(struct resumption *resumption, const struct staged_file *s
     return true;
 }
 
+bool resumption_may_be_done(bool resumes, const char *output)
+{
+    return resumes && h5_is_hdf5(output);
+}
+
 bool resumption_put_off_refusal(struct resumption *resumption, const struct error *refusal)
 {
     resumption->refusal = *refusal;
-    return resumption->resumes && h5_is_hdf5(resumption->output);
+    return resumption_may_be_done(resumption->resumes, resumption->output);
 }
 
 /* An output with another identity is there to be replaced, if a job has set out to do so. */

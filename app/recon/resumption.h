@@ -23,8 +23,10 @@ struct resumption {
 bool resumption_claim(struct resumption *resumption, const struct staged_file *staged,
                       struct error *error);
 
-/* For the leader, if it could not begin: an output that may turn out to be done need not be
- * writable. Returns whether the error can wait for resumption_open. */
+/* An output that may turn out to be done need not be writable. */
+bool resumption_may_be_done(bool resumes, const char *output);
+
+/* For the leader, if it could not begin. Returns whether the error can wait for resumption_open. */
 bool resumption_put_off_refusal(struct resumption *resumption, const struct error *refusal);
 
 /* For all ranks. Fails if the checkpoint or the finished output that is to be resumed has another

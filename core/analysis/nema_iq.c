@@ -136,8 +136,8 @@ static bool read_spheres(const struct study *study, const struct iq_parts *parts
 }
 
 /* Hot spheres raise the section above the background, and uncorrected attenuation lowers it. */
-double nema_iq_section_level(const struct study *study, const struct iq_parts *parts,
-                             const struct iq_readings *readings)
+static double section_level(const struct study *study, const struct iq_parts *parts,
+                            const struct iq_readings *readings)
 {
     struct region section = nema_iq_section(study, parts);
     section.length_mm = 2 * IQ_BACKGROUND_REACH_MM;
@@ -179,7 +179,7 @@ static void report_lung(const struct study *study, const struct iq_parts *parts,
     const struct region lung =
         study_region(&pose, parts->lung, LUNG_CIRCLE_MM, parts->lung->size_mm[2] - 2 * end_mm);
     const struct region section = nema_iq_section(study, parts);
-    const double least_level = STRETCH_END_SHARE * nema_iq_section_level(study, parts, readings);
+    const double least_level = STRETCH_END_SHARE * readings->section_level;
     struct series *series = chart_add_series(
         findings_add_chart(findings, "Lung residual by slice", "z (mm)", "% of background"),
         "Residual", SERIES_LINE);
@@ -226,8 +226,10 @@ static bool measure(const struct study *study, struct findings *findings, struct
     struct iq_readings readings;
     if (!nema_iq_parts(study, &parts, error) ||
         !place_background(study, &parts, readings.background, error) ||
-        !read_spheres(study, &parts, &readings, error) ||
-        !nema_iq_check(study, &parts, &readings, error))
+        !read_spheres(study, &parts, &readings, error))
+        return false;
+    readings.section_level = section_level(study, &parts, &readings);
+    if (!nema_iq_check(study, &parts, &readings, error))
         return false;
 
     const struct region section = nema_iq_section(study, &parts);

@@ -26,6 +26,7 @@ struct iq_readings {
     struct region background[IQ_BACKGROUND_COUNT];
     struct iq_reading spheres[FINDINGS_MAX_ROWS];
     int count;
+    double section_level; /* what nema_iq_section should hold in a slice of the body */
 };
 
 bool nema_iq_parts(const struct study *study, struct iq_parts *parts, struct error *error);
@@ -44,10 +45,6 @@ static inline double nema_iq_true_ratio(const struct iq_parts *parts, int sphere
 
 /* A circle on the lung's axis that is wide enough to tell where the body ends. */
 struct region nema_iq_section(const struct study *study, const struct iq_parts *parts);
-
-/* What that circle should hold in a slice of the body. */
-double nema_iq_section_level(const struct study *study, const struct iq_parts *parts,
-                             const struct iq_readings *readings);
 
 bool nema_iq_locate(struct study *study, struct error *error);
 

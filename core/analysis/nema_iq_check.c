@@ -56,8 +56,7 @@ static bool check_slices_filled(const struct study *study, const struct iq_parts
     struct region section = nema_iq_section(study, parts);
     section.center_mm[2] = grid_position_mm(grid, 2, 0.5 * (first + last));
     section.length_mm = (last - first + 1) * grid->voxel_mm[2];
-    return stretch_check_filled(&section, study->image,
-                                nema_iq_section_level(study, parts, readings),
+    return stretch_check_filled(&section, study->image, readings->section_level,
                                 "the 20 mm on each side of the spheres' plane", error);
 }
 

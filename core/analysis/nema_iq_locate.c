@@ -81,7 +81,7 @@ static void choose_direction(struct study *study, const struct iq_parts *parts)
     const double off_middle_mm =
         nema_iq_largest(parts)->pose.shift_mm[2] - parts->lung->pose.shift_mm[2];
     section.length_mm = parts->lung->size_mm[2] + 2 * fabs(off_middle_mm); /* either way round */
-    const struct stretch warm = stretch_find(&section, study->image, STRETCH_END_SHARE);
+    const struct stretch warm = stretch_find(&section, study->image).warm;
     struct study reversed = *study;
     reversed.placement.reversed = true;
     reversed.placement.shift_mm[2] += 2 * nema_iq_largest(parts)->pose.shift_mm[2];

@@ -33,13 +33,10 @@ static bool find_end(const struct region *region, const struct volume *image, do
     return false;
 }
 
-struct stretch stretch_find(const struct region *region, const struct volume *image, double share)
+/* `means` are known for the slices of `warm`. */
+static struct stretch stretch_above(const struct region *region, const struct volume *image,
+                                    const double *means, struct slice_range warm, double least)
 {
-    struct slice_range warm = region_slices(region, &image->grid);
-    double means[GRID_MAX_SIDE] = {0};
-    for (int slice = warm.first; slice <= warm.last; slice++)
-        means[slice] = region_slice_mean(region, image, slice);
-    const double least = share * usual_level(means, warm);
     while (warm.first < warm.last && means[warm.first] < least)
         warm.first++;
     while (warm.first < warm.last && means[warm.last] < least)
@@ -49,6 +46,19 @@ struct stretch stretch_find(const struct region *region, const struct volume *im
     stretch.low_is_seen = find_end(region, image, least, warm.first, -1, &stretch.low_mm);
     stretch.high_is_seen = find_end(region, image, least, warm.last, 1, &stretch.high_mm);
     return stretch;
+}
+
+struct stretches stretch_find(const struct region *region, const struct volume *image)
+{
+    const struct slice_range slices = region_slices(region, &image->grid);
+    double means[GRID_MAX_SIDE] = {0};
+    for (int slice = slices.first; slice <= slices.last; slice++)
+        means[slice] = region_slice_mean(region, image, slice);
+    const double level = usual_level(means, slices);
+    return (struct stretches){
+        .warm = stretch_above(region, image, means, slices, STRETCH_END_SHARE * level),
+        .faint = stretch_above(region, image, means, slices, STRETCH_FAINT_SHARE * level),
+    };
 }
 
 bool stretch_check_filled(const struct region *region, const struct volume *image, double expected,

@@ -14,9 +14,12 @@ struct stretch {
     bool low_is_seen, high_is_seen; /* else it runs on past that end of the image */
 };
 
-/* Where the mean of the region's circle is above a `share` of its usual level within the region.
- * Cold slices within the region's length do not end the stretch, if warm ones follow there. */
-struct stretch stretch_find(const struct region *region, const struct volume *image, double share);
+/* Where the mean of the region's circle is above each of those shares of its usual level within the
+ * region. Cold slices within the region's length end neither, if warm ones follow there. */
+struct stretches {
+    struct stretch warm, faint;
+};
+struct stretches stretch_find(const struct region *region, const struct volume *image);
 
 static inline double stretch_length_mm(const struct stretch *stretch)
 {

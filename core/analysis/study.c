@@ -151,11 +151,11 @@ static struct region section_of(const struct study *study, const struct shape *s
 void study_find_ends(struct study *study, const struct shape *shape, double diameter_mm)
 {
     const struct region section = section_of(study, shape, diameter_mm);
-    struct stretch warm = stretch_find(&section, study->image, STRETCH_END_SHARE);
-    const struct stretch faint = stretch_find(&section, study->image, STRETCH_FAINT_SHARE);
-    const double weak_mm = stretch_length_mm(&faint) - stretch_length_mm(&warm);
+    const struct stretches found = stretch_find(&section, study->image);
+    struct stretch warm = found.warm;
+    const double weak_mm = stretch_length_mm(&found.faint) - stretch_length_mm(&warm);
     if (stretch_falls_short(&warm, section.length_mm) && weak_mm > 0.1 * section.length_mm)
-        warm = faint; /* too long for the blur of an end */
+        warm = found.faint; /* too long for the blur of an end */
     double middle_mm = 0.5 * (warm.low_mm + warm.high_mm);
     if (warm.low_is_seen && !warm.high_is_seen)
         middle_mm = warm.low_mm + 0.5 * section.length_mm;
@@ -168,14 +168,13 @@ bool study_middle_stretch(const struct study *study, const struct shape *shape, 
                           struct region *region, struct findings *findings, struct error *error)
 {
     *region = section_of(study, shape, diameter_mm);
-    const struct stretch full = stretch_find(region, study->image, STRETCH_END_SHARE);
-    if (stretch_falls_short(&full, region->length_mm))
+    const struct stretches found = stretch_find(region, study->image);
+    if (stretch_falls_short(&found.warm, region->length_mm))
         findings_add_note(findings, "The activity ends short of the phantom's length. "
                                     "Unless the phantom or the scanner's field ends there, slices "
                                     "are weak or dead; those below a fifth are left out.");
-    const struct stretch warm = stretch_find(region, study->image, STRETCH_FAINT_SHARE);
-    const double low_mm = MAX(warm.low_mm, region->center_mm[2] - 0.5 * region->length_mm);
-    const double high_mm = MIN(warm.high_mm, region->center_mm[2] + 0.5 * region->length_mm);
+    const double low_mm = MAX(found.faint.low_mm, region->center_mm[2] - 0.5 * region->length_mm);
+    const double high_mm = MIN(found.faint.high_mm, region->center_mm[2] + 0.5 * region->length_mm);
     if (low_mm < high_mm) {
         region->center_mm[2] = 0.5 * (low_mm + high_mm);
         region->length_mm = 0.8 * (high_mm - low_mm);
