@@ -50,6 +50,9 @@ static bool estimate_scatter(struct frame_run *run, struct error *error)
     }
     observer_progress(run->observer, "scatter", 1);
     warn_of_scatter_scale(outcome->scatter_scale, run->observer);
+    warn_of_sparse_scatter(run->screening.fates[FATE_PROJECTED],
+                           &run->engine->corrections.tails.body, &run->engine->request->grid,
+                           run->observer);
     return true;
 }
 

@@ -5,6 +5,7 @@
 static const double FINEST_VOXEL_PER_PITCH = 0.45;
 static const double NOTABLE_LOSS = 1e-3;
 static const double NOTABLE_SCATTER_SCALE = 1.6;
+static const double LEAST_EVENTS_PER_VOXEL = 2;
 static const double NOTABLE_STRAY_SHARE = 0.02;
 static const double NOTABLE_STRAY_SHARE_WITH_HAZE = 0.5;
 static const double LEAST_MATTER_PER_CM = 0.005;
@@ -59,6 +60,33 @@ void warn_of_scatter_scale(double scale, const struct observer *observer)
                         "check that the map holds all the activity, that randoms are corrected, "
                         "and scanner.energy_window_kev",
                         scale);
+}
+
+static double count_body_voxels(const struct volume *body, const struct grid *image)
+{
+    const struct grid *grid = &body->grid;
+    double cubes = 0;
+    for (int z = 0; z < grid->size[2]; z++)
+        for (int y = 0; y < grid->size[1]; y++)
+            for (int x = 0; x < grid->size[0]; x++) {
+                const double point_mm[3] = {grid_position_mm(grid, 0, x),
+                                            grid_position_mm(grid, 1, y),
+                                            grid_position_mm(grid, 2, z)};
+                if (body->values[grid_index(grid, x, y, z)] > 0)
+                    cubes += grid_holds_point(image, point_mm);
+            }
+    return cubes * grid_voxel_mm3(grid) / grid_voxel_mm3(image);
+}
+
+void warn_of_sparse_scatter(uint64_t events, const struct volume *body, const struct grid *image,
+                            const struct observer *observer)
+{
+    const double voxels = count_body_voxels(body, image);
+    if ((double)events < LEAST_EVENTS_PER_VOXEL * voxels)
+        observer_remark(observer, REMARK_WARNING,
+                        "with %.2g events for each voxel of the body, part of the scatter stays in "
+                        "the image, which reads high; use larger voxels or longer frames",
+                        (double)events / voxels);
 }
 
 static void report_strays(double share, const struct observer *observer)

@@ -19,11 +19,15 @@ void warn_of_lost_events(uint64_t explained, uint64_t events, int subsets,
 /* The simulation misses little of the scatter, so a scale far above 1 is something else. */
 void warn_of_scatter_scale(double scale, const struct observer *observer);
 
+/* With few events to a voxel, maximum likelihood fits each one with voxels of its own, scattered
+ * or not. `body` is 1 where the map has dense matter. */
+void warn_of_sparse_scatter(uint64_t events, const struct volume *body, const struct grid *image,
+                            const struct observer *observer);
+
 /* Of scatter whose scale rests on too few lines, and of activity where the map has no matter. */
 void warn_of_tails(double tail_share, double stray_share, const struct observer *observer);
 
-/* The same, where no scatter is estimated. Its haze lies outside the body, so this asks for more.
- */
+/* The same without a scatter estimate. Scatter's haze lies outside the body, so this asks more. */
 void warn_of_misplaced_maps(const struct volume *image, const float *sensitivity,
                             const struct attenuation_maps *maps, const struct observer *observer);
 

@@ -11,7 +11,7 @@ from cylinder_scans import Cylinder, corrections, keep_rows
 from helpers import ROOT, Petrel
 from scans import grid, recon
 from simulated import TRUE, cylinder_scanner, shapes, simulate, sphere
-from timed_scans import MOTION, means_within, scan_in_poses
+from timed_scans import MOTION, means_within, read_records, scan_in_poses
 
 BQ_ML = 'image.units="Bq/mL"'
 NEMA_RECON = "scanner=ge-discovery-mi", BQ_ML, "algorithm={iterations=3; subsets=16;}"
@@ -46,21 +46,23 @@ def sparse_scatter(petrel):
     phantom = Cylinder(120, 80).phantom()
     scan = simulate(petrel, scanner, phantom, events=6e4, duration_s=60, scatter=True)
     trues = keep_rows(scan, petrel.folder / "trues.h5", scan["kind"] == TRUE)
-    runs = (
-        (scan.path, corrections(scan.path, "randoms")),
-        (trues, corrections(trues, "randoms", "scatter")),
-    )
-    for frames in 1, 30:
-        settings = (
-            grid((20, 20, 12), 8),
-            "algorithm={iterations=24; subsets=1;}",
-            f"frames={frames}x{60 / frames}",
-        )
-        found, true = (
-            means_within(recon(petrel, events, *settings, corrected).image, 40, 32).mean()
-            for events, corrected in runs
-        )
-        print(f"{60000 // frames} prompts a frame: {found / true:.3f}", flush=True)
+
+    def level(events, *settings):
+        return means_within(recon(petrel, events, *settings).image, 40, 32).mean()
+
+    for voxel_mm in 16, 8, 4:
+        cells = []
+        for frames in 1, 30:
+            settings = (
+                grid([side // voxel_mm for side in (160, 160, 96)], voxel_mm),
+                "algorithm={iterations=24; subsets=1;}",
+                f"frames={frames}x{60 / frames}",
+            )
+            true = level(trues, *settings, corrections(trues, "randoms", "scatter"))
+            found = level(scan.path, *settings, corrections(scan.path, "randoms"))
+            estimated = read_records(petrel.folder / "result.h5")["scatter"].sum()
+            cells.append(f"{found / true:.3f}, {estimated / scan.truth['scattered']:.2f}")
+        print(f"| {voxel_mm} mm | " + " | ".join(cells) + " |", flush=True)
 
 
 def nema_spheres():

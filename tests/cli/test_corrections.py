@@ -1,5 +1,6 @@
 """Attenuation, normalization, randoms and scatter together, on simulated scans of a cylinder."""
 
+import re
 from itertools import combinations
 
 import h5py
@@ -12,6 +13,7 @@ from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, DEVICE, Petrel, sets,
 from reference import relative_l2
 from scans import grid, recon
 from simulated import SCATTERED, TRUE, cylinder_scanner, shapes, simulate, sphere
+from timed_scans import read_records
 
 PER_RING, RINGS = 208, 18
 TIMING = "tof_fwhm_ps = 300; window_ps = 2400;"
@@ -90,6 +92,14 @@ def test_a_map_that_leaves_no_tails_is_warned_of(petrel, full):
     settings = corrections(full.path), "corrections.attenuation=wide.h5", "rows=[0, 20000]"
     result = image_of(petrel, full.path, *settings, ONE_ROUND, voxel_mm=8)
     assert "scatter cannot be scaled" in result.stderr
+
+
+def test_too_few_events_for_each_voxel_are_warned_of(petrel, full):
+    result = image_of(petrel, full.path, corrections(full.path), "rows=[0, 4000]", ONE_ROUND)
+    projected = read_records(petrel.folder / "result.h5")["projected"][0]
+    voxels = np.pi / 4 * CYLINDER.diameter_mm**2 * CYLINDER.length_mm / 4**3
+    stated = re.search(r"with (\S+) events for each voxel of the body", result.stderr)
+    assert float(stated[1]) == pytest.approx(projected / voxels, rel=0.15)
 
 
 def test_a_source_beside_the_map_is_not_taken_for_scatter(petrel):
