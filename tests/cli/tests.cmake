@@ -17,10 +17,6 @@ if(NOT PETREL_PYTHON)
                         "Install them, or configure with -DBUILD_TESTING=OFF.")
 endif()
 
-# Their large reconstructions take minutes under the sanitizers, so CI runs them only without.
-set(long_tests test_cases test_corrections test_motion test_physics test_prior test_repeatability
-    test_round_trip test_validate_simulated)
-
 file(GLOB cli_tests CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/test_*.py)
 foreach(source ${cli_tests})
     get_filename_component(name ${source} NAME_WE)
@@ -28,7 +24,7 @@ foreach(source ${cli_tests})
     set_tests_properties(cli_${name} PROPERTIES
                          ENVIRONMENT "PETREL=$<TARGET_FILE:petrel>;PETREL_LAUNCHER=${PETREL_LAUNCHER}"
                          SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
-    if(name IN_LIST long_tests)
-        set_tests_properties(cli_${name} PROPERTIES LABELS long)
-    endif()
 endforeach()
+
+# The longest starts first, so that a parallel run does not end on it alone.
+set_tests_properties(cli_test_corrections PROPERTIES COST 1000)
