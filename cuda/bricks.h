@@ -6,7 +6,7 @@
 #ifndef PETREL_CUDA_BRICKS_H
 #define PETREL_CUDA_BRICKS_H
 
-#include "core/projection/ray.h"
+#include "core/projection/tube.h"
 
 enum {
     OCTET = 8,
@@ -23,15 +23,16 @@ struct window {
 };
 
 struct bricks {
-    int planes;        /* 16 or 32 */
-    int size[2];       /* BRICK_U, and along v a multiple of 4 */
-    int pitch[2];      /* under 1 if the window is too wide for the card */
-    int shift;         /* how far the first brick starts before voxel 0 */
-    int extents[3][2]; /* by main axis: the voxels along u and along v */
-    int counts[3][2];  /* by main axis: the bricks along u and along v */
-    int first[4];      /* by main axis: the number of its first brick; then the total */
-    int widest;        /* the most quads that a tube's window holds */
-    int classes;       /* of pieces that take equally long, within a brick */
+    int planes;                    /* 16 or 32 */
+    int size[2];                   /* BRICK_U, and along v a multiple of 4 */
+    int pitch[2];                  /* under 1 if the window is too wide for the card */
+    int shift;                     /* how far the first brick starts before voxel 0 */
+    int extents[3][2];             /* by main axis: the voxels along u and along v */
+    int counts[3][2];              /* by main axis: the bricks along u and along v */
+    int first[4];                  /* by main axis: the number of its first brick; then the total */
+    int widest;                    /* the most quads that a tube's window holds */
+    int classes;                   /* of pieces that take equally long, within a brick */
+    struct straight_tube tubes[3]; /* by main axis */
 };
 
 /* Where a brick starts. */
@@ -77,8 +78,7 @@ static inline void bricks_choose_shape(struct bricks *bricks, const int windows[
 static inline struct bricks bricks_for(const struct projector *projector, int shared_bytes)
 {
     const bool tube = projector->model == LINE_TUBE;
-    const float reach = projector_reach(projector);
-    const int span = (int)(2 * reach);
+    const int span = tube ? tube_widest_span(projector) : 2;
     const int windows[2] = {tube ? MAX(span + 1, LEAST_ROWS) : 2, tube ? span / 4 * 4 + 4 : 2};
 
     struct bricks bricks = {0};
@@ -93,6 +93,8 @@ static inline struct bricks bricks_for(const struct projector *projector, int sh
             bricks.extents[axis][side] = projector->size[side == 0 ? u_axis(axis) : v_axis(axis)];
             counts[side] = (bricks.extents[axis][side] + bricks.shift + 1) / bricks.pitch[side] + 1;
         }
+        if (tube)
+            bricks.tubes[axis] = straight_tube_along(projector, axis);
         const int slabs = (int)divide_up(projector->size[axis], bricks.planes);
         bricks.first[axis + 1] = bricks.first[axis] + slabs * counts[0] * counts[1];
     }
@@ -123,14 +125,19 @@ HOST_DEVICE int bricks_class(const struct bricks *bricks, int octets,
     return bricks->classes - 1 - (width * most_octets + octets - 1);
 }
 
+static inline bool bricks_hold_tubes(const struct bricks *bricks)
+{
+    return bricks->classes > bricks->planes / OCTET;
+}
+
 /* How long a piece of a class takes, in octets of Joseph's method. */
 static inline float bricks_class_cost(const struct bricks *bricks, int piece_class)
 {
     const int most_octets = bricks->planes / OCTET;
     const int rank = bricks->classes - 1 - piece_class;
     const int width = rank / most_octets;
-    const float quads = (width + 0.5f) * (bricks->widest + 1) / TUBE_WIDTH_CLASSES;
-    const float per_octet = bricks->classes == most_octets ? 1 : 0.4f + 0.8f * quads;
+    const int quads = (int)divide_up(width * (bricks->widest + 1), TUBE_WIDTH_CLASSES);
+    const float per_octet = bricks_hold_tubes(bricks) ? 0.5f + 0.7f * quads : 1;
     return (rank % most_octets + 1) * per_octet + 0.25f;
 }
 

@@ -1,5 +1,5 @@
 /* Joseph's method in a brick. Of the two values of u around a crossing, one is even and one is odd.
- * The two lanes that could meet in a bank take them in opposite order, and so never do. */
+ * Two lanes that could meet in a bank of the shallow layout take them in opposite order. */
 #ifndef PETREL_CUDA_JOSEPH_CUH
 #define PETREL_CUDA_JOSEPH_CUH
 
@@ -48,6 +48,9 @@ class joseph_model
     }
 
   private:
+    static constexpr int U_BYTES = Walker::layout::U_BYTES;
+    static constexpr int V_BYTES = Walker::layout::V_BYTES;
+
     /* Adding it rounds to an even number, and leaves half that number in the low bits. */
     static constexpr float TO_EVEN = 0x1.8p24f;
     static constexpr uint32_t TO_EVEN_BITS = 0x4BC00000;

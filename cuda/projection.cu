@@ -6,14 +6,26 @@
 namespace
 {
 
-/* Leaves each thread 80 registers; both 512 and 1024 are some 4% slower on Hopper. */
-constexpr int THREADS = 768;
+/* What a pair of kernels is compiled for. */
+template <template <class> class Model, class Layout, int THREADS_IN_BLOCK>
+struct variant {
+    using layout = Layout;
+    using by_thread = Model<piece_walker<Layout>>;
+    using by_warp = Model<plane_walker<Layout>>;
+    static constexpr int THREADS = THREADS_IN_BLOCK;
+};
+
+/* Leaves each thread 80 registers; on Hopper, Joseph is some 4% slower with 512 or 1024. */
+constexpr int MOST_THREADS = 768;
+/* With 80 registers, the tube would spill the piece that it has asked for ahead, and wait for it.
+ */
+constexpr int TUBE_THREADS = 640;
 
 /* A brick's sums have 32 bits. A thread that finds a word past FULL moves its top bits to the
  * 64-bit sums before it starts another piece. Until one has, every thread can add to that word
  * once, which limits what a piece may add in shared memory. Heavier pieces go straight out. */
 constexpr uint32_t FULL = 1u << 30;
-constexpr float MOST_SHARED_QUANTA = (0x1p32f - FULL) / (THREADS + 8);
+constexpr float MOST_SHARED_QUANTA = (0x1p32f - FULL) / (MOST_THREADS + 8);
 
 /* The place of a job's brick in the volume. */
 class brick_frame
@@ -50,21 +62,24 @@ class brick_frame
     }
 
     /* Calls visit(word, voxel, inside) for every cell, with neighboring lanes at neighboring x. */
-    template <class Visit>
+    template <class Variant, class Visit>
     __device__ void for_each_cell(const bricks &grid, Visit visit) const
     {
-        for (unsigned i = threadIdx.x; i < grid.planes * BRICK_U; i += THREADS) {
+        using layout = typename Variant::layout;
+        constexpr int DEPTH = layout::DEPTH;
+        for (unsigned i = threadIdx.x; i < grid.planes * BRICK_U; i += Variant::THREADS) {
             const unsigned group = i / WARP;
-            const cell start = where.axis == 0 ? cell{(int)(i % 16 + group / (BRICK_U / 2) * 16),
-                                                      (int)(i / 16 % BRICK_U), 0}
-                                               : cell{(int)(group / (BRICK_U / 8) * 4 + i / 8 % 4),
-                                                      (int)(group % (BRICK_U / 8) * 8 + i % 8), 0};
+            const cell start = where.axis == 0
+                                   ? cell{(int)(i % DEPTH + i / (DEPTH * BRICK_U) * DEPTH),
+                                          (int)(i / DEPTH % BRICK_U), 0}
+                                   : cell{(int)(group / (BRICK_U / 8) * 4 + i / 8 % 4),
+                                          (int)(group % (BRICK_U / 8) * 8 + i % 8), 0};
             const unsigned length = holds({start.plane, start.u, -where.v}) ? sizes[2] : 0;
-            const int first_word = word_of(grid, start);
+            const int first_word = layout::word_of(grid, start);
             long long index = voxel(start);
 #pragma unroll 4
             for (int v = 0; v < grid.size[1]; v++, index += steps[2])
-                visit(first_word + v * V_WORDS, index, (unsigned)(where.v + v) < length);
+                visit(first_word + v * layout::V_WORDS, index, (unsigned)(where.v + v) < length);
         }
     }
 
@@ -95,39 +110,39 @@ __device__ void wait_for_words()
 }
 
 /* Past the end, a piece of no planes. */
-template <template <class> class Model>
+template <class Variant>
 __device__ loaded_piece load_piece(const batch_view &batch, uint32_t index, uint32_t end)
 {
     loaded_piece piece = {};
     if (index < end) {
         piece.line = __ldcs(batch.lines + index);
         piece.span = __ldcs(batch.spans + index);
-        if (Model<piece_walker>::WITH_TOF)
+        if (Variant::by_thread::WITH_TOF)
             piece.tof = __ldcs(batch.tofs + index);
     }
     return piece;
 }
 
-template <template <class> class Model>
-__global__ void __launch_bounds__(THREADS, 1)
+template <class Variant>
+__global__ void __launch_bounds__(Variant::THREADS, 1)
     forward(const __grid_constant__ brick_pass pass, const float *image)
 {
     const batch_view &batch = pass.batch;
-    const Model<piece_walker> model(pass);
+    const typename Variant::by_thread model(pass);
     for (uint32_t number = batch.first_job[blockIdx.x]; number < batch.first_job[blockIdx.x + 1];
          number++) {
         const job job = batch.jobs[number];
         __syncthreads();
         brick_frame(pass.model, job.where)
-            .for_each_cell(pass.grid, [&](int word, long long voxel, bool inside) {
+            .for_each_cell<Variant>(pass.grid, [&](int word, long long voxel, bool inside) {
                 load_word((float *)brick_words + word, inside ? image + voxel : image, inside);
             });
-        loaded_piece next = load_piece<Model>(batch, job.begin + threadIdx.x, job.end);
+        loaded_piece next = load_piece<Variant>(batch, job.begin + threadIdx.x, job.end);
         wait_for_words();
 
-        for (uint32_t i = job.begin + threadIdx.x; i < job.end; i += THREADS) {
+        for (uint32_t i = job.begin + threadIdx.x; i < job.end; i += Variant::THREADS) {
             const loaded_piece piece = next;
-            next = load_piece<Model>(batch, i + THREADS, job.end);
+            next = load_piece<Variant>(batch, i + Variant::THREADS, job.end);
             pass.values[i] = model.gather(piece, job.where.axis);
         }
     }
@@ -135,26 +150,28 @@ __global__ void __launch_bounds__(THREADS, 1)
 
 /* The whole warp takes one piece to the 64-bit sums: its own weights if it is heavy, and the top
  * bits of the words that it touches. */
-template <template <class> class Model>
+template <class Variant>
 __device__ __noinline__ void finish_piece(const brick_pass &pass, const job *job, uint32_t index,
                                           unsigned long long *sums)
 {
     const brick_frame frame(pass.model, job->where);
     const float quanta = pass.values[index];
-    Model<plane_walker>(pass).scatter(
-        load_piece<Model>(pass.batch, index, job->end), job->where.axis,
-        quanta > MOST_SHARED_QUANTA ? quanta : 0, [&](uint32_t address, float share) {
-            const uint32_t top = atomicAnd(at_address<uint32_t>(address), FULL - 1) & ~(FULL - 1);
-            frame.add(sums, cell_at(pass.grid, address), top + __float2ull_rn(share));
-        });
+    const typename Variant::by_warp model(pass);
+    model.scatter(load_piece<Variant>(pass.batch, index, job->end), job->where.axis,
+                  quanta > MOST_SHARED_QUANTA ? quanta : 0, [&](uint32_t address, float share) {
+                      const uint32_t top =
+                          atomicAnd(at_address<uint32_t>(address), FULL - 1) & ~(FULL - 1);
+                      frame.add(sums, Variant::layout::cell_at(pass.grid, address),
+                                top + __float2ull_rn(share));
+                  });
 }
 
-template <template <class> class Model>
-__global__ void __launch_bounds__(THREADS, 1)
+template <class Variant>
+__global__ void __launch_bounds__(Variant::THREADS, 1)
     back(const __grid_constant__ brick_pass pass, unsigned long long *sums)
 {
     const batch_view &batch = pass.batch;
-    const Model<piece_walker> model(pass);
+    const typename Variant::by_thread model(pass);
 
     const int word_count = pass.grid.planes * pass.grid.size[0] * pass.grid.size[1];
     for (uint32_t number = batch.first_job[blockIdx.x]; number < batch.first_job[blockIdx.x + 1];
@@ -163,18 +180,19 @@ __global__ void __launch_bounds__(THREADS, 1)
         const uint32_t end = job->end;
         const int axis = job->where.axis;
         uint32_t i = job->begin + threadIdx.x;
-        loaded_piece next = load_piece<Model>(batch, i, end);
+        loaded_piece next = load_piece<Variant>(batch, i, end);
         float next_quanta = i < end ? __ldcs(pass.values + i) : 0;
         __syncthreads();
-        for (int quad = threadIdx.x; quad < word_count / 4; quad += THREADS)
+        for (int quad = threadIdx.x; quad < word_count / 4; quad += Variant::THREADS)
             ((uint4 *)brick_words)[quad] = {};
         __syncthreads();
 
-        for (; i - lane() < end; i += THREADS) {
+        for (; i - lane() < end; i += Variant::THREADS) {
             const loaded_piece piece = next;
             const float quanta = next_quanta;
-            next = load_piece<Model>(batch, i + THREADS, end);
-            next_quanta = i + THREADS < end ? __ldcs(pass.values + i + THREADS) : 0;
+            next = load_piece<Variant>(batch, i + Variant::THREADS, end);
+            next_quanta =
+                i + Variant::THREADS < end ? __ldcs(pass.values + i + Variant::THREADS) : 0;
 
             /* The bits of a subnormal float are the integer that it stands for, so products with
              * one need no conversion. */
@@ -186,12 +204,12 @@ __global__ void __launch_bounds__(THREADS, 1)
                 });
             for (uint32_t lanes = __ballot_sync(~0u, heavy || found >= FULL); lanes != 0;
                  lanes &= lanes - 1)
-                finish_piece<Model>(pass, job, i - lane() + __ffs(lanes) - 1, sums);
+                finish_piece<Variant>(pass, job, i - lane() + __ffs(lanes) - 1, sums);
         }
 
         __syncthreads();
         brick_frame(pass.model, job->where)
-            .for_each_cell(pass.grid, [&](int word, long long voxel, bool inside) {
+            .for_each_cell<Variant>(pass.grid, [&](int word, long long voxel, bool inside) {
                 const uint32_t quanta = brick_words[word];
                 if (inside && quanta != 0)
                     atomicAdd(sums + voxel, (unsigned long long)quanta);
@@ -199,19 +217,29 @@ __global__ void __launch_bounds__(THREADS, 1)
     }
 }
 
-enum variant { JOSEPH_WITHOUT_TOF, JOSEPH_WITH_TOF, TUBE, VARIANTS };
+/* Calls use(variant) with the variant that suits the pass. */
+template <class Use>
+void with_variant(const brick_pass &pass, Use use)
+{
+    if (pass.model.model == LINE_TUBE && pass.grid.planes == deep_layout::DEPTH)
+        use(variant<tube_model, deep_layout, TUBE_THREADS>());
+    else if (pass.model.model == LINE_TUBE)
+        use(variant<tube_model, shallow_layout, TUBE_THREADS>());
+    else if (pass.batch.tofs)
+        use(variant<joseph_with_tof, shallow_layout, MOST_THREADS>());
+    else
+        use(variant<joseph_without_tof, shallow_layout, MOST_THREADS>());
+}
 
 template <class Volume>
-void launch_bricks(void (*const kernels[VARIANTS])(brick_pass, Volume), const brick_pass &pass,
+void launch_bricks(void (*kernel)(brick_pass, Volume), int threads, const brick_pass &pass,
                    Volume volume)
 {
     if (pass.batch.blocks == 0)
         return;
-    const variant joseph = pass.batch.tofs ? JOSEPH_WITH_TOF : JOSEPH_WITHOUT_TOF;
-    const auto kernel = kernels[pass.model.model == LINE_TUBE ? TUBE : joseph];
     const int bytes = pass.grid.planes * pass.grid.size[0] * pass.grid.size[1] * 4;
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-    kernel<<<pass.batch.blocks, THREADS, bytes>>>(pass, volume);
+    kernel<<<pass.batch.blocks, threads, bytes>>>(pass, volume);
     check(cudaGetLastError());
 }
 
@@ -219,14 +247,14 @@ void launch_bricks(void (*const kernels[VARIANTS])(brick_pass, Volume), const br
 
 void project_forward(const brick_pass &pass, const float *image)
 {
-    static void (*const kernels[])(brick_pass, const float *) = {
-        forward<joseph_without_tof>, forward<joseph_with_tof>, forward<tube_model>};
-    launch_bricks(kernels, pass, image);
+    with_variant(pass, [&](auto chosen) {
+        launch_bricks(forward<decltype(chosen)>, chosen.THREADS, pass, image);
+    });
 }
 
 void project_back(const brick_pass &pass, unsigned long long *sums)
 {
-    static void (*const kernels[])(brick_pass, unsigned long long *) = {
-        back<joseph_without_tof>, back<joseph_with_tof>, back<tube_model>};
-    launch_bricks(kernels, pass, sums);
+    with_variant(pass, [&](auto chosen) {
+        launch_bricks(back<decltype(chosen)>, chosen.THREADS, pass, sums);
+    });
 }

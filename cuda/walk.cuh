@@ -1,15 +1,11 @@
 /* What the line models share: a thread walks one piece, an octet of planes at a time.
  *
- * A voxel's bank in shared memory is its plane modulo 16, plus 16 if its u is odd. Lane l starts
- * each octet at plane l modulo 8, and the two halves of a warp take even and odd octets in opposite
- * order. So whatever lines the lanes follow, at most two of them meet in a bank.
- *
  * Which lane gets a piece depends on the batch, so nothing may round differently from lane to
  * lane. Sums are therefore trees that a change of order only mirrors. */
 #ifndef PETREL_CUDA_WALK_CUH
 #define PETREL_CUDA_WALK_CUH
 
-#include "cuda/batch.cuh"
+#include "cuda/layout.cuh"
 
 /* What every brick kernel is told. */
 struct brick_pass {
@@ -41,53 +37,11 @@ struct loaded_piece {
     }
 };
 
-/* A voxel of a brick. */
-struct cell {
-    int plane, u, v;
-};
-
-__device__ inline int lane()
-{
-    return threadIdx.x % WARP;
-}
-
 __device__ inline float quick_exp2(float x)
 {
     float power;
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
     return power;
-}
-
-/* Words run through [plane / 16][v][u][plane % 16]. */
-constexpr int U_WORDS = 16;
-constexpr int V_WORDS = BRICK_U * U_WORDS;
-constexpr int U_BYTES = 4 * U_WORDS;
-constexpr int V_BYTES = 4 * V_WORDS;
-
-__device__ inline int word_of(const bricks &grid, cell at)
-{
-    return (at.plane / 16 * grid.size[1] + at.v) * V_WORDS + at.u * U_WORDS + at.plane % 16;
-}
-
-extern __shared__ __align__(128) uint32_t brick_words[];
-
-/* Addresses are in the shared window, where a constant offset costs no instruction. */
-__device__ inline uint32_t brick_address()
-{
-    return (uint32_t)__cvta_generic_to_shared(brick_words);
-}
-
-__device__ inline cell cell_at(const bricks &grid, uint32_t address)
-{
-    const int word = (address - brick_address()) / 4;
-    const int row = word / V_WORDS;
-    return {row / grid.size[1] * 16 + word % 16, word / U_WORDS % BRICK_U, row % grid.size[1]};
-}
-
-template <class Word>
-__device__ Word *at_address(uint32_t address)
-{
-    return (Word *)__cvta_shared_to_generic(address);
 }
 
 /* Adding it rounds to a whole number, and leaves that number in the low bits. */
@@ -101,17 +55,16 @@ struct crossing {
 };
 
 /* A piece at the start of one of its octets. */
-template <bool WITH_TOF>
+template <class Layout, bool WITH_TOF>
 class octet_start
 {
   public:
     __device__ octet_start(const loaded_piece &piece, int octet, uint32_t block_bytes)
         : piece(piece), u(fmaf(OCTET * octet, piece.line.y, piece.line.x)),
           v(fmaf(OCTET * octet, piece.line.w, piece.line.z)),
-          tof((OCTET * octet - piece.tof.x) * piece.tof.y)
+          tof((OCTET * octet - piece.tof.x) * piece.tof.y),
+          bytes(Layout::octet_bytes(piece.first_octet() + octet, block_bytes))
     {
-        const unsigned in_brick = piece.first_octet() + octet;
-        bytes = in_brick / 2 * block_bytes + in_brick % 2 * 4 * OCTET;
     }
 
     /* `address` is that of the plane in the brick's first octet. */
@@ -130,11 +83,14 @@ class octet_start
 };
 
 /* A thread takes a whole piece. */
+template <class Layout>
 class piece_walker
 {
   public:
+    using layout = Layout;
+
     __device__ piece_walker(const bricks &grid, uint32_t offset)
-        : block_bytes(grid.size[1] * V_BYTES)
+        : block_bytes(grid.size[1] * Layout::V_BYTES)
     {
 #pragma unroll
         for (int turn = 0; turn < OCTET; turn++) {
@@ -151,13 +107,12 @@ class piece_walker
     __device__ float sum(const loaded_piece &piece, Visit visit) const
     {
         const int count = piece.end_octet() - piece.first_octet();
-        const int swap = (piece.first_octet() ^ lane() / 16) & 1;
         const uint32_t mask = piece.plane_mask() >> OCTET * piece.first_octet();
         float pairs[2] = {0, 0};
 #pragma unroll 1
         for (int i = 0; i < count; i++) {
-            const int octet = (i | 1) < count ? i ^ swap : i;
-            const octet_start<WITH_TOF> start(piece, octet, block_bytes);
+            const int octet = Layout::octet_in_step(i, piece.first_octet(), count);
+            const octet_start<Layout, WITH_TOF> start(piece, octet, block_bytes);
             /* The octet's byte of the mask, turned so that bit t is for this lane's turn t. */
             const uint32_t held = __byte_perm(mask, 0, 0x11 * octet) >> lane() % OCTET;
             float parts[OCTET];
@@ -166,7 +121,7 @@ class piece_walker
                 parts[turn] = visit(start.cross(planes[turn], addresses[turn], held >> turn & 1));
             const float octet_sum = ((parts[0] + parts[4]) + (parts[2] + parts[6])) +
                                     ((parts[1] + parts[5]) + (parts[3] + parts[7]));
-            if (i < 2)
+            if (octet < 2)
                 pairs[0] += octet_sum;
             else
                 pairs[1] += octet_sum;
@@ -181,11 +136,14 @@ class piece_walker
 };
 
 /* A warp takes a piece together, and each lane one plane of the brick. */
+template <class Layout>
 class plane_walker
 {
   public:
+    using layout = Layout;
+
     __device__ plane_walker(const bricks &grid, uint32_t offset)
-        : block_bytes(grid.size[1] * V_BYTES),
+        : block_bytes(grid.size[1] * Layout::V_BYTES),
           address(brick_address() + offset + 4 * (lane() % OCTET))
     {
     }
@@ -193,7 +151,8 @@ class plane_walker
     template <bool WITH_TOF, class Visit>
     __device__ float sum(const loaded_piece &piece, Visit visit) const
     {
-        const octet_start<WITH_TOF> start(piece, lane() / OCTET - piece.first_octet(), block_bytes);
+        const octet_start<Layout, WITH_TOF> start(piece, lane() / OCTET - piece.first_octet(),
+                                                  block_bytes);
         return piece.plane_mask() >> lane() & 1 ? visit(start.cross(lane() % OCTET, address, true))
                                                 : 0;
     }

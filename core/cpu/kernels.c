@@ -4,6 +4,7 @@
 #include "core/cpu/kernels.h"
 
 #include "core/cpu/vector.h"
+#include "core/projection/tube.h"
 
 /* Planes whose taps are computed together. */
 enum { STRETCH = 64 };

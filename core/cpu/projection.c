@@ -1,6 +1,7 @@
 #include "core/cpu/projection.h"
 
 #include "core/base/memory.h"
+#include "core/projection/tube.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@ static struct plane_layout plane_layout(const struct projector *projector, int a
 {
     /* A ray may lie its reach and half a voxel outside the grid, and then reaches as far again. */
     const bool tube = projector->model == LINE_TUBE;
-    const int margin = tube ? (int)(2 * projector_reach(projector)) + 2 : 2;
+    const int margin = tube ? tube_widest_span(projector) + 2 : 2;
     const int row_length = projector->size[v_axis(axis)] + 2 * margin + (tube ? 3 : 0);
     const size_t rows = projector->size[u_axis(axis)] + 2 * margin;
     /* An odd number of cache lines, or a ray's planes could all compete for one set of them. */

@@ -48,11 +48,6 @@ struct ray {
 /* exp(-t^2 / 2) = 2^-(t GAUSSIAN_RATE)^2 */
 #define GAUSSIAN_RATE 0.84932180f
 #define CUT_SIGMAS 3.0f
-/* At the cut a tube's shape falls to zero along a steep ramp, TUBE_RAMP (shape - TUBE_FOOT), which
- * spans 0.0009 sigma. At a step, rounding would put a voxel inside on one device and outside on
- * another. */
-#define TUBE_RAMP 360.0f
-#define TUBE_FOOT 0.0110936f
 /* Integrals of a Gaussian of sigma 1 and peak 1 up to the cut, on a line and on a plane. */
 #define CUT_GAUSSIAN_LENGTH 2.49986089f
 #define CUT_GAUSSIAN_AREA 6.21338542f
@@ -132,34 +127,6 @@ HOST_DEVICE float projector_reach(const struct projector *projector)
         reach = fmaxf(reach, ray_reach(projector, axis, v_axis(axis), 1));
     }
     return reach;
-}
-
-/* A tube's cross-section in a plane. At an offset of (a, b) voxels from the ray its shape is
- * 2^-((u_rate a + shear b)^2 + (v_rate b)^2), and the voxels within the cut lie in a window of
- * `rows` values of u and 4 `quads` values of v that starts at the ray less the reach. */
-struct tube {
-    float u_rate, shear, v_rate;
-    float u_reach, v_reach;
-    int rows, quads;
-};
-
-HOST_DEVICE struct tube ray_tube(const struct projector *projector, const struct ray *ray)
-{
-    const struct ray_step step = ray_step(projector, ray);
-    const float rate = GAUSSIAN_RATE / projector->tube_sigma_mm;
-    const float u_rate = rate * ALONG(projector->voxel_mm, u_axis(ray->axis));
-    const float v_rate = rate * ALONG(projector->voxel_mm, v_axis(ray->axis));
-    const float off_u_mm = sqrtf(step.k * step.k + step.v * step.v);
-
-    struct tube tube;
-    tube.u_rate = u_rate * off_u_mm / step.length;
-    tube.shear = -v_rate * step.u * step.v / (step.length * off_u_mm);
-    tube.v_rate = v_rate * step.k / off_u_mm;
-    tube.u_reach = ray_reach(projector, ray->axis, u_axis(ray->axis), ray->du);
-    tube.v_reach = ray_reach(projector, ray->axis, v_axis(ray->axis), ray->dv);
-    tube.rows = (int)(2 * tube.u_reach) + 1;
-    tube.quads = (int)(2 * tube.v_reach) / 4 + 1;
-    return tube;
 }
 
 struct interval {

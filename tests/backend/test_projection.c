@@ -198,16 +198,21 @@ static double pass_error(struct rig *rig, const struct reference_model *model,
 static void a_pass_matches_the_reference(void **state)
 {
     (void)state;
+    const struct grid awkward = awkward_grid();
+    const struct grid flat =
+        grid_centered((int[3]){40, 44, 70}, (double[3]){2.7, 2.7, 1}, (double[3]){0});
     /* Many lines take a GPU's path through shared memory; few have ratios too heavy for it. */
     const struct {
-        double tof_fwhm_ps, tube_fwhm_mm;
+        struct reference_model model;
         size_t lines;
-    } cases[] = {{0, 0, 30000}, {250, 0, 30000},   {0, 0, 300},    {250, 0, 300},
-                 {0, 3.5, 300}, {100, 3.5, 12000}, {0, 1.8, 8000}, {30, 6.5, 8000}};
+    } cases[] = {
+        {{awkward, 0, 0}, 30000},  {{awkward, 250, 0}, 30000}, {{awkward, 0, 0}, 300},
+        {{awkward, 250, 0}, 300},  {{awkward, 0, 3.5}, 300},   {{awkward, 100, 3.5}, 12000},
+        {{awkward, 0, 1.8}, 8000}, {{awkward, 30, 6.5}, 8000}, {{cube(50, 2), 100, 3}, 8000},
+        {{flat, 100, 4}, 4000},    {{flat, 100, 1.65}, 4000}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         srand48((long)i);
-        const struct reference_model model = {awkward_grid(), cases[i].tof_fwhm_ps,
-                                              cases[i].tube_fwhm_mm};
+        const struct reference_model model = cases[i].model;
         struct rig rig = {0};
         rig_open(&rig, &model);
         fill(&rig, 0, 2);

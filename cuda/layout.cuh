@@ -1,0 +1,87 @@
+/* Where a brick's voxels lie in shared memory, and the order in which lanes take their octets so
+ * that few of them meet in a bank. Within an octet, lane l starts at plane l modulo 8, which leaves
+ * four lanes to keep apart. */
+#ifndef PETREL_CUDA_LAYOUT_CUH
+#define PETREL_CUDA_LAYOUT_CUH
+
+#include "cuda/batch.cuh"
+
+/* A voxel of a brick. */
+struct cell {
+    int plane, u, v;
+};
+
+__device__ inline int lane()
+{
+    return threadIdx.x % WARP;
+}
+
+extern __shared__ __align__(128) uint32_t brick_words[];
+
+/* Addresses are in the shared window, where a constant offset costs no instruction. */
+__device__ inline uint32_t brick_address()
+{
+    return (uint32_t)__cvta_generic_to_shared(brick_words);
+}
+
+template <class Word>
+__device__ Word *at_address(uint32_t address)
+{
+    return (Word *)__cvta_shared_to_generic(address);
+}
+
+/* Words run through [plane / DEPTH][v][u][plane % DEPTH]. */
+template <int PLANES_SIDE_BY_SIDE>
+struct brick_layout {
+    static constexpr int DEPTH = PLANES_SIDE_BY_SIDE;
+    static constexpr int V_WORDS = BRICK_U * DEPTH;
+    static constexpr int U_BYTES = 4 * DEPTH;
+    static constexpr int V_BYTES = 4 * V_WORDS;
+
+    __device__ static int word_of(const bricks &grid, cell at)
+    {
+        return (at.plane / DEPTH * grid.size[1] + at.v) * V_WORDS + at.u * DEPTH + at.plane % DEPTH;
+    }
+
+    __device__ static cell cell_at(const bricks &grid, uint32_t address)
+    {
+        const int word = (address - brick_address()) / 4;
+        const int row = word / V_WORDS;
+        const int block = row >= grid.size[1]; /* there are at most two */
+        return {block * DEPTH + word % DEPTH, word / DEPTH % BRICK_U, row - block * grid.size[1]};
+    }
+};
+
+/* A voxel's bank is its plane modulo 16, plus 16 if its u is odd. The two halves of a warp take
+ * even and odd octets in opposite order, so two lanes meet at most, except in an odd last octet. */
+struct shallow_layout : brick_layout<16> {
+    __device__ static uint32_t octet_bytes(unsigned octet, uint32_t block_bytes)
+    {
+        return octet / 2 * block_bytes + octet % 2 * 4 * OCTET;
+    }
+
+    /* Which of the `count` octets from `first` on this lane takes in a step. */
+    __device__ static int octet_in_step(int step, int first, int count)
+    {
+        return (step | 1) < count ? step ^ ((first ^ lane() / 16) & 1) : step;
+    }
+};
+
+/* For bricks of 32 planes: a voxel's bank is its plane. The quarters of a warp start at different
+ * octets, so no lanes meet in pieces of four octets, and two at most in those of two or three. */
+struct deep_layout : brick_layout<32> {
+    __device__ static uint32_t octet_bytes(unsigned octet, uint32_t)
+    {
+        return octet * 4 * OCTET;
+    }
+
+    __device__ static int octet_in_step(int step, int first, int count)
+    {
+        /* Modulo any count, 12 is 0. */
+        const unsigned ahead = 12 + lane() / OCTET - first;
+        const int octet = step + (count == 3 ? ahead % 3 : ahead & (count - 1));
+        return octet < count ? octet : octet - count;
+    }
+};
+
+#endif
