@@ -23,16 +23,19 @@ struct window {
 };
 
 struct bricks {
-    int planes;                    /* 16 or 32 */
-    int size[2];                   /* BRICK_U, and along v a multiple of 4 */
-    int pitch[2];                  /* under 1 if the window is too wide for the card */
-    int shift;                     /* how far the first brick starts before voxel 0 */
-    int extents[3][2];             /* by main axis: the voxels along u and along v */
-    int counts[3][2];              /* by main axis: the bricks along u and along v */
-    int first[4];                  /* by main axis: the number of its first brick; then the total */
-    int widest;                    /* the most quads that a tube's window holds */
-    int classes;                   /* of pieces that take equally long, within a brick */
-    struct straight_tube tubes[3]; /* by main axis */
+    int planes;        /* 16 or 32 */
+    int size[2];       /* BRICK_U, and along v a multiple of 4 */
+    int pitch[2];      /* under 1 if the window is too wide for the card */
+    int shift;         /* how far the first brick starts before voxel 0 */
+    int extents[3][2]; /* by main axis: the voxels along u and along v */
+    int counts[3][2];  /* by main axis: the bricks along u and along v */
+    int first[4];      /* by main axis: the number of its first brick; then the total */
+    int widest;        /* the most groups of four voxels in a tube's window */
+    int classes;       /* of pieces that take equally long, within a brick */
+
+    bool hold_tubes;
+    /* By main axis. Planner and kernels must start from the same ones, to find the same windows. */
+    struct straight_tube tubes[3];
 };
 
 /* Where a brick starts. */
@@ -47,13 +50,13 @@ struct piece {
     int first, planes;
 };
 
-HOST_DEVICE void ray_windows(const struct projector *projector, const struct ray *ray,
+HOST_DEVICE void ray_windows(const struct bricks *bricks, const struct ray *ray,
                              struct window windows[2])
 {
     windows[0].lead = windows[1].lead = 0;
     windows[0].count = windows[1].count = 2;
-    if (projector->model == LINE_TUBE) {
-        const struct tube tube = ray_tube(projector, ray);
+    if (bricks->hold_tubes) {
+        const struct tube tube = tube_tilted(&bricks->tubes[ray->axis], ray->du, ray->dv);
         windows[0].lead = tube.u_reach - 1;
         windows[0].count = MAX(tube.rows, LEAST_ROWS);
         windows[1].lead = tube.v_reach - 1;
@@ -83,6 +86,7 @@ static inline struct bricks bricks_for(const struct projector *projector, int sh
 
     struct bricks bricks = {0};
     bricks_choose_shape(&bricks, windows, shared_bytes / 4);
+    bricks.hold_tubes = tube;
     bricks.shift = span + OCTET + 1;
     bricks.widest = windows[0] * windows[1] / 4;
     bricks.classes = bricks.planes / OCTET * (tube ? TUBE_WIDTH_CLASSES : 1);
@@ -125,19 +129,14 @@ HOST_DEVICE int bricks_class(const struct bricks *bricks, int octets,
     return bricks->classes - 1 - (width * most_octets + octets - 1);
 }
 
-static inline bool bricks_hold_tubes(const struct bricks *bricks)
-{
-    return bricks->classes > bricks->planes / OCTET;
-}
-
 /* How long a piece of a class takes, in octets of Joseph's method. */
 static inline float bricks_class_cost(const struct bricks *bricks, int piece_class)
 {
     const int most_octets = bricks->planes / OCTET;
     const int rank = bricks->classes - 1 - piece_class;
     const int width = rank / most_octets;
-    const int quads = (int)divide_up(width * (bricks->widest + 1), TUBE_WIDTH_CLASSES);
-    const float per_octet = bricks_hold_tubes(bricks) ? 0.5f + 0.7f * quads : 1;
+    const int groups = (int)divide_up(width * (bricks->widest + 1), TUBE_WIDTH_CLASSES);
+    const float per_octet = bricks->hold_tubes ? 0.5f + 0.7f * groups : 1;
     return (rank % most_octets + 1) * per_octet + 0.25f;
 }
 

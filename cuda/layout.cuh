@@ -67,8 +67,9 @@ struct shallow_layout : brick_layout<16> {
     }
 };
 
-/* For bricks of 32 planes: a voxel's bank is its plane. The quarters of a warp start at different
- * octets, so no lanes meet in pieces of four octets, and two at most in those of two or three. */
+/* For tubes in bricks of 32 planes, which cannot choose the parity of u as Joseph does. A voxel's
+ * bank is its plane. The quarters of a warp start at different octets, so no lanes meet in pieces
+ * of four octets, and two at most in those of two or three. */
 struct deep_layout : brick_layout<32> {
     __device__ static uint32_t octet_bytes(unsigned octet, uint32_t)
     {
@@ -77,7 +78,7 @@ struct deep_layout : brick_layout<32> {
 
     __device__ static int octet_in_step(int step, int first, int count)
     {
-        /* Modulo any count, 12 is 0. */
+        /* 12 keeps it positive, and is 0 modulo every count from 1 to 4. */
         const unsigned ahead = 12 + lane() / OCTET - first;
         const int octet = step + (count == 3 ? ahead % 3 : ahead & (count - 1));
         return octet < count ? octet : octet - count;

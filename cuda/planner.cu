@@ -48,7 +48,7 @@ template <class Visit>
 __device__ void for_each_piece(const cutting &cut, const ray &ray, Visit visit)
 {
     window windows[2];
-    ray_windows(&cut.model, &ray, windows);
+    ray_windows(&cut.grid, &ray, windows);
     for (int plane = ray.first; plane < ray.first + ray.planes;) {
         piece piece;
         const uint32_t bucket = bricks_cut(&cut.grid, &ray, windows, &plane, &piece);

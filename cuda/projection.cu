@@ -6,6 +6,11 @@
 namespace
 {
 
+/* Leaves each thread 80 registers; on Hopper, Joseph is some 4% slower with 512 or 1024. */
+constexpr int MOST_THREADS = 768;
+/* With only 80, the tube would spill the piece that it has asked for ahead, and wait for it. */
+constexpr int TUBE_THREADS = 640;
+
 /* What a pair of kernels is compiled for. */
 template <template <class> class Model, class Layout, int THREADS_IN_BLOCK>
 struct variant {
@@ -13,13 +18,8 @@ struct variant {
     using by_thread = Model<piece_walker<Layout>>;
     using by_warp = Model<plane_walker<Layout>>;
     static constexpr int THREADS = THREADS_IN_BLOCK;
+    static_assert(THREADS <= MOST_THREADS, "or a brick's sums could overflow");
 };
-
-/* Leaves each thread 80 registers; on Hopper, Joseph is some 4% slower with 512 or 1024. */
-constexpr int MOST_THREADS = 768;
-/* With 80 registers, the tube would spill the piece that it has asked for ahead, and wait for it.
- */
-constexpr int TUBE_THREADS = 640;
 
 /* A brick's sums have 32 bits. A thread that finds a word past FULL moves its top bits to the
  * 64-bit sums before it starts another piece. Until one has, every thread can add to that word

@@ -8,8 +8,9 @@ namespace
 /* Costs are in octets of Joseph's method. Loading or flushing this many voxels takes as long. */
 constexpr double VOXELS_PER_OCTET = 5;
 /* Blocks run in waves, each half as long as the one before, so that the last ones even out what
- * the costs miss. The shortest is worth this many brick loads, or there is only one wave. The costs
- * miss more of the tube's, whose pieces differ in their bank conflicts. */
+ * the costs miss. The shortest is worth this many brick loads, or there is only one wave. A tube's
+ * costs are less sure, since its pieces differ in their bank conflicts, so its waves get shorter.
+ */
 constexpr double LOADS_PER_WAVE = 40;
 constexpr double TUBE_LOADS_PER_WAVE = 10;
 
@@ -29,7 +30,7 @@ class scheduler
 
     schedule run(int concurrent_blocks)
     {
-        const double loads = bricks_hold_tubes(&grid) ? TUBE_LOADS_PER_WAVE : LOADS_PER_WAVE;
+        const double loads = grid.hold_tubes ? TUBE_LOADS_PER_WAVE : LOADS_PER_WAVE;
         const double shortest_waves = remaining / (concurrent_blocks * load_cost * loads);
         const int waves =
             std::min<int>(1 + (int)std::log2(std::max(shortest_waves, 1.0)), MOST_WAVES);

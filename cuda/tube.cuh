@@ -4,16 +4,16 @@
 
 #include "cuda/walk.cuh"
 
-/* The usual tubes have no more rows, and get code without a loop over them. */
+/* The usual tubes have at most this many rows, and get code without a loop over them. */
 constexpr int MOST_UNROLLED_ROWS = 6;
 
 /* Four columns of a tube. Its crossings are those of its corner, which leads the ray.
  *
- * Down a column, a Gaussian is a geometric series times a bulge that is 1 in the first and last
- * rows and the same in every column and plane. So three exponentials a plane serve all its voxels,
+ * Down a column, a Gaussian is a geometric series times a bulge, 2^(row (ROWS - 1 - row) u_rate^2),
+ * which is the same in every column and plane. So three exponentials a plane serve all its voxels,
  * at one product each. Rows that are equally far from the ends share a bulge, and form a tier.
  *
- * With WHOLE_CORE, columns 1 and 2 of rows 1 and 2 are known to lie within the cut. */
+ * With WHOLE_CORE, columns 1 and 2 of rows 1 and 2 are known to need no cut. */
 template <class Layout, int ROWS, bool WHOLE_CORE>
 class tube_window
 {
@@ -79,7 +79,7 @@ class tube_window
         return fminf(shape, __saturatef(fmaf(shape, TUBE_RAMP, -feet[tier])));
     }
 
-    /* These have no bulge, so the steps themselves shrink from row to row. */
+    /* Rows past ROWS have no bulge, so the steps themselves shrink from row to row. */
     template <class Visit>
     __device__ void visit_further_rows(uint32_t address, float shapes[4], float along_u[4],
                                        Visit visit) const
@@ -144,7 +144,8 @@ class tube_model
   private:
     using layout = typename Walker::layout;
 
-    /* Whether the core lies inside the ramp wherever the ray crosses the window. */
+    /* Whether the core stays so far short of the ramp that a cut would change no bit of it. Its
+     * voxels are at most a rows and b columns from the ray, since a window starts at the reach. */
     __device__ static bool has_whole_core(const tube &tube)
     {
         const float a = fmaxf(tube.u_reach - 1, 3 - tube.u_reach);

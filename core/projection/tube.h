@@ -69,13 +69,13 @@ HOST_DEVICE struct tube tube_tilted(const struct straight_tube *straight, float 
     return tube;
 }
 
-HOST_DEVICE struct tube ray_tube(const struct projector *projector, const struct ray *ray)
+static inline struct tube ray_tube(const struct projector *projector, const struct ray *ray)
 {
     const struct straight_tube straight = straight_tube_along(projector, ray->axis);
     return tube_tilted(&straight, ray->du, ray->dv);
 }
 
-/* The most voxels by which the two ends of a tube's cut lie apart, whatever the rounding. */
+/* The most voxels by which the two ends of a tube's cut lie apart, however inverse_root rounds. */
 static inline int tube_widest_span(const struct projector *projector)
 {
     return (int)(2.0001f * projector_reach(projector));

@@ -55,7 +55,7 @@ static void check_rays(const struct projector *projector, int shared_bytes)
     for (int i = 0; i < 1500; i++) {
         const struct ray ray = random_ray(projector);
         struct window windows[2];
-        ray_windows(projector, &ray, windows);
+        ray_windows(&bricks, &ray, windows);
         int plane = ray.first;
         while (plane < ray.first + ray.planes) {
             const int before = plane;
