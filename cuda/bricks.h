@@ -56,7 +56,8 @@ HOST_DEVICE void ray_windows(const struct bricks *bricks, const struct ray *ray,
     windows[0].lead = windows[1].lead = 0;
     windows[0].count = windows[1].count = 2;
     if (bricks->hold_tubes) {
-        const struct tube tube = tube_tilted(&bricks->tubes[ray->axis], ray->du, ray->dv);
+        const struct straight_tube straight = ALONG(bricks->tubes, ray->axis);
+        const struct tube tube = tube_tilted(&straight, ray->du, ray->dv);
         windows[0].lead = tube.u_reach - 1;
         windows[0].count = MAX(tube.rows, LEAST_ROWS);
         windows[1].lead = tube.v_reach - 1;

@@ -9,8 +9,7 @@ namespace
 constexpr double VOXELS_PER_OCTET = 5;
 /* Blocks run in waves, each half as long as the one before, so that the last ones even out what
  * the costs miss. The shortest is worth this many brick loads, or there is only one wave. A tube's
- * costs are less sure, since its pieces differ in their bank conflicts, so its waves get shorter.
- */
+ * costs are less sure, since its pieces differ in bank conflicts, so its waves get shorter. */
 constexpr double LOADS_PER_WAVE = 40;
 constexpr double TUBE_LOADS_PER_WAVE = 10;
 
