@@ -8,6 +8,7 @@ add_library(petrel_core STATIC
     frame_run.c
     frame_state.c
     loading.c
+    pedestal.c
     pilot.c
     reconstruction.c
     rehearsal.c
@@ -28,7 +29,6 @@ add_library(petrel_core STATIC
     analysis/points_locate.c
     analysis/profile.c
     analysis/region.c
-    analysis/resample.c
     analysis/search.c
     analysis/stretch.c
     analysis/study.c
@@ -66,6 +66,7 @@ add_library(petrel_core STATIC
     geometry/locator.c
     geometry/pose.c
     geometry/rebin.c
+    geometry/resample.c
     geometry/scanner.c
     normalization/normalization.c
     normalization/source_model.c

@@ -2,6 +2,8 @@
 
 #include "core/sensitivity/rim.h"
 
+#include <string.h>
+
 /* The voxel side at which a pair's weight is beta, chosen so that 0.3 suits clinical scans. */
 static const double BETA_SIDE_MM = 1.5;
 /* The voxel side at which a pair's gamma is the setting's. */
@@ -10,6 +12,20 @@ static const double GAMMA_SIDE_MM = 3;
 static const double LEAST_VALUE_SHARE = 1e-5;
 /* More would speed up the finest detail, but leave the rest ringing for longer. */
 static const double MOST_MOMENTUM = 0.85;
+/* A voxel that one subset misses stays at its lowest value. In air that is right only without a
+ * pedestal; with one, each subset's randoms alone must cross every voxel several times. */
+enum { VOXELS_PER_SUBSET_EVENT = 2 };
+
+struct em_settings em_adapt_settings(struct em_settings asked, const struct grid *grid,
+                                     bool has_background)
+{
+    asked.masks_rim = has_background;
+    asked.negative_voxels = asked.negative_voxels && has_background;
+    if (asked.negative_voxels)
+        asked.min_subset_events =
+            MAX(asked.min_subset_events, grid_voxel_count(grid) / VOXELS_PER_SUBSET_EVENT);
+    return asked;
+}
 
 struct ratio_scale em_ratio_scale(const struct projector *projector, uint64_t events,
                                   double typical_denominator)
@@ -100,6 +116,10 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
         backend->ops->write(backend, VOLUME_LANDING, buffer);
         em->prior = scale_prior(&settings->prior, &backend->setup->projector);
     }
+    if (backend->setup->has_pedestal) {
+        memset(buffer, 0, voxels * sizeof *buffer);
+        backend->ops->write(backend, VOLUME_PEDESTAL, buffer);
+    }
 
     em->expected_counts = start * total_sensitivity;
     em->typical_value = start;
@@ -158,34 +178,43 @@ static bool finish(struct backend *backend, struct tally *tally, struct error *e
     return summed;
 }
 
+bool em_project(const struct em *em, enum volume_id image, struct subset_range range,
+                float background_factor, struct error *error)
+{
+    struct backend *backend = em->subsets->backend;
+    if (!team_poll(backend->setup->team, error))
+        return false;
+    struct ratio_scale scale =
+        em_ratio_scale(&backend->setup->projector, range.events, em->typical_denominator);
+    scale.additive_factor = background_factor * (float)em->unit;
+
+    backend->ops->look_at(backend, backend_filter(backend, FILTER_PSF, image));
+    for (int subset = range.first; subset < range.end; subset++)
+        if (!subsets_project(em->subsets, subset, scale, error))
+            return false;
+    if (!backend_join_sums(backend, error))
+        return false;
+    backend->ops->collect(backend, scale.quanta_per_unit, VOLUME_WORK);
+    backend_filter(backend, FILTER_PSF_ADJOINT, VOLUME_WORK);
+    return true;
+}
+
 /* x <- x / (s n_k / n)  H' sum_i w_ij / (sum_j w_ij (H x)_j + b_i) */
 static bool update(struct em *em, struct error *error)
 {
     const int number = em->next_update;
     struct backend *backend = em->subsets->backend;
-    const struct backend_ops *ops = backend->ops;
-    const int first_subset = number * em->subsets->count / em->updates_per_iteration;
-    const int end_subset = (number + 1) * em->subsets->count / em->updates_per_iteration;
-    uint64_t events = 0;
-    for (int subset = first_subset; subset < end_subset; subset++)
-        events += em->subsets->sizes[subset];
-    if (events == 0)
+    struct subset_range range = {
+        .first = number * em->subsets->count / em->updates_per_iteration,
+        .end = (number + 1) * em->subsets->count / em->updates_per_iteration,
+    };
+    for (int subset = range.first; subset < range.end; subset++)
+        range.events += em->subsets->sizes[subset];
+    if (range.events == 0)
         return true;
-    if (!team_poll(backend->setup->team, error))
+    if (!em_project(em, VOLUME_IMAGE, range, 1, error))
         return false;
-    const double share = (double)events / (double)em->subsets->events;
-    struct ratio_scale scale =
-        em_ratio_scale(&backend->setup->projector, events, em->typical_denominator);
-    scale.additive_factor = (float)em->unit;
-
-    ops->look_at(backend, backend_filter(backend, FILTER_PSF, VOLUME_IMAGE));
-    for (int subset = first_subset; subset < end_subset; subset++)
-        if (!subsets_project(em->subsets, subset, scale, error))
-            return false;
-    if (!backend_join_sums(backend, error))
-        return false;
-    ops->collect(backend, scale.quanta_per_unit, VOLUME_WORK);
-    backend_filter(backend, FILTER_PSF_ADJOINT, VOLUME_WORK);
+    const double share = (double)range.events / (double)em->subsets->events;
     step(em, (float)share);
 
     struct tally tally;
@@ -194,7 +223,7 @@ static bool update(struct em *em, struct error *error)
         return false;
     em->log_likelihood += M_LN2 * (double)tally.log2_denominators / LOG2_QUANTA -
                           (double)tally.explained_events * log(em->unit) -
-                          share * em->expected_counts;
+                          share * (em->expected_counts - em->pedestal_counts);
     em->expected_counts = tally.expected_counts;
     em->explained_events += tally.explained_events;
     predict_denominator(em, &tally);

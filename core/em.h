@@ -15,8 +15,20 @@ struct em_settings {
     double mask_threshold; /* voxels under this fraction of the largest sensitivity stay zero */
     bool masks_rim;        /* and so do those of rim.h */
     double start_value;    /* decays per voxel; 0: the level that explains the event count */
+    bool negative_voxels;  /* see pedestal.h; not with a prior */
     struct prior_settings prior; /* the back end's setup must have `has_prior` if beta is not 0 */
 };
+
+/* Settles what depends on whether the events have randoms or scatter. */
+struct em_settings em_adapt_settings(struct em_settings asked, const struct grid *grid,
+                                     bool has_background);
+
+/* What sets `min_subset_events`, for messages. */
+static inline const char *em_subset_rule(const struct em_settings *settings)
+{
+    return settings->negative_voxels ? "algorithm.min_subset_events and negative_voxels"
+                                     : "algorithm.min_subset_events";
+}
 
 /* What one iteration met and left. */
 struct em_record {
@@ -34,7 +46,8 @@ struct em {
     const float *sensitivity;
     float least_sensitivity; /* voxels at or under it are masked */
     double unit;
-    double uniform_value; /* of the uniform image that explains the event count */
+    double uniform_value;   /* of the uniform image that explains the event count */
+    double pedestal_counts; /* the sum of s h */
     bool has_prior;
     struct prior prior;
 
@@ -43,7 +56,7 @@ struct em {
     bool is_torn;               /* an update has failed halfway, so the state is of no use */
     int64_t updates;            /* so far */
     double log_likelihood;      /* of this iteration so far */
-    double expected_counts;     /* the sum of s x */
+    double expected_counts;     /* the sum of s (x + h) */
     uint64_t explained_events;  /* in this iteration, by voxels that are not zero */
     double typical_value;       /* the mean of x, weighted by s x */
     double typical_denominator; /* what the next update's events are expected to find */
@@ -57,6 +70,16 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
  * report before and after. */
 bool em_iterate(struct em *em, struct em_record *record, const struct observer *observer,
                 struct interval fractions, struct error *error);
+
+/* A run of subsets that is projected together. */
+struct subset_range {
+    int first, end;
+    uint64_t events;
+};
+
+/* Leaves H' sum_i w_ij / (sum_j w_ij (H image)_j + background_factor b_i) in VOLUME_WORK. */
+bool em_project(const struct em *em, enum volume_id image, struct subset_range range,
+                float background_factor, struct error *error);
 
 /* The image in decays per voxel, with the post-filter applied. */
 bool em_read_image(const struct em *em, float *image, struct error *error);

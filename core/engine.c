@@ -46,6 +46,7 @@ bool engine_create(struct engine *engine, const struct reconstruction *request,
     struct backend_setup *setup = &engine->setup;
     setup->team = request->team;
     setup->has_prior = request->algorithm.prior.beta > 0;
+    setup->has_pedestal = request->algorithm.negative_voxels;
     if (!setup_model(setup, &request->grid, &request->model,
                      result->used_tof ? request->scanner->tof_fwhm_ps : 0, error) ||
         !filter_gaussian(&setup->filters[FILTER_POST], request->post_filter_fwhm_mm, &request->grid,

@@ -92,10 +92,10 @@ static void warn_of_fewer_subsets(const struct reconstruction *request,
     if (sparse > 0 && result->frame_count > 1)
         observer_remark(&request->observer, REMARK_WARNING,
                         "in %d of the %d frames the events are too few for %d subsets of at least "
-                        "%" PRIu64 " (algorithm.min_subset_events); those take fewer subsets and "
+                        "%" PRIu64 " (%s); those take fewer subsets and "
                         "more iterations",
                         sparse, result->frame_count, asked->subsets,
-                        MAX(asked->min_subset_events, 1));
+                        MAX(asked->min_subset_events, 1), em_subset_rule(asked));
 }
 
 void fates_warn_of_frames(const struct reconstruction *request,

@@ -5,6 +5,7 @@
 #include "core/frame_results.h"
 #include "core/frame_state.h"
 #include "core/loading.h"
+#include "core/pedestal.h"
 #include "core/pilot.h"
 #include "core/warnings.h"
 
@@ -50,9 +51,10 @@ static bool estimate_scatter(struct frame_run *run, struct error *error)
     }
     observer_progress(run->observer, "scatter", 1);
     warn_of_scatter_scale(outcome->scatter_scale, run->observer);
-    warn_of_sparse_scatter(run->screening.fates[FATE_PROJECTED],
-                           &run->engine->corrections.tails.body, &run->engine->request->grid,
-                           run->observer);
+    if (!run->engine->setup.has_pedestal)
+        warn_of_sparse_scatter(run->screening.fates[FATE_PROJECTED],
+                               &run->engine->corrections.tails.body, &run->engine->request->grid,
+                               run->observer);
     return true;
 }
 
@@ -127,9 +129,9 @@ static int count_iterations(const struct frame_run *run)
     if (subsets != asked->subsets && run->engine->result->frame_count == 1)
         observer_remark(run->observer, REMARK_WARNING,
                         "%" PRIu64 " events are too few for %d subsets of at least %" PRIu64
-                        " (algorithm.min_subset_events); using %d subset%s and %d iterations",
+                        " (%s); using %d subset%s and %d iterations",
                         run->subsets.events, asked->subsets, MAX(asked->min_subset_events, 1),
-                        subsets, subsets == 1 ? "" : "s", iterations);
+                        em_subset_rule(asked), subsets, subsets == 1 ? "" : "s", iterations);
     return iterations;
 }
 
@@ -180,6 +182,8 @@ static bool iterate(struct frame_run *run, struct error *error)
     if (!outcome->history ||
         !em_start(em, &run->subsets, &engine->request->algorithm, sensitivity, engine->image,
                   error) ||
+        (engine->setup.has_pedestal &&
+         !pedestal_raise(em, &engine->request->grid, run->observer, error)) ||
         !frame_state_load_updates(run, iterations, error))
         return false;
 

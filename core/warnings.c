@@ -85,7 +85,8 @@ void warn_of_sparse_scatter(uint64_t events, const struct volume *body, const st
     if ((double)events < LEAST_EVENTS_PER_VOXEL * voxels)
         observer_remark(observer, REMARK_WARNING,
                         "with %.2g events for each voxel of the body, part of the scatter stays in "
-                        "the image, which reads high; use larger voxels or longer frames",
+                        "the image, which reads high; set algorithm.negative_voxels = true, or use "
+                        "larger voxels or longer frames",
                         (double)events / voxels);
 }
 

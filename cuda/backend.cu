@@ -230,9 +230,9 @@ void apply_prior(backend *backend, const prior_step *step)
 void update(backend *backend, float share)
 {
     attempt(backend, nullptr, [&](gpu_backend &gpu) {
-        const update_volumes volumes = {gpu.volumes[VOLUME_IMAGE].data(),
-                                        gpu.volumes[VOLUME_WORK].data(),
-                                        gpu.volumes[VOLUME_SENSITIVITY].data()};
+        const update_volumes volumes = {
+            gpu.volumes[VOLUME_IMAGE].data(), gpu.volumes[VOLUME_WORK].data(),
+            gpu.volumes[VOLUME_SENSITIVITY].data(), gpu.volumes[VOLUME_PEDESTAL].data()};
         voxels_update(gpu.size, volumes, share, gpu.partial_sums, gpu.device_tally.data());
     });
 }
@@ -289,8 +289,9 @@ gpu_backend::gpu_backend(const backend_setup &new_setup, const card &card)
                                        LEAST_LINE_CAPACITY, MOST_BATCH_LINES);
     room_bytes = card.event_bytes - workspace_bytes;
 
-    for (int volume = 0; volume < backend_volume_count(setup); volume++)
-        volumes[volume].reserve(voxels);
+    for (int volume = 0; volume < VOLUME_COUNT; volume++)
+        if (backend_has_volume(setup, volume))
+            volumes[volume].reserve(voxels);
     sums.reserve(voxels);
     sums.clear();
     device_tally.reserve(1);

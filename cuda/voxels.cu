@@ -106,10 +106,11 @@ __global__ void update(int3 size, update_volumes volumes, float share, float2 *p
     float2 moments = {};
     if (at.inside) {
         const float sensitivity = volumes.sensitivity[at.index];
-        const float value = updated_voxel(volumes.image[at.index], volumes.correction[at.index],
-                                          sensitivity, share);
-        volumes.image[at.index] = value;
-        moments = {sensitivity * value, sensitivity * value * value};
+        const float lift = volumes.pedestal ? volumes.pedestal[at.index] : 0;
+        const float lifted = updated_voxel(volumes.image[at.index] + lift,
+                                           volumes.correction[at.index], sensitivity, share);
+        volumes.image[at.index] = lifted - lift;
+        moments = {sensitivity * lifted, sensitivity * lifted * lifted};
     }
     moments =
         cub::BlockReduce<float2, BLOCK_X, cub::BLOCK_REDUCE_WARP_REDUCTIONS, BLOCK_Y, BLOCK_Z>()

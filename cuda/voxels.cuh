@@ -22,6 +22,7 @@ struct update_volumes {
     float *image;
     const float *correction;
     const float *sensitivity;
+    const float *pedestal; /* or NULL */
 };
 
 /* Adds the new image's moments to the tally, summed in a fixed order by way of `partial_sums`. */

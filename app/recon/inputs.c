@@ -81,8 +81,8 @@ static void fill_request(struct inputs *inputs, const struct settings *settings)
     request->model = settings->model;
     request->model.psf_kernel = *settings->psf ? &inputs->kernel.volume : NULL;
     request->corrections = inputs->corrections.request;
-    request->algorithm = settings->algorithm;
-    request->algorithm.masks_rim = corrections_add_background(&request->corrections);
+    request->algorithm = em_adapt_settings(settings->algorithm, &request->grid,
+                                           corrections_add_background(&request->corrections));
     request->save_every = settings->save_every;
     request->scratch_folder = scratch_folder(settings);
     for (int axis = 0; axis < 3; axis++)

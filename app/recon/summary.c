@@ -38,6 +38,8 @@ static void print_algorithm(const struct summary *summary)
     const struct prior_settings *prior = &summary->request->algorithm.prior;
     if (prior->beta > 0)
         printf(", relative difference prior with beta %g and gamma %g", prior->beta, prior->gamma);
+    if (summary->request->algorithm.negative_voxels)
+        printf(", negative voxels allowed");
     putchar('\n');
 }
 

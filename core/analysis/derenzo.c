@@ -1,7 +1,7 @@
 /* Valley to peak in each sector of a Derenzo phantom. A sector is the rods of one diameter. */
 #include "core/analysis/outline.h"
 #include "core/analysis/profile.h"
-#include "core/analysis/resample.h"
+#include "core/geometry/resample.h"
 
 #include <stdlib.h>
 

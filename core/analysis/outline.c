@@ -1,8 +1,8 @@
 #include "core/analysis/outline.h"
 
 #include "core/analysis/region.h"
-#include "core/analysis/resample.h"
 #include "core/base/memory.h"
+#include "core/geometry/resample.h"
 
 #include <stdlib.h>
 #include <string.h>

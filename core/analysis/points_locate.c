@@ -1,7 +1,7 @@
 /* Finds the image's sharp peaks, and the placement that lays the phantom's points on them. */
 #include "core/analysis/points.h"
 
-#include "core/analysis/resample.h"
+#include "core/geometry/resample.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "core/analysis/profile.h"
 
-#include "core/analysis/resample.h"
+#include "core/geometry/resample.h"
 
 enum { CHART_STEPS = 720 };
 

@@ -1,6 +1,6 @@
 #include "core/analysis/region.h"
 
-#include "core/analysis/resample.h"
+#include "core/geometry/resample.h"
 
 /* A pose is found to within this, so a region that just fits may seem to stick out by as much. */
 static const double OVERHANG_MM = 0.5;

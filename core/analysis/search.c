@@ -1,8 +1,8 @@
 #include "core/analysis/search.h"
 
 #include "core/analysis/correlation.h"
-#include "core/analysis/resample.h"
 #include "core/base/memory.h"
+#include "core/geometry/resample.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "core/analysis/truth.h"
 
 #include "core/analysis/correlation.h"
-#include "core/analysis/resample.h"
+#include "core/geometry/resample.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "core/analysis/view.h"
 
-#include "core/analysis/resample.h"
 #include "core/base/memory.h"
+#include "core/geometry/resample.h"
 
 #include <stdio.h>
 #include <stdlib.h>

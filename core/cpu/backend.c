@@ -210,8 +210,7 @@ static bool scatter(struct backend *backend, const struct scatter_problem *probl
 static void update(struct backend *backend, float share)
 {
     struct cpu_backend *cpu = cpu_of(backend);
-    cpu_update(cpu->volumes[VOLUME_IMAGE], cpu->volumes[VOLUME_WORK],
-               cpu->volumes[VOLUME_SENSITIVITY], cpu->voxels, share, &cpu->tally);
+    cpu_update(cpu->volumes, cpu->voxels, share, &cpu->tally);
 }
 
 static bool finish(struct backend *backend, struct tally *tally, struct error *error)
@@ -283,7 +282,9 @@ static bool allocate(struct cpu_backend *cpu, const struct cpu_kernels *kernels,
                      struct error *error)
 {
     const size_t capacity = MAX(cpu->base.batch_capacity, cpu->base.line_capacity);
-    for (int volume = 0; volume < backend_volume_count(cpu->base.setup); volume++) {
+    for (int volume = 0; volume < VOLUME_COUNT; volume++) {
+        if (!backend_has_volume(cpu->base.setup, volume))
+            continue;
         cpu->volumes[volume] = memory_allocate(cpu->voxels, sizeof(float), error);
         if (!cpu->volumes[volume])
             return false;

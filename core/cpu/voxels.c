@@ -31,19 +31,25 @@ void cpu_apply_prior(const struct cpu_kernels *kernels, const struct prior_step 
             kernels->prior_row(step, size, volumes, y, z);
 }
 
-void cpu_update(float *image, const float *correction, const float *sensitivity, size_t count,
-                float share, struct tally *tally)
+void cpu_update(float *const volumes[VOLUME_COUNT], size_t count, float share, struct tally *tally)
 {
+    float *image = volumes[VOLUME_IMAGE];
+    const float *correction = volumes[VOLUME_WORK];
+    const float *sensitivity = volumes[VOLUME_SENSITIVITY];
+    const float *pedestal = volumes[VOLUME_PEDESTAL];
     double moments[PARTS][2];
 #pragma omp parallel for
     for (size_t part = 0; part < PARTS; part++) {
         double first = 0;
         double second = 0;
         for (size_t j = count * part / PARTS; j < count * (part + 1) / PARTS; j++) {
-            image[j] = updated_voxel(image[j], correction[j], sensitivity[j], share);
-            const double counts = (double)sensitivity[j] * image[j];
+            const float lift = pedestal ? pedestal[j] : 0;
+            const float lifted =
+                updated_voxel(image[j] + lift, correction[j], sensitivity[j], share);
+            image[j] = lifted - lift;
+            const double counts = (double)sensitivity[j] * lifted;
             first += counts;
-            second += counts * image[j];
+            second += counts * lifted;
         }
         moments[part][0] = first;
         moments[part][1] = second;
@@ -64,7 +70,7 @@ struct image_summary cpu_summarize(const float *image, float *previous, size_t c
             const double change = (double)image[j] - previous[j];
             sum.norm += (double)image[j] * image[j];
             sum.change_norm += change * change;
-            if (image[j] > sum.hottest_value) {
+            if (fabsf(image[j]) > fabsf(sum.hottest_value)) {
                 sum.hottest_value = image[j];
                 sum.hottest_index = j;
             }
@@ -77,7 +83,7 @@ struct image_summary cpu_summarize(const float *image, float *previous, size_t c
     for (size_t part = 0; part < PARTS; part++) {
         summary.norm += squares[part].norm;
         summary.change_norm += squares[part].change_norm;
-        if (squares[part].hottest_value > summary.hottest_value) {
+        if (fabsf(squares[part].hottest_value) > fabsf(summary.hottest_value)) {
             summary.hottest_value = squares[part].hottest_value;
             summary.hottest_index = squares[part].hottest_index;
         }

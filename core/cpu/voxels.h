@@ -13,8 +13,7 @@ void cpu_apply_prior(const struct cpu_kernels *kernels, const struct prior_step 
                      const int size[3], float *const volumes[VOLUME_COUNT]);
 
 /* Adds the new image's moments to the tally. */
-void cpu_update(float *image, const float *correction, const float *sensitivity, size_t count,
-                float share, struct tally *tally);
+void cpu_update(float *const volumes[VOLUME_COUNT], size_t count, float share, struct tally *tally);
 
 /* Also copies `image` to `previous`. */
 struct image_summary cpu_summarize(const float *image, float *previous, size_t count);

@@ -24,8 +24,9 @@ enum volume_id {
     VOLUME_PREVIOUS, /* the image one iteration ago */
     VOLUME_SENSITIVITY,
     VOLUME_WORK,
-    VOLUME_SCRATCH, /* any convolution overwrites it */
-    VOLUME_LANDING, /* only with a prior: the image before the last step coasted */
+    VOLUME_SCRATCH,  /* any convolution overwrites it */
+    VOLUME_LANDING,  /* only with a prior: the image before the last step coasted */
+    VOLUME_PEDESTAL, /* only with negative voxels: how far each may sink below zero */
     VOLUME_COUNT,
 };
 
@@ -36,6 +37,7 @@ struct backend_setup {
     struct projector projector;
     struct filter filters[FILTER_COUNT];
     bool has_prior;
+    bool has_pedestal;
     struct field attenuation; /* borrowed; zeroed if there is none */
     const struct team *team;  /* that shares the work in hand, or NULL */
     int threads;
@@ -56,7 +58,7 @@ struct ray_supply {
 struct tally {
     int64_t log2_denominators; /* from project, in 1 / LOG2_QUANTA */
     int64_t explained_events;
-    double expected_counts; /* from update: the sum of s x */
+    double expected_counts; /* from update: the sum of s x, with x counted from its lowest value */
     double second_moment;   /* and of s x^2 */
 };
 
@@ -69,7 +71,7 @@ static inline double tally_typical_denominator(const struct tally *tally)
 struct image_summary {
     double norm;
     double change_norm;   /* of the difference from VOLUME_PREVIOUS */
-    size_t hottest_index; /* the first, if several are equal */
+    size_t hottest_index; /* of the voxel farthest from zero; the first, if several are equal */
     float hottest_value;
 };
 
@@ -114,7 +116,7 @@ struct backend_ops {
     bool (*scatter)(struct backend *backend, const struct scatter_problem *problem, int first_pair,
                     int count, float *spectra, struct error *error);
 
-    /* VOLUME_IMAGE *= VOLUME_WORK / (VOLUME_SENSITIVITY share) */
+    /* VOLUME_IMAGE + VOLUME_PEDESTAL is multiplied by VOLUME_WORK / (VOLUME_SENSITIVITY share). */
     void (*update)(struct backend *backend, float share);
     bool (*finish)(struct backend *backend, struct tally *tally, struct error *error);
     /* Compares VOLUME_IMAGE with VOLUME_PREVIOUS, then copies it there. */
@@ -137,10 +139,15 @@ static inline size_t projector_voxel_count(const struct projector *projector)
     return (size_t)projector->size[0] * projector->size[1] * projector->size[2];
 }
 
-/* How many of the volumes a back end holds. */
+static inline bool backend_has_volume(const struct backend_setup *setup, int volume)
+{
+    return (volume != VOLUME_LANDING || setup->has_prior) &&
+           (volume != VOLUME_PEDESTAL || setup->has_pedestal);
+}
+
 static inline int backend_volume_count(const struct backend_setup *setup)
 {
-    return setup->has_prior ? VOLUME_COUNT : VOLUME_LANDING;
+    return VOLUME_COUNT - !setup->has_prior - !setup->has_pedestal;
 }
 
 /* Applies a filter of the setup, and returns where the result is: in VOLUME_WORK, or still in

@@ -15,6 +15,8 @@ struct ratio_scale {
 };
 
 #define LOG2_QUANTA 1048576.0f
+/* Negative voxels may cancel an event's additive term down to this share of it. */
+#define LEAST_ADDITIVE_SHARE 0.1f
 
 struct event_ratio {
     float quanta;             /* what a voxel of the largest weight receives */
@@ -27,7 +29,9 @@ HOST_DEVICE struct event_ratio event_ratio(struct ratio_scale scale, float weigh
                                            float additive)
 {
     struct event_ratio ratio = {0, 0, 0};
-    const float denominator = weight * shaped_sum + additive * scale.additive_factor;
+    const float background = additive * scale.additive_factor;
+    const float expected = weight * shaped_sum + background;
+    const float denominator = MAX(expected, LEAST_ADDITIVE_SHARE * background);
     if (denominator > 1e-36f) {
         const float quanta = weight * (scale.quanta_per_unit / denominator);
         ratio.quanta = MIN(quanta, scale.most_quanta);

@@ -14,8 +14,10 @@ enum {
     /* While a row is read: its columns as stored and as converted, and its ray twice. */
     BYTES_PER_ROW_READ = 160,
     MOST_BLOCK_ROWS = 1 << 20,
-    /* The most that either back end and the result take on the host, without a prior. */
+    /* The most that either back end and the result take on the host, for plain EM. */
     HOST_BYTES_PER_VOXEL = 52,
+    /* The back end's own, and those of the fit. */
+    PEDESTAL_VOLUMES = 7,
     /* A GPU keeps an event as one piece for each brick that it crosses; as on a clinical grid. */
     GPU_BYTES_WITH_TOF = 100,
     GPU_BYTES_WITHOUT_TOF = 260,
@@ -94,9 +96,9 @@ struct memory_needs setup_memory_needs(const struct backend_setup *setup, uint64
 {
     const double voxels = (double)projector_voxel_count(&setup->projector);
     const bool with_tof = setup->projector.tof_sigma_mm > 0;
+    const int more_volumes = setup->has_prior + setup->has_pedestal * PEDESTAL_VOLUMES;
     return (struct memory_needs){
-        .host_image_bytes =
-            voxels * (double)(HOST_BYTES_PER_VOXEL + (setup->has_prior ? sizeof(float) : 0)),
+        .host_image_bytes = voxels * (double)(HOST_BYTES_PER_VOXEL + more_volumes * sizeof(float)),
         .host_event_bytes = (double)events * 2 * sizeof(struct ray),
         .gpu_image_bytes =
             voxels * (double)(backend_volume_count(setup) * sizeof(float) + sizeof(uint64_t)),

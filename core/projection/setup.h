@@ -27,7 +27,7 @@ bool setup_model(struct backend_setup *setup, const struct grid *grid,
 /* This rank's share of the host's memory. */
 double setup_available_bytes(const struct backend_setup *setup);
 
-/* Fills the threads and the limits, once the model, the team and `has_prior` are there. A limit of
+/* Fills the threads and the limits, once the rest of the setup is there. A limit of
  * 0 takes most of what is available. */
 bool setup_resources(struct backend_setup *setup, uint64_t memory_limit_bytes,
                      struct memory_budget *budget, struct error *error);

@@ -1,7 +1,7 @@
 #include "io/report/picture.h"
 
-#include "core/analysis/resample.h"
 #include "core/analysis/view.h"
+#include "core/geometry/resample.h"
 #include "io/report/lettering.h"
 #include "io/report/ticks.h"
 

@@ -49,6 +49,8 @@ static const struct key algorithm_keys[] = {
      .help = "drop voxels under this share of top sensitivity"},
     {"start_value", KEY_REAL, AT(algorithm.start_value), .max = 1e30,
      .help = "decays per voxel to start from (default: from the event count)"},
+    {"negative_voxels", KEY_BOOL, AT(algorithm.negative_voxels),
+     .help = "allow them, so that sparse frames with randoms or scatter are unbiased"},
     {"prior", KEY_GROUP, .members = prior_keys},
     {0},
 };
@@ -106,6 +108,11 @@ static bool check_combinations(const struct settings *settings, const config_set
         return SETTING_FAIL(model, error, "give either psf or psf_fwhm_mm, not both");
     if (settings->model.tube_fwhm_mm > 0 && settings->model.projector != LINE_TUBE)
         return SETTING_FAIL(model, error, "tube_fwhm_mm needs projector = \"tube\"");
+
+    if (settings->algorithm.negative_voxels && settings->algorithm.prior.beta > 0)
+        return SETTING_FAIL(config_setting_get_member(root, "algorithm"), error,
+                            "the prior is not defined for negative_voxels; smooth with "
+                            "image.post_filter_fwhm_mm instead");
 
     const struct correction_settings *corrections = &settings->corrections;
     if (corrections->scatter == SCATTER_SIMULATE && corrections->attenuation.count == 0)

@@ -85,6 +85,22 @@ static void chords_have_their_length(void **state)
     rig_close(&rig);
 }
 
+static void negative_voxels_leave_a_tenth_of_the_additive_term(void **state)
+{
+    (void)state;
+    struct rig rig = {0};
+    rig_open(&rig, &(struct reference_model){.grid = cube(50, 2)});
+    fill(&rig, -1, -1);
+    const float additives[] = {400, 105, 50};
+    const double denominators[] = {300, 10.5, 5};
+    for (size_t i = 0; i < COUNT_OF(additives); i++) {
+        const struct line line = {{-400, 3, 7}, .end2 = {400, 3, 7}, .additive = additives[i]};
+        rig_project(&rig, (struct rig_pass){&line, 1, .denominator = 10});
+        assert_near(tally_typical_denominator(&rig.tally), denominators[i], 1e-3);
+    }
+    rig_close(&rig);
+}
+
 static void a_tube_integrates_as_joseph_does(void **state)
 {
     (void)state;
@@ -337,6 +353,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chords_have_their_length),
+        cmocka_unit_test(negative_voxels_leave_a_tenth_of_the_additive_term),
         cmocka_unit_test(a_tube_integrates_as_joseph_does),
         cmocka_unit_test(the_cut_tof_kernel_keeps_its_area),
         cmocka_unit_test(positive_tof_moves_toward_end_two),

@@ -142,6 +142,49 @@ static void the_update_and_the_summary_follow_their_formulas(void **state)
     rig_close(&rig);
 }
 
+static void voxels_sink_no_lower_than_the_pedestal(void **state)
+{
+    (void)state;
+    srand48(6);
+    struct rig rig = {.setup.has_pedestal = true};
+    rig_open(&rig, &model);
+    struct backend *backend = rig.backend;
+    const size_t deepest = 1234;
+    float *pedestal = calloc(3 * rig.voxels, sizeof *pedestal);
+    float *correction = pedestal + rig.voxels;
+    float *sensitivity = correction + rig.voxels;
+    for (size_t j = 0; j < rig.voxels; j++) {
+        pedestal[j] = j == deepest ? 50 : (float)uniform(0.5, 1);
+        rig.image[j] = (float)uniform(-0.5, 0.5);
+        correction[j] = j % 2 ? (float)uniform(0, 1) : 0;
+        sensitivity[j] = 0.5f;
+    }
+    backend->ops->write(backend, VOLUME_IMAGE, rig.image);
+    backend->ops->write(backend, VOLUME_PREVIOUS, rig.image);
+    backend->ops->write(backend, VOLUME_PEDESTAL, pedestal);
+    backend->ops->write(backend, VOLUME_WORK, correction);
+    backend->ops->write(backend, VOLUME_SENSITIVITY, sensitivity);
+    backend->ops->update(backend, 1);
+
+    struct error error;
+    struct tally tally;
+    struct image_summary summary;
+    assert_true(backend->ops->finish(backend, &tally, &error));
+    assert_true(backend->ops->summarize(backend, &summary, &error));
+    assert_true(backend->ops->read(backend, VOLUME_IMAGE, rig.result, &error));
+    double counts = 0;
+    for (size_t j = 0; j < rig.voxels; j++) {
+        const double lifted = 2.0 * (rig.image[j] + pedestal[j]) * correction[j];
+        assert_near(rig.result[j], lifted - pedestal[j], 1e-6);
+        counts += 0.5 * lifted;
+    }
+    assert_near(tally.expected_counts / counts, 1, 1e-6);
+    assert_int_equal(summary.hottest_index, deepest);
+    assert_near(summary.hottest_value, -50, 0);
+    free(pedestal);
+    rig_close(&rig);
+}
+
 static const struct prior prior = {{0.3f, 0.2f, 0.1f}, {2, 0, 5}};
 static const float least_value = 1e-3f;
 
@@ -253,6 +296,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_mirrored_kernel_is_the_adjoint),
         cmocka_unit_test(a_gaussian_has_its_width_on_each_axis),
         cmocka_unit_test(the_update_and_the_summary_follow_their_formulas),
+        cmocka_unit_test(voxels_sink_no_lower_than_the_pedestal),
         cmocka_unit_test(the_image_rests_where_the_data_balance_the_penalty_s_finite_differences),
         cmocka_unit_test(momentum_carries_a_step_on_but_never_to_zero),
     };

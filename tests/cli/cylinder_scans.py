@@ -1,7 +1,7 @@
 """Simulated scans of a water cylinder, and how close its image comes to 5,300 Bq/mL."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import h5py
 import numpy as np
@@ -17,11 +17,11 @@ class Cylinder:
     length_mm: float
     center_mm: tuple = (0, 0, 0)
 
-    def shape(self, mu=0.096):
+    def shape(self, mu=0.096, bq_ml=BQ_ML):
         return (
             f'{{ type = "cylinder"; diameter_mm = {self.diameter_mm}; '
             f"length_mm = {self.length_mm}; center_mm = {self.center_mm}; "
-            f"activity_bq_ml = {BQ_ML}; mu_per_cm = {mu}; }}"
+            f"activity_bq_ml = {bq_ml}; mu_per_cm = {mu}; }}"
         )
 
     def phantom(self):
@@ -50,6 +50,26 @@ class Cylinder:
             name: 100 * (image.values[inside & part].mean(dtype=float) / BQ_ML - 1)
             for name, part in parts.items()
         }
+
+
+class Rods:
+    """A water cylinder with a thin rod of four times its activity, and a thicker one of none."""
+
+    def __init__(self, diameter_mm, length_mm):
+        self.body = Cylinder(diameter_mm, length_mm)
+        self.hot = Cylinder(diameter_mm / 10, length_mm, (diameter_mm / 4, 0, 0))
+        self.cold = Cylinder(diameter_mm / 4, length_mm, (-diameter_mm / 5, 0, 0))
+
+    def phantom(self):
+        return shapes(self.body.shape(), self.hot.shape(bq_ml=4 * BQ_ML), self.cold.shape(bq_ml=0))
+
+    def levels(self, image):
+        """Of the warm water and the two rods, over the former's truth, as means of the frames."""
+        mean = replace(image, values=image.values.mean(axis=0, dtype=float) / BQ_ML)
+        _, body, z = self.body.places(mean)
+        hot, cold = self.hot.places(mean)[1], self.cold.places(mean)[1]
+        regions = (body < 0.9) & (hot > 2) & (cold > 1.3), hot < 1, cold < 0.7
+        return np.array([mean.values[region & (z < 0.8)].mean() for region in regions])
 
 
 def corrections(scan, *off, normalization=None):

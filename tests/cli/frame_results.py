@@ -7,62 +7,50 @@ from pathlib import Path
 
 import numpy as np
 
-from cylinder_scans import Cylinder, corrections, keep_rows
+from cylinder_scans import Rods, corrections, keep_rows
 from helpers import ROOT, Petrel
 from scans import grid, recon
 from simulated import TRUE, cylinder_scanner, shapes, simulate, sphere
-from timed_scans import MOTION, means_within, read_records, scan_in_poses
+from timed_scans import MOTION, means_within, scan_in_poses
 
 BQ_ML = 'image.units="Bq/mL"'
 NEMA_RECON = "scanner=ge-discovery-mi", BQ_ML, "algorithm={iterations=3; subsets=16;}"
 REST, AWAY = ((0, 0, 0), (0, 0, 0)), ((12, 0, 16), (6, 0, 8))
 
 
-def sparse(petrel):
-    scanner = cylinder_scanner(80, 80, "tof_fwhm_ps = 200; window_ps = 1200;")
-    phantom = shapes('{ type = "cylinder"; diameter_mm = 64; length_mm = 48; activity_bq_ml = 1; }')
-    for randoms, beta in (0, 0), (0.3, 0), (0.6, 0), (0.3, 0.3):
-        scan = simulate(
-            petrel, scanner, phantom, events=4e5, duration_s=100, randoms_fraction=randoms
-        )
-        settings = (
-            grid((20, 20, 16), 4),
-            BQ_ML,
-            f"corrections.randoms={'delayed' if randoms else 'none'}",
-            f"algorithm={{iterations=3; subsets=8; prior={{beta={beta};}};}}",
-        )
-        cells = []
-        for frames in 1, 20, 200, 2000:
-            image = recon(petrel, scan.path, *settings, f"frames={frames}x{100 / frames}").image
-            inside = means_within(image, 24, 16).mean() / scan.truth["activity_scale"]
-            total = image.values.sum(dtype=float) * 0.064 / frames / scan.truth["activity_bq"]
-            cells.append(f"{inside:.3f}, {total:.2f}")
-        print(f"| {randoms:.0%} | {beta} | " + " | ".join(cells) + " |", flush=True)
-
-
-def sparse_scatter(petrel):
-    """Each frame against its own true events, which takes most of the noise out."""
-    scanner = cylinder_scanner(150, 96, "tof_fwhm_ps = 300; energy_window_kev = [425, 650];")
-    phantom = Cylinder(120, 80).phantom()
-    scan = simulate(petrel, scanner, phantom, events=6e4, duration_s=60, scatter=True)
+def print_sparse_rows(petrel, name, rods, scanner, image, frame_prompts, **simulation):
+    """One scan is cut ever finer, so that the rows share their noise."""
+    scan = simulate(petrel, scanner, rods.phantom(), scatter=True, **simulation)
     trues = keep_rows(scan, petrel.folder / "trues.h5", scan["kind"] == TRUE)
+    on = corrections(scan.path, *([] if simulation["randoms_fraction"] else ["randoms"]))
+    for prompts in frame_prompts:
+        count = round(simulation["events"] / prompts)
+        frames = f"frames={count}x{scan.truth['duration_s'] / count}"
+        settings = image, BQ_ML, "algorithm.iterations=24", frames
+        results = [
+            recon(petrel, trues, *settings, corrections(trues, "randoms", "scatter")),
+            recon(petrel, scan.path, *settings, on),
+            recon(petrel, scan.path, *settings, on, "algorithm.negative_voxels=true"),
+        ]
+        cells = ["{:.3f}, {:.2f}, {:.2f}".format(*rods.levels(result.image)) for result in results]
+        totals = [result.expected_counts() / results[0].expected_counts() for result in results]
+        cells.append("{:.2f}, {:.2f}".format(*totals[1:]))
+        print(f"| {name} | {prompts:,} | {' | '.join(cells)} |", flush=True)
 
-    def level(events, *settings):
-        return means_within(recon(petrel, events, *settings).image, 40, 32).mean()
 
-    for voxel_mm in 16, 8, 4:
-        cells = []
-        for frames in 1, 30:
-            settings = (
-                grid([side // voxel_mm for side in (160, 160, 96)], voxel_mm),
-                "algorithm={iterations=24; subsets=1;}",
-                f"frames={frames}x{60 / frames}",
-            )
-            true = level(trues, *settings, corrections(trues, "randoms", "scatter"))
-            found = level(scan.path, *settings, corrections(scan.path, "randoms"))
-            estimated = read_records(petrel.folder / "result.h5")["scatter"].sum()
-            cells.append(f"{found / true:.3f}, {estimated / scan.truth['scattered']:.2f}")
-        print(f"| {voxel_mm} mm | " + " | ".join(cells) + " |", flush=True)
+def sparse_small(petrel):
+    rods, image = Rods(120, 80), grid((40, 40, 24), 4)
+    for name, tof, randoms in ("Scatter", 300, 0), ("Randoms too", 300, 0.3), ("No TOF", 0, 0.3):
+        timing = f"tof_fwhm_ps = {tof};" if tof else ""
+        scanner = cylinder_scanner(150, 96, f"window_ps = 2500; {timing}")
+        simulation = {"events": 2e5, "randoms_fraction": randoms}
+        print_sparse_rows(petrel, name, rods, scanner, image, [200_000, 2_000], **simulation)
+
+
+def sparse_clinical(petrel):
+    setup = "Discovery MI", Rods(200, 180), "ge-discovery-mi", grid((80, 80, 50), 4)
+    physics = {"events": 2e6, "randoms_fraction": 0.3, "efficiency_spread": 0.3}
+    print_sparse_rows(petrel, *setup, [2_000_000, 200_000, 20_000], **physics)
 
 
 def nema_spheres():
@@ -136,7 +124,8 @@ def moved_small(petrel):
 
 if __name__ == "__main__":
     tables = {
-        function.__name__: function for function in (sparse, sparse_scatter, moved, moved_small)
+        function.__name__: function
+        for function in (sparse_small, sparse_clinical, moved, moved_small)
     }
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or tables:

@@ -94,6 +94,16 @@ def test_finished_stages_are_not_done_again(folder):
     assert not (folder / "image.h5.checkpoint").exists()
 
 
+def test_frames_with_negative_voxels_go_on(folder):
+    settings = ALL_CORRECTIONS, "algorithm.negative_voxels=true", frames_setting(folder, 2)
+    arguments = ["scan.cfg", *sets(*settings)]
+    expected, _ = reference(folder, arguments)
+    for pattern in "updates-0-*", "scatter-1-*", "updates-1-*":
+        stop_at(folder, arguments, pattern)
+    run(folder, *arguments, "--resume")
+    assert contents(folder / "image.h5") == expected
+
+
 def test_frames_with_motion_an_empty_one_and_early_stops_go_on_from_every_step(folder):
     half_s = duration_s(folder) / 2
     (folder / "poses.csv").write_text(f"time,x,rz\n0,0,0\n{1.2 * half_s},6,10\n")

@@ -13,7 +13,7 @@ from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, DEVICE, Petrel, sets,
 from reference import relative_l2
 from scans import grid, recon
 from simulated import SCATTERED, TRUE, cylinder_scanner, shapes, simulate, sphere
-from timed_scans import read_records
+from timed_scans import means_within, read_records
 
 PER_RING, RINGS = 208, 18
 TIMING = "tof_fwhm_ps = 300; window_ps = 2400;"
@@ -92,6 +92,26 @@ def test_a_map_that_leaves_no_tails_is_warned_of(petrel, full):
     settings = corrections(full.path), "corrections.attenuation=wide.h5", "rows=[0, 20000]"
     result = image_of(petrel, full.path, *settings, ONE_ROUND, voxel_mm=8)
     assert "scatter cannot be scaled" in result.stderr
+
+
+def test_negative_voxels_take_the_scatter_out_of_sparse_frames(petrel, full):
+    """About 3,500 prompts each, against their own true events."""
+    trues = keep_rows(full, petrel.folder / "trues.h5", full["kind"] == TRUE)
+    frames = f"frames=6x{full.truth['duration_s'] / 200}"
+
+    def level(events, *settings):
+        result = image_of(petrel, events, frames, *settings, subsets=1)
+        return means_within(result.image, 48, 26, CYLINDER.center_mm).mean(), result.stderr
+
+    true, _ = level(trues, corrections(trues, "randoms", "scatter"))
+    settings = corrections(full.path), "corrections.scatter_rounds=2"
+    plain, advice = level(full.path, *settings)
+    signed, silence = level(full.path, *settings, "algorithm.negative_voxels=true")
+    print(plain / true, signed / true)
+    assert plain > 1.07 * true
+    assert signed == pytest.approx(true, rel=0.04)
+    assert "negative_voxels = true" in advice
+    assert "warning" not in silence
 
 
 def test_too_few_events_for_each_voxel_are_warned_of(petrel, full):

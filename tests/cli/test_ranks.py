@@ -34,6 +34,11 @@ def test_ranks_share_events_sensitivity_and_scatter(folder):
 
 
 @needs_mpi
+def test_ranks_share_the_fit_for_negative_voxels(folder):
+    check_same_bytes(folder, sets(ALL_CORRECTIONS, "algorithm.negative_voxels=true"), [3])
+
+
+@needs_mpi
 def test_ranks_stop_early_together_with_a_prior_and_little_memory(folder):
     settings = ["algorithm.iterations=50", "algorithm.tolerance=0.05", "algorithm.prior.beta=1"]
     summary = check_same_bytes(folder, [*sets(*settings), "--memory", "1M"], [3])

@@ -1,6 +1,6 @@
 /* The measuring tools of the analyses, against closed forms. */
 #include "core/analysis/profile.h"
-#include "core/analysis/resample.h"
+#include "core/geometry/resample.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

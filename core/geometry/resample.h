@@ -1,6 +1,6 @@
 /* An image's values away from its voxel centers. */
-#ifndef PETREL_CORE_ANALYSIS_RESAMPLE_H
-#define PETREL_CORE_ANALYSIS_RESAMPLE_H
+#ifndef PETREL_CORE_GEOMETRY_RESAMPLE_H
+#define PETREL_CORE_GEOMETRY_RESAMPLE_H
 
 #include "core/base/error.h"
 #include "core/geometry/grid.h"

@@ -1,4 +1,4 @@
-#include "core/analysis/resample.h"
+#include "core/geometry/resample.h"
 
 #include "core/base/memory.h"
 
@@ -9,28 +9,28 @@ static void average_along(const struct volume *source, int axis, double window_m
                           struct volume *result)
 {
     const struct grid *from = &source->grid;
+    const struct grid *to = &result->grid;
     const size_t inner = grid_index(from, axis == 0, axis == 1, axis == 2);
     const size_t outer = grid_voxel_count(from) / inner / from->size[axis];
     const double reach = 0.5 * window_mm / from->voxel_mm[axis];
 
-    for (int out = 0; out < result->grid.size[axis]; out++) {
-        /* Voxel i spans i to i + 1. */
-        const double middle =
-            grid_index_at(from, axis, grid_position_mm(&result->grid, axis, out)) + 0.5;
-        const double low = MAX(middle - reach, 0);
-        const double high = MIN(middle + reach, from->size[axis]);
-        if (!(low < high))
-            continue;
-        for (int in = (int)low; in < high; in++) {
-            const float weight = (float)((MIN(high, in + 1) - MAX(low, in)) / (high - low));
-            for (size_t block = 0; block < outer; block++) {
+#pragma omp parallel for collapse(2) if (grid_voxel_count(from) + grid_voxel_count(to) > 100000)
+    for (size_t block = 0; block < outer; block++)
+        for (int out = 0; out < to->size[axis]; out++) {
+            /* Voxel i spans i to i + 1. */
+            const double middle = grid_index_at(from, axis, grid_position_mm(to, axis, out)) + 0.5;
+            const double low = MAX(middle - reach, 0);
+            const double high = MIN(middle + reach, from->size[axis]);
+            if (!(low < high))
+                continue;
+            float *output = result->values + (block * to->size[axis] + out) * inner;
+            for (int in = (int)low; in < high; in++) {
+                const float weight = (float)((MIN(high, in + 1) - MAX(low, in)) / (high - low));
                 const float *input = source->values + (block * from->size[axis] + in) * inner;
-                float *output = result->values + (block * result->grid.size[axis] + out) * inner;
                 for (size_t i = 0; i < inner; i++)
                     output[i] += weight * input[i];
             }
         }
-    }
 }
 
 /* The axis not yet done that shrinks most, which keeps the intermediate images small. */
