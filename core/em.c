@@ -12,9 +12,9 @@ static const double GAMMA_SIDE_MM = 3;
 static const double LEAST_VALUE_SHARE = 1e-5;
 /* More would speed up the finest detail, but leave the rest ringing for longer. */
 static const double MOST_MOMENTUM = 0.85;
-/* A voxel that one subset misses stays at its lowest value. In air that is right only without a
- * pedestal; with one, each subset's randoms alone must cross every voxel several times. */
-enum { VOXELS_PER_SUBSET_EVENT = 2 };
+/* Air that a subset misses stays at its lowest value, which is right only without a pedestal. So
+ * with one, each subset's randoms alone must cross every voxel, even in the end slices. */
+enum { SUBSET_EVENTS_PER_VOXEL = 2 };
 
 struct em_settings em_adapt_settings(struct em_settings asked, const struct grid *grid,
                                      bool has_background)
@@ -23,7 +23,7 @@ struct em_settings em_adapt_settings(struct em_settings asked, const struct grid
     asked.negative_voxels = asked.negative_voxels && has_background;
     if (asked.negative_voxels)
         asked.min_subset_events =
-            MAX(asked.min_subset_events, grid_voxel_count(grid) / VOXELS_PER_SUBSET_EVENT);
+            MAX(asked.min_subset_events, SUBSET_EVENTS_PER_VOXEL * grid_voxel_count(grid));
     return asked;
 }
 
@@ -117,6 +117,7 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
         em->prior = scale_prior(&settings->prior, &backend->setup->projector);
     }
     if (backend->setup->has_pedestal) {
+        /* A pilot image has none, and must not get the last frame's. */
         memset(buffer, 0, voxels * sizeof *buffer);
         backend->ops->write(backend, VOLUME_PEDESTAL, buffer);
     }
@@ -125,6 +126,12 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
     em->typical_value = start;
     em->typical_denominator = start * typical_chord(&backend->setup->projector);
     return true;
+}
+
+void em_expect_level(struct em *em, double typical_value)
+{
+    em->typical_denominator *= typical_value / em->typical_value;
+    em->typical_value = typical_value;
 }
 
 /* Forward projections follow the image as it gathers into fewer voxels. */

@@ -58,7 +58,7 @@ struct em {
     double log_likelihood;      /* of this iteration so far */
     double expected_counts;     /* the sum of s (x + h) */
     uint64_t explained_events;  /* in this iteration, by voxels that are not zero */
-    double typical_value;       /* the mean of x, weighted by s x */
+    double typical_value;       /* the mean of x + h, weighted by s (x + h) */
     double typical_denominator; /* what the next update's events are expected to find */
 };
 
@@ -70,6 +70,9 @@ bool em_start(struct em *em, const struct subsets *subsets, const struct em_sett
  * report before and after. */
 bool em_iterate(struct em *em, struct em_record *record, const struct observer *observer,
                 struct interval fractions, struct error *error);
+
+/* Scales the next projections for an image of this level. */
+void em_expect_level(struct em *em, double typical_value);
 
 /* A run of subsets that is projected together. */
 struct subset_range {

@@ -13,6 +13,8 @@
 #include <limits.h>
 #include <string.h>
 
+static const double MOST_JUDGED_PEDESTAL_SHARE = 0.6;
+
 /* Runs a step, and adds its time to a stage. */
 static bool timed(struct frame_run *run, enum stage stage,
                   bool (*step)(struct frame_run *run, struct error *error), struct error *error)
@@ -170,6 +172,25 @@ static bool end_iteration(struct frame_run *run, int iterations, struct error *e
     return team_any(team, &outcome->stopped_early, error) && frame_state_save_if_due(run, error);
 }
 
+static void judge_image(const struct frame_run *run)
+{
+    const struct engine *engine = run->engine;
+    const struct em *em = &run->em;
+    warn_of_lost_events(em->expected_counts > 0 ? em->explained_events : 0, run->subsets.events,
+                        run->subsets.count, run->observer);
+    if (engine->setup.has_pedestal)
+        warn_of_low_pedestal(run->subsets.events, run->observer);
+    /* Where the pedestal is most of it, the noise of the background would pass for activity. */
+    if (em->pedestal_counts > MOST_JUDGED_PEDESTAL_SHARE * em->expected_counts)
+        return;
+    const struct volume image = {engine->request->grid, engine->image};
+    const struct correction_request *corrections = &engine->request->corrections;
+    warn_of_edge_activity(&image, engine->sensitivity.values, run->observer);
+    if (corrections->maps.count > 0 && corrections->scatter != SCATTER_SIMULATE)
+        warn_of_misplaced_maps(&image, engine->sensitivity.values, &corrections->maps,
+                               run->observer);
+}
+
 static bool iterate(struct frame_run *run, struct error *error)
 {
     struct engine *engine = run->engine;
@@ -197,14 +218,7 @@ static bool iterate(struct frame_run *run, struct error *error)
     observer_progress(run->observer, "iterating", 1);
     if (!read_image(run, error))
         return false;
-
-    warn_of_lost_events(em->expected_counts > 0 ? em->explained_events : 0, run->subsets.events,
-                        outcome->subsets, run->observer);
-    const struct volume image = {engine->request->grid, engine->image};
-    const struct correction_request *corrections = &engine->request->corrections;
-    warn_of_edge_activity(&image, sensitivity, run->observer);
-    if (corrections->maps.count > 0 && corrections->scatter != SCATTER_SIMULATE)
-        warn_of_misplaced_maps(&image, sensitivity, &corrections->maps, run->observer);
+    judge_image(run);
     return true;
 }
 

@@ -53,9 +53,11 @@ struct ray_store *loading_run(const struct engine *engine, struct screening *scr
     const struct em_settings *settings = &request->algorithm;
     struct loading loading = {.engine = engine, .screening = screening, .background = background};
 
-    /* Only reading tells how many rows are usable; if too few are, they are dealt out again. */
-    int subsets =
-        loading_most_subsets(settings, screening->frame->end_row - screening->frame->first_row);
+    /* Only a survey or reading tells how many rows are usable; if a subset gets too few, they are
+     * dealt out again. */
+    const uint64_t surveyed = screening->fates[FATE_PROJECTED];
+    const uint64_t rows = screening->frame->end_row - screening->frame->first_row;
+    int subsets = loading_most_subsets(settings, surveyed > 0 ? surveyed : rows);
     for (;;) {
         loading.store =
             ray_store_create(subsets, engine->budget.store_bytes, request->scratch_folder, error);

@@ -188,6 +188,7 @@ static bool hand_over(const struct fit *fit, struct em *em, struct error *error)
         counts += (double)fit->sensitivity[j] * fit->pedestal[j];
     em->pedestal_counts = counts * (double)em->subsets->events / (double)fit->range.events;
     em->expected_counts += em->pedestal_counts;
+    em_expect_level(em, em->uniform_value * em->expected_counts / (double)em->subsets->events);
 
     struct backend *backend = em->subsets->backend;
     backend->ops->write(backend, VOLUME_PEDESTAL, fit->pedestal);
@@ -202,6 +203,7 @@ bool pedestal_raise(struct em *em, const struct grid *grid, const struct observe
     float *volumes = memory_allocate(HOST_VOLUMES * voxels, sizeof *volumes, error);
     if (!volumes)
         return false;
+    em_expect_level(em, em->uniform_value);
     struct fit fit = {
         .em = em,
         .grid = grid,

@@ -9,7 +9,7 @@ static const double LEAST_EVENTS_PER_VOXEL = 2;
 static const double NOTABLE_STRAY_SHARE = 0.02;
 static const double NOTABLE_STRAY_SHARE_WITH_HAZE = 0.5;
 static const double LEAST_MATTER_PER_CM = 0.005;
-enum { SAMPLES_PER_SIDE = 48 };
+enum { SAMPLES_PER_SIDE = 48, LEAST_PEDESTAL_EVENTS = 200 };
 static const double NOTABLE_EDGE_SHARE = 0.05;
 static const double NOTABLE_EDGE_EXCESS = 1.3;
 
@@ -85,9 +85,18 @@ void warn_of_sparse_scatter(uint64_t events, const struct volume *body, const st
     if ((double)events < LEAST_EVENTS_PER_VOXEL * voxels)
         observer_remark(observer, REMARK_WARNING,
                         "with %.2g events for each voxel of the body, part of the scatter stays in "
-                        "the image, which reads high; set algorithm.negative_voxels = true, or use "
-                        "larger voxels or longer frames",
+                        "the image, which reads high; use larger voxels or longer frames, or set "
+                        "algorithm.negative_voxels = true and no prior",
                         (double)events / voxels);
+}
+
+void warn_of_low_pedestal(uint64_t events, const struct observer *observer)
+{
+    if (events < LEAST_PEDESTAL_EVENTS)
+        observer_remark(observer, REMARK_WARNING,
+                        "with under %d events, even negative voxels leave part of the randoms and "
+                        "scatter in the image; use longer frames",
+                        LEAST_PEDESTAL_EVENTS);
 }
 
 static void report_strays(double share, const struct observer *observer)
@@ -139,7 +148,7 @@ void warn_of_misplaced_maps(const struct volume *image, const float *sensitivity
                                             grid_position_mm(grid, 1, y),
                                             grid_position_mm(grid, 2, z)};
                 all += counts;
-                stray += counts > 0 && !has_matter_at(maps, point_mm) ? counts : 0;
+                stray += counts != 0 && !has_matter_at(maps, point_mm) ? counts : 0;
             }
     if (stray > NOTABLE_STRAY_SHARE_WITH_HAZE * all)
         report_strays(stray / all, observer);

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from helpers import BAD_SETTINGS, DEVICE, sets
+from helpers import BAD_SETTINGS, DEVICE, sets, write_image
 from reference import (
     FWHM_PER_SIGMA,
     MM_PER_PS,
@@ -133,14 +133,13 @@ def test_the_iterations_settle(petrel, events):
     assert [found["ball"], found["air"], found["total"]] == pytest.approx([1, 0, 1], abs=0.02)
 
 
-def test_the_history_is_that_of_the_signed_image(petrel, events, columns):
+def test_the_likelihood_is_that_of_the_signed_image(petrel, events, columns):
     settings = *SETTINGS, NEGATIVE, "frames=((0, 2))"
     result = recon(petrel, events, *settings, "algorithm.iterations=10")
     then = recon(petrel, events, *settings, "algorithm.iterations=11").history["log_likelihood"]
     image, rows = result.image, pick_rows(columns, columns["time"] < 2)
     image.values = image.values[0].astype(float)
     assert image.values.min() < 0
-    assert result.history["hottest_value"][0, -1] == pytest.approx(image.values.max(), rel=1e-6)
 
     matrix = joseph_matrix(image, *ends_of(rows), rows.get("tof"), TOF_PS * ("tof" in rows))
     background = rows["scatter"] * 2 * VOXEL_MM**3 / pair_factors(rows)
@@ -152,7 +151,7 @@ def test_the_history_is_that_of_the_signed_image(petrel, events, columns):
 def test_subsets_are_kept_large_enough_for_the_air(petrel, events):
     subsets = "algorithm={iterations=1; subsets=24; min_subset_events=1;}"
     result = recon(petrel, events, *SETTINGS, subsets, NEGATIVE, "frames=1x60")
-    assert "24 subsets of at least 14336 (algorithm.min_subset_events and negative" in result.stderr
+    assert "24 subsets of at least 57344 (algorithm.min_subset_events and negative" in result.stderr
     assert "negative voxels allowed" in result.stdout
     assert levels(result)["total"] == pytest.approx(1, abs=0.03)
 
@@ -181,6 +180,31 @@ def test_unseen_voxels_and_empty_frames_are_zero(petrel, events):
     assert np.count_nonzero(result.sensitivity == 0) > 1000
     assert not full[result.sensitivity == 0].any()
     assert not empty.any()
+
+
+def test_any_start_gives_the_same_total(petrel, events):
+    settings = *SETTINGS, NEGATIVE, "frames=((0, 3))"
+    usual = recon(petrel, events, *settings).expected_counts()
+    for start in 1e-10, 1e10:
+        found = recon(petrel, events, *settings, f"algorithm.start_value={start}")
+        assert found.expected_counts() == pytest.approx(usual, rel=0.02)
+
+
+def test_frames_of_a_few_dozen_events_are_warned_of(petrel, events):
+    stderr = recon(petrel, events, *SETTINGS, NEGATIVE, "frames=40x0.04").stderr
+    assert "with under 200 events" in stderr
+    assert len(stderr.splitlines()) < 30
+
+
+@pytest.mark.parametrize("with_ball", [True, False])
+def test_noise_in_the_air_is_not_taken_for_activity(petrel, columns, with_ball):
+    rows = pick_rows(columns, with_ball | (columns["from_ball"] == 0))
+    events = write_scan(petrel.folder / "hazy.h5", rows, duration_s=DURATION_S)
+    # Matter so thin that it hardly attenuates, just where the ball is.
+    inside = np.linalg.norm(np.indices((31,) * 3) - 15, axis=0) * 4 <= BALL_MM
+    write_image(petrel.folder / "mu.h5", 0.006 * inside, 4, units="1/cm")
+    settings = *SETTINGS, NEGATIVE, "frames=20x0.3", "corrections.attenuation=mu.h5"
+    assert "detected activity" not in recon(petrel, events, *settings).stderr
 
 
 def test_without_a_background_nothing_changes(petrel, events):

@@ -123,11 +123,13 @@ def corrected_scan():
 def corrected():
     events = corrected_scan()
     os.sync()
-    runs = sorted(recon(events, settings="corrected.cfg") for _ in range(5))
-    print(f"all corrections: median {runs[2][0]:.2f} s, {runs[0][0]:.2f} to {runs[-1][0]:.2f}")
-    with h5py.File("image.h5") as file:
-        mean = file["image"][10:61, 82:133, 82:133].mean(dtype=float)
-    print(f"  {runs[2][1]} | {mean:.0f} Bq/mL for 5300 | {image_hash()}")
+    for name, negative in ("all corrections", "false"), ("with negative voxels", "true"):
+        options = "--set", f"algorithm.negative_voxels={negative}"
+        runs = sorted(recon(events, *options, settings="corrected.cfg") for _ in range(5))
+        print(f"{name}: median {runs[2][0]:.2f} s, {runs[0][0]:.2f} to {runs[-1][0]:.2f}")
+        with h5py.File("image.h5") as file:
+            mean = file["image"][10:61, 82:133, 82:133].mean(dtype=float)
+        print(f"  {runs[2][1]} | {mean:.0f} Bq/mL for 5300 | {image_hash()}")
 
 
 def sensitivity():
