@@ -12,6 +12,8 @@ enum {
     STEPS_PER_LEVEL = 4,
     ENOUGH_EVENTS = 1 << 20,
     HOST_VOLUMES = 5,
+    /* The loops are many, and on a busy host waking the threads takes longer than a short one. */
+    LEAST_THREADED_VOXELS = 100000,
 };
 /* Added to both sides of a cell's ratio, so that one with no events stays as it is. */
 static const double STEADYING_EVENTS = 0.1;
@@ -25,6 +27,7 @@ static const float FIRST_PEDESTAL = 0.05f;
 struct fit {
     const struct em *em;
     const struct grid *grid;
+    bool is_large;
     struct subset_range range;
     struct grid cells;
     float *sensitivity;
@@ -81,7 +84,7 @@ static float *average_work(const struct fit *fit, struct error *error)
  * the back projection with it. */
 static float *count_taken(const struct fit *fit, struct error *error)
 {
-#pragma omp parallel for
+#pragma omp parallel for if (fit->is_large)
     for (size_t j = 0; j < grid_voxel_count(fit->grid); j++)
         fit->work[j] = (fit->activity[j] + fit->pedestal[j]) * (fit->plain[j] - fit->work[j]);
     return average_work(fit, error);
@@ -89,7 +92,7 @@ static float *count_taken(const struct fit *fit, struct error *error)
 
 static float *count_activity(const struct fit *fit, const float *weights, struct error *error)
 {
-#pragma omp parallel for
+#pragma omp parallel for if (fit->is_large)
     for (size_t j = 0; j < grid_voxel_count(fit->grid); j++)
         fit->work[j] = fit->activity[j] * weights[j];
     return average_work(fit, error);
@@ -108,7 +111,7 @@ static bool rescale(const struct fit *fit, float *image, float *wanted, const fl
     struct volume factors = {.grid = *fit->grid};
     if (!resample_mean(&(struct volume){fit->cells, wanted}, fit->cells.voxel_mm, &factors, error))
         return false;
-#pragma omp parallel for
+#pragma omp parallel for if (fit->is_large)
     for (size_t j = 0; j < voxels; j++)
         image[j] *= factors.values[j];
     free(factors.values);
@@ -122,7 +125,7 @@ static float *count_taken_by_background(const struct fit *fit, struct error *err
 
 static float *count_taken_by_pedestal(const struct fit *fit, struct error *error)
 {
-#pragma omp parallel for
+#pragma omp parallel for if (fit->is_large)
     for (size_t j = 0; j < grid_voxel_count(fit->grid); j++)
         fit->work[j] = fit->activity[j] + fit->pedestal[j];
     return back_project(fit, fit->work, 1, fit->work, error) ? count_taken(fit, error) : NULL;
@@ -157,7 +160,7 @@ static bool start(const struct fit *fit, struct error *error)
     if (!backend->ops->read(backend, VOLUME_SENSITIVITY, fit->sensitivity, error))
         return false;
     const float share = (float)((double)fit->range.events / (double)em->subsets->events);
-#pragma omp parallel for
+#pragma omp parallel for if (fit->is_large)
     for (size_t j = 0; j < grid_voxel_count(fit->grid); j++) {
         const float level = fit->sensitivity[j] > 0 ? (float)em->uniform_value : 0;
         fit->activity[j] = FIRST_ACTIVITY * level;
@@ -207,6 +210,7 @@ bool pedestal_raise(struct em *em, const struct grid *grid, const struct observe
     struct fit fit = {
         .em = em,
         .grid = grid,
+        .is_large = voxels >= LEAST_THREADED_VOXELS,
         .range = choose_subsets(em->subsets),
         .sensitivity = volumes,
         .activity = volumes + voxels,
