@@ -1,0 +1,43 @@
+"""The NEMA phantom on the Discovery MI with TOF: each correction is needed to measure it right."""
+
+import pytest
+
+from cylinder_scans import BQ_ML, corrections
+from helpers import Petrel
+from phantom_images import validate
+from scans import grid, recon
+from simulated import simulate
+
+MOST_LUNG_PERCENT = 7
+MOST_ERROR_PERCENT = 3
+
+
+@pytest.fixture(scope="module")
+def scan(tmp_path_factory):
+    physics = {"scatter": "true", "randoms_fraction": 0.3, "efficiency_spread": 0.3}
+    petrel = Petrel(tmp_path_factory.mktemp("nema"))
+    return simulate(petrel, "ge-discovery-mi", "nema-iq", events=1.5e6, **physics)
+
+
+def lung_and_background_error(petrel, scan, *off):
+    """Both in percent. With this few events, noise fills the lung unless voxels can be negative."""
+    image = grid((42, 35, 25), 8), "image.units=Bq/mL"
+    algorithm = "algorithm={iterations=4; subsets=8; negative_voxels=true;}"
+    recon(petrel, scan.path, *image, algorithm, corrections(scan.path, *off))
+    figures = validate(petrel, "--phantom", "nema-iq", "--shift", "0,0,0", image="result.h5")
+    background = figures["spheres"][-1]["background_mean"]
+    return abs(figures["lung_residual_percent"]), abs(100 * (background / BQ_ML - 1))
+
+
+def test_the_lung_is_cold_and_the_background_right(petrel, scan):
+    lung, error = lung_and_background_error(petrel, scan)
+    assert lung < MOST_LUNG_PERCENT
+    assert error < MOST_ERROR_PERCENT
+
+
+@pytest.mark.parametrize(
+    "off", [("attenuation", "scatter"), ("normalization",), ("randoms",), ("scatter",)]
+)
+def test_each_correction_is_needed(petrel, scan, off):
+    lung, error = lung_and_background_error(petrel, scan, *off)
+    assert lung > MOST_LUNG_PERCENT or error > MOST_ERROR_PERCENT
