@@ -9,6 +9,10 @@ import numpy as np
 from simulated import shapes
 
 BQ_ML = 5300
+PHYSICS = {"scatter": "true", "randoms_fraction": 0.3}
+UNEVEN = PHYSICS | {"efficiency_spread": 0.3}
+# Scatter needs the map, so it goes off with attenuation.
+EACH_OFF = [("attenuation", "scatter"), ("normalization",), ("randoms",), ("scatter",)]
 
 
 @dataclass

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cylinder_scans import Rods, corrections, keep_rows
+from cylinder_scans import UNEVEN, Rods, corrections, keep_rows
 from helpers import ROOT, Petrel
 from scans import grid, recon
 from simulated import TRUE, cylinder_scanner, shapes, simulate, sphere
@@ -83,7 +83,7 @@ def reconstruct_with_all_physics(petrel, events, *more):
 
 def still_and_corrected(petrel, phantom, spheres, first_seed=1):
     """Two rows of contrasts, from scans that share their first half."""
-    physics = {"events": 2.5e7, "scatter": True, "randoms_fraction": 0.3, "efficiency_spread": 0.3}
+    physics = UNEVEN | {"events": 2.5e7}
     rows = []
     for poses, motion in ((REST, REST), []), ((REST, AWAY), [MOTION]):
         events = scan_in_poses(petrel, "ge-discovery-mi", phantom, poses, first_seed, **physics)

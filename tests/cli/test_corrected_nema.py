@@ -2,7 +2,7 @@
 
 import pytest
 
-from cylinder_scans import BQ_ML, corrections
+from cylinder_scans import BQ_ML, EACH_OFF, UNEVEN, corrections
 from helpers import Petrel
 from phantom_images import validate
 from scans import grid, recon
@@ -14,9 +14,8 @@ MOST_ERROR_PERCENT = 3
 
 @pytest.fixture(scope="module")
 def scan(tmp_path_factory):
-    physics = {"scatter": "true", "randoms_fraction": 0.3, "efficiency_spread": 0.3}
     petrel = Petrel(tmp_path_factory.mktemp("nema"))
-    return simulate(petrel, "ge-discovery-mi", "nema-iq", events=1.5e6, **physics)
+    return simulate(petrel, "ge-discovery-mi", "nema-iq", events=1.5e6, **UNEVEN)
 
 
 def lung_and_background_error(petrel, scan, *off):
@@ -35,9 +34,7 @@ def test_the_lung_is_cold_and_the_background_right(petrel, scan):
     assert error < MOST_ERROR_PERCENT
 
 
-@pytest.mark.parametrize(
-    "off", [("attenuation", "scatter"), ("normalization",), ("randoms",), ("scatter",)]
-)
+@pytest.mark.parametrize("off", EACH_OFF)
 def test_each_correction_is_needed(petrel, scan, off):
     lung, error = lung_and_background_error(petrel, scan, *off)
     assert lung > MOST_LUNG_PERCENT or error > MOST_ERROR_PERCENT

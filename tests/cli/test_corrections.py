@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from cylinder_scans import BQ_ML, Cylinder, corrections, keep_rows
+from cylinder_scans import BQ_ML, EACH_OFF, UNEVEN, Cylinder, corrections, keep_rows
 from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, DEVICE, Petrel, sets, write_image
 from reference import relative_l2
 from scans import grid, recon
@@ -31,9 +31,8 @@ NAMES = "attenuation", "normalization", "randoms", "scatter"
 @pytest.fixture(scope="module")
 def full(tmp_path_factory):
     """With attenuation, scatter, 30% of randoms and uneven crystals."""
-    physics = {"scatter": "true", "randoms_fraction": 0.3, "efficiency_spread": 0.3}
     petrel = Petrel(tmp_path_factory.mktemp("full"))
-    return simulate(petrel, RING, CYLINDER.phantom(), events=700_000, **physics)
+    return simulate(petrel, RING, CYLINDER.phantom(), events=700_000, **UNEVEN)
 
 
 def image_of(petrel, events, *settings, voxel_mm=4, subsets=2, updates=16, **options):
@@ -68,9 +67,7 @@ def test_the_cylinder_reads_its_activity(petrel, full, voxel_mm, subsets, more):
     assert "warning" not in result.stderr
 
 
-@pytest.mark.parametrize(
-    "off", [("attenuation", "scatter"), ("normalization",), ("randoms",), ("scatter",)]
-)
+@pytest.mark.parametrize("off", EACH_OFF)
 def test_each_correction_is_needed(petrel, full, off):
     result = image_of(petrel, full.path, corrections(full.path, *off), ONE_ROUND, voxel_mm=8)
     assert abs(CYLINDER.errors_percent(result.image)["all"]) > 10

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import phantom_images as images
 import scans
-from cylinder_scans import BQ_ML, Cylinder, corrections, keep_rows
+from cylinder_scans import BQ_ML, PHYSICS, UNEVEN, Cylinder, corrections, keep_rows
 from helpers import Petrel, read_image, sets
 from phantom_images import Grid, Pose, column, validate
 from reference import relative_l2
@@ -124,8 +124,6 @@ def ripple(petrel):
             row(f"{beta} | {events}", shares, 2)
 
 
-PHYSICS = {"scatter": "true", "randoms_fraction": 0.3}
-UNEVEN = PHYSICS | {"efficiency_spread": 0.3}
 CYLINDER = Cylinder(200, 180)
 
 
