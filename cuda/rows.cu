@@ -45,17 +45,6 @@ __global__ void count_rows(const __grid_constant__ screening_job job)
         screening_count_rows(&job, first, MIN(first + COUNTED_ROWS, job.rows.count));
 }
 
-__global__ void remake_rows(const __grid_constant__ remaking_job job)
-{
-    const size_t i = flat_index();
-    if (i >= job.rows.count)
-        return;
-    const lor *line = &job.rows.lines[i];
-    store_ray(job.rows.rays + i, lor_ray(&job.projector, line));
-    if (job.rows.weights)
-        job.rows.weights[i] = line->weight;
-}
-
 __global__ void prescan_runs(const __grid_constant__ prescan_job job)
 {
     const size_t first = flat_index() * COUNTED_ROWS;
@@ -106,11 +95,6 @@ void screen(device *device, const screening_job *job)
     launch_on(device, count_rows, divide_up(job->rows.count, COUNTED_ROWS), *job);
 }
 
-void remake_rays(device *device, const remaking_job *job)
-{
-    launch_on(device, remake_rows, job->rows.count, *job);
-}
-
 void run_prescan(device *device, const prescan_job *job)
 {
     launch_on(device, prescan_runs, divide_up(job->rows.count, COUNTED_ROWS), *job);
@@ -129,5 +113,4 @@ void deal_out(device *device, const dealing_job *job)
 
 } // namespace
 
-const row_ops gpu_row_ops = {begin_send,  end_send,  screen,  remake_rays,
-                             run_prescan, add_terms, deal_out};
+const row_ops gpu_row_ops = {begin_send, end_send, screen, run_prescan, add_terms, deal_out};

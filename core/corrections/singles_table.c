@@ -16,11 +16,7 @@ static int detector_of(const struct singles_table *table, const struct detector_
 
 int singles_table_span_at(const struct singles_table *table, double time_s)
 {
-    int index = 0;
-    for (int left = table->span_count; left > 1; left -= left / 2)
-        if (table->spans[index + left / 2].start_s <= time_s)
-            index += left / 2;
-    return index;
+    return last_begun(&table->spans->start_s, sizeof *table->spans, table->span_count, time_s);
 }
 
 static int compare_spans(const void *first, const void *second)
@@ -163,9 +159,8 @@ static double weighted_sum(const struct singles_table *table, int detector,
 {
     const struct singles_step *step = &table->steps[table->firsts[detector]];
     const struct singles_step *const end = &table->steps[table->firsts[detector + 1]];
-    for (ptrdiff_t left = end - step; left > 1; left -= left / 2)
-        if (step[left / 2].time_s <= table->spans[course->first].start_s)
-            step += left / 2;
+    step += last_begun(&step->time_s, sizeof *step, (int)(end - step),
+                       table->spans[course->first].start_s);
     double sum = 0;
     for (int from = 0, to; from < course->count; from = to, step++) {
         to = step + 1 < end

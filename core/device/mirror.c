@@ -28,26 +28,43 @@ bool mirror_check(const struct mirror *mirror, struct error *error)
     return mirror->failure.kind == ERROR_NONE;
 }
 
+void *mirror_zeros(struct mirror *mirror, size_t bytes)
+{
+    struct error *failure = &mirror->failure;
+    struct reflection *added =
+        failure->kind == ERROR_NONE ? memory_allocate(1, sizeof *added, failure) : NULL;
+    if (!added)
+        return NULL;
+    *added = (struct reflection){.next = mirror->reflections,
+                                 .copy = device_allocate(mirror->device, bytes, 1, failure),
+                                 .bytes = bytes};
+    mirror->reflections = added;
+    return added->copy;
+}
+
+void *mirror_copy(struct mirror *mirror, const void *values, size_t bytes)
+{
+    void *copy = mirror_zeros(mirror, bytes);
+    if (copy)
+        mirror->device->ops->write(mirror->device, copy, values, bytes);
+    return copy;
+}
+
 /* Without `values`, it is for results. */
 static void *reflect(struct mirror *mirror, void *original, const void *values, size_t bytes)
 {
-    struct device *device = mirror->device;
-    if (device_is_host(device) || !original)
+    if (device_is_host(mirror->device) || !original)
         return original;
     for (const struct reflection *known = mirror->reflections; known; known = known->next)
         if (known->original == original && known->bytes == bytes)
             return known->copy;
 
-    struct reflection *added = memory_allocate(1, sizeof *added, &mirror->failure);
-    if (!added)
-        return NULL;
-    *added =
-        (struct reflection){mirror->reflections, original,
-                            device_allocate(device, bytes, 1, &mirror->failure), bytes, !values};
-    mirror->reflections = added;
-    if (added->copy && values)
-        device->ops->write(device, added->copy, values, bytes);
-    return added->copy;
+    void *copy = values ? mirror_copy(mirror, values, bytes) : mirror_zeros(mirror, bytes);
+    if (copy) {
+        mirror->reflections->original = original;
+        mirror->reflections->holds_results = !values;
+    }
+    return copy;
 }
 
 void *mirror_array(struct mirror *mirror, const void *values, size_t bytes)

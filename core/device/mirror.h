@@ -1,5 +1,5 @@
-/* The host's arrays as a device sees them: copies on a GPU, and on the host the arrays themselves.
- * A failure is kept for mirror_check, which must pass before any of them is used. */
+/* Arrays on a device that are released together. Most show it the host's arrays, for which a GPU
+ * needs copies. A failure is kept for mirror_check, which must pass before any of them is used. */
 #ifndef PETREL_CORE_DEVICE_MIRROR_H
 #define PETREL_CORE_DEVICE_MIRROR_H
 
@@ -14,6 +14,10 @@ struct mirror {
 
 void mirror_free(struct mirror *mirror);
 bool mirror_check(const struct mirror *mirror, struct error *error);
+
+/* These two are new arrays even on the host, and need a device. */
+void *mirror_zeros(struct mirror *mirror, size_t bytes);
+void *mirror_copy(struct mirror *mirror, const void *values, size_t bytes);
 
 /* Of values that do not change while the mirror lasts. Asked again, it gives the same copy. */
 void *mirror_array(struct mirror *mirror, const void *values, size_t bytes);

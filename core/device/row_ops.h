@@ -9,7 +9,6 @@
 
 struct device;
 struct screening_job;
-struct remaking_job;
 struct prescan_job;
 struct additive_job;
 struct dealing_job;
@@ -20,7 +19,6 @@ struct row_ops {
     void (*end_send)(struct device *device, void *to, size_t bytes);
 
     void (*screen)(struct device *device, const struct screening_job *job);
-    void (*remake_rays)(struct device *device, const struct remaking_job *job);
     void (*prescan)(struct device *device, const struct prescan_job *job);
     void (*add_terms)(struct device *device, const struct additive_job *job);
     void (*deal)(struct device *device, const struct dealing_job *job);

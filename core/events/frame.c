@@ -65,10 +65,7 @@ void frame_cover(struct frame *frame, struct time_interval span)
 
 double frame_time_after(const struct frame *frame, double seconds)
 {
-    int index = 0;
-    for (int left = frame->interval_count; left > 1; left -= left / 2)
-        if (frame->before_s[index + left / 2] <= seconds)
-            index += left / 2;
+    const int index = last_begun(frame->before_s, sizeof(double), frame->interval_count, seconds);
     const struct time_interval found = frame->covered[index];
     return fmin(found.start_s + (seconds - frame->before_s[index]), found.end_s);
 }

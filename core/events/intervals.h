@@ -3,7 +3,7 @@
 #ifndef PETREL_CORE_EVENTS_INTERVALS_H
 #define PETREL_CORE_EVENTS_INTERVALS_H
 
-#include "core/base/maths.h"
+#include "core/base/bisection.h"
 
 struct time_interval {
     double start_s, end_s; /* the end is not included */
@@ -19,11 +19,7 @@ HOST_DEVICE double rounded_time_s(double time_s)
 /* The last interval that has begun by a time, or else the first. There must be one. */
 HOST_DEVICE int intervals_find(const struct time_interval *intervals, int count, double time_s)
 {
-    int index = 0;
-    for (int left = count; left > 1; left -= left / 2)
-        if (intervals[index + left / 2].start_s <= time_s)
-            index += left / 2;
-    return index;
+    return last_begun(&intervals->start_s, sizeof *intervals, count, time_s);
 }
 
 HOST_DEVICE bool intervals_hold(const struct time_interval *intervals, int count, double time_s)

@@ -18,12 +18,3 @@ void lor_block_make_projected_rays(const struct projector_geometry *projector,
         if (lines[i].fate != FATE_PROJECTED)
             rays[i].planes = 0;
 }
-
-void lors_make_rays(const struct projector_geometry *projector, const struct lor *lines,
-                    size_t count, struct ray *rays)
-{
-#pragma omp parallel for schedule(dynamic, 16)
-    for (size_t first = 0; first < count; first += LOR_BLOCK)
-        lor_block_make_projected_rays(projector, lines + first, MIN(LOR_BLOCK, count - first),
-                                      rays + first);
-}

@@ -25,11 +25,8 @@ HOST_DEVICE bool is_prompt(const struct lor *line)
 
 void lor_block_fill(struct lor_block *block, const struct lor *lines, size_t count);
 
-/* Lines whose fate is not to be projected get rays of no planes. The first takes at most LOR_BLOCK
- * lines, and the second works on all threads. */
+/* Lines whose fate is not to be projected get rays of no planes. It takes at most LOR_BLOCK. */
 void lor_block_make_projected_rays(const struct projector_geometry *projector,
                                    const struct lor *lines, size_t count, struct ray *rays);
-void lors_make_rays(const struct projector_geometry *projector, const struct lor *lines,
-                    size_t count, struct ray *rays);
 
 #endif

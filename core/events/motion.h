@@ -61,11 +61,7 @@ void motion_check_clock(const struct motion *motion, const struct timeline *time
 /* The index of the pose that holds at a time. */
 HOST_DEVICE int motion_pose_at(const struct timed_pose *poses, int count, double time_s)
 {
-    int index = 0;
-    for (int left = count; left > 1; left -= left / 2)
-        if (poses[index + left / 2].time_s <= time_s)
-            index += left / 2;
-    return index;
+    return last_begun(&poses->time_s, sizeof *poses, count, time_s);
 }
 
 #endif

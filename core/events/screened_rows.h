@@ -17,15 +17,6 @@ struct screened_rows {
     struct lor *lines; /* likewise */
 };
 
-struct remaking_job {
-    struct projector_geometry projector;
-    struct screened_rows rows;
-};
-
-/* From the lines, their rays and any weights. */
-void screened_rows_remake_rays(const struct screened_rows *rows,
-                               const struct projector_geometry *projector);
-
 HOST_DEVICE struct ray lor_ray(const struct projector_geometry *projector, const struct lor *line)
 {
     if (line->fate != FATE_PROJECTED)

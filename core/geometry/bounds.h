@@ -112,14 +112,4 @@ static inline struct bounds bounds_common(const struct bounds *a, const struct b
     return common;
 }
 
-/* The part of `span` inside bounds that are not empty. */
-static inline struct span bounds_clip(const struct bounds *bounds, const struct beam *beam,
-                                      struct span span)
-{
-    for (int axis = 0; axis < 3; axis++)
-        span_clip(&span, beam->origin_mm[axis], beam->direction[axis], bounds->low_mm[axis],
-                  bounds->high_mm[axis]);
-    return span;
-}
-
 #endif

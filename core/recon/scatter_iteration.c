@@ -19,11 +19,11 @@ static bool create_workspace(const struct frame_run *run, struct error *error)
     struct scatter_workspace *workspace = &run->startup->scatter;
     struct device *device = run->startup->backend->device;
     const size_t most_samples = count_most_samples(request->timeline);
-    struct device_pool *pool = &workspace->pool;
-    pool->device = device;
-    workspace->samples.randoms = pool_take(pool, most_samples, sizeof(float), error);
-    workspace->samples.scatter = pool_take(pool, most_samples, sizeof(float), error);
-    return !pool->failed &&
+    struct mirror *mirror = &workspace->mirror;
+    mirror->device = device;
+    workspace->samples.randoms = mirror_zeros(mirror, most_samples * sizeof(float));
+    workspace->samples.scatter = mirror_zeros(mirror, most_samples * sizeof(float));
+    return mirror_check(mirror, error) &&
            table_maker_create(&workspace->maker, device, &corrections->scatterer,
                               &corrections->cells, &corrections->nodes, error) &&
            sample_image_create(&workspace->image, device, &request->grid,
@@ -69,7 +69,7 @@ static bool take_samples(const struct frame_run *run, struct error *error)
 bool scatter_iteration_begin(struct frame_run *run, struct error *error)
 {
     return run->scatter_rounds == run->model->corrections.request->scatter_rounds ||
-           ((run->startup->scatter.pool.device || create_workspace(run, error)) &&
+           ((run->startup->scatter.mirror.device || create_workspace(run, error)) &&
             take_sensitivity(run, error) && take_samples(run, error));
 }
 

@@ -12,11 +12,11 @@ enum { LEAST_UPDATES = 12, LEAST_PASSES = 3, MOST_SUBSETS = 8 };
 enum { LEAST_SUBSET_SAMPLES = 20000, VOXELS_PER_SAMPLE = 16 };
 enum { MOST_VOXELS = 1 << 19, LEAST_SIDE = 8, MOST_COPIES = 8 };
 
-struct sample_sums sample_sums_create(struct device_pool *pool, int length, struct error *error)
+struct sample_sums sample_sums_create(struct mirror *mirror, int length)
 {
     const int copies =
-        pool->device->is_host ? MIN(omp_get_max_threads(), MOST_COPIES) : MOST_COPIES;
-    return (struct sample_sums){pool_take(pool, (size_t)copies * length, sizeof(int64_t), error),
+        mirror->device->is_host ? MIN(omp_get_max_threads(), MOST_COPIES) : MOST_COPIES;
+    return (struct sample_sums){mirror_zeros(mirror, (size_t)copies * length * sizeof(int64_t)),
                                 length, copies, 1};
 }
 
@@ -49,26 +49,26 @@ bool sample_image_create(struct sample_image *image, struct device *device, cons
     const struct grid grid = coarsen(fine, side_mm);
     const size_t voxels = grid_voxel_count(&grid);
     *image = (struct sample_image){
-        .pool = {.device = device},
+        .mirror = {.device = device},
         .decays = {grid, memory_allocate(voxels, sizeof(float), error)},
         .fill = scatterer_fill_on(scatterer, &grid, error),
         .decays_per_fill = {grid, memory_allocate(voxels, sizeof(float), error)}};
     if (!image->decays.values || !image->fill.values || !image->decays_per_fill.values)
         return false;
-    struct device_pool *pool = &image->pool;
+    struct mirror *mirror = &image->mirror;
     struct update_work *work = &image->work;
     memcpy(work->size, grid.size, sizeof work->size);
-    work->sums = sample_sums_create(pool, (int)voxels, error);
-    work->image = pool_take(pool, voxels, sizeof(float), error);
-    work->fill = pool_copy(pool, image->fill.values, voxels, sizeof(float), error);
-    work->sensitivity = image->device_sensitivity = pool_take(pool, voxels, sizeof(float), error);
-    work->paths = image->paths = pool_take(pool, most_samples, sizeof *image->paths, error);
-    return !pool->failed;
+    work->sums = sample_sums_create(mirror, (int)voxels);
+    work->image = mirror_zeros(mirror, voxels * sizeof(float));
+    work->fill = mirror_copy(mirror, image->fill.values, voxels * sizeof(float));
+    work->sensitivity = image->device_sensitivity = mirror_zeros(mirror, voxels * sizeof(float));
+    work->paths = image->paths = mirror_zeros(mirror, most_samples * sizeof *image->paths);
+    return mirror_check(mirror, error);
 }
 
 void sample_image_free(struct sample_image *image)
 {
-    pool_free(&image->pool);
+    mirror_free(&image->mirror);
     free(image->decays.values);
     free(image->fill.values);
     free(image->decays_per_fill.values);
@@ -79,7 +79,7 @@ void sample_image_free(struct sample_image *image)
 /* The device's image has no use between two reconstructions, so it carries the unmasked values. */
 static bool mask_sensitivity(struct sample_image *image, double threshold, struct error *error)
 {
-    struct device *device = image->pool.device;
+    struct device *device = image->mirror.device;
     const struct grid *grid = &image->decays.grid;
     const struct masking masking = {image->work.image, image->device_sensitivity, threshold, true};
     struct mask_figures figures;
@@ -124,13 +124,13 @@ void sample_image_set_samples(struct sample_image *image, const struct samples *
                                samples->weight_unit),
     };
     image->work.samples = *samples;
-    SCATTER_RUN(image->pool.device, sample_make_path, &work, samples->count);
+    SCATTER_RUN(image->mirror.device, sample_make_path, &work, samples->count);
 }
 
 bool sample_image_reconstruct(struct sample_image *image, double rows, double events,
                               double scatter_scale, struct error *error)
 {
-    struct device *device = image->pool.device;
+    struct device *device = image->mirror.device;
     struct update_work *work = &image->work;
     const size_t voxels = grid_voxel_count(&image->decays.grid);
     const double least = fmax(LEAST_SUBSET_SAMPLES, (double)voxels / VOXELS_PER_SAMPLE);
@@ -152,7 +152,7 @@ bool sample_image_reconstruct(struct sample_image *image, double rows, double ev
 void sample_image_refine(struct sample_image *image, const struct refinement *refinement,
                          double momentum)
 {
-    struct device *device = image->pool.device;
+    struct device *device = image->mirror.device;
     struct update_work work = image->work;
     work.subset = 0;
     work.subset_count = 1;
@@ -166,7 +166,7 @@ void sample_image_refine(struct sample_image *image, const struct refinement *re
 
 bool sample_image_fetch(struct sample_image *image, struct error *error)
 {
-    struct device *device = image->pool.device;
+    struct device *device = image->mirror.device;
     const struct update_work *work = &image->work;
     const size_t voxels = grid_voxel_count(&image->decays.grid);
     float *decays = image->decays.values;

@@ -5,10 +5,10 @@
 
 #include "core/corrections/scatter/sample_steps.h"
 #include "core/corrections/scatter/scatterer.h"
-#include "core/device/pool.h"
+#include "core/device/mirror.h"
 
 struct sample_image {
-    struct device_pool pool;
+    struct mirror mirror;
     struct volume decays;      /* of the sample, in each voxel */
     struct volume sensitivity; /* on the same grid, as are the next two */
     struct volume fill;        /* the scatterer's */
@@ -55,7 +55,7 @@ void sample_image_refine(struct sample_image *image, const struct refinement *re
 bool sample_image_fetch(struct sample_image *image, struct error *error);
 
 /* Room for sums of that length, with as many copies as suit the device. */
-struct sample_sums sample_sums_create(struct device_pool *pool, int length, struct error *error);
+struct sample_sums sample_sums_create(struct mirror *mirror, int length);
 /* Shares so many samples out, and returns the number of workers. */
 size_t sample_sums_deal(struct sample_sums *sums, const struct device *device, size_t count);
 

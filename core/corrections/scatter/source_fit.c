@@ -19,7 +19,7 @@ static const double FLOOR_SHARE = 1e-4;
 /* A source of unit strength has `unit` decays. */
 struct source_fit {
     struct scatter_workspace *workspace;
-    struct device_pool pool;
+    struct mirror mirror;
     struct pattern_work work;
     struct refinement refinement;
     size_t runs;
@@ -36,7 +36,7 @@ static bool find_patterns(const struct source_fit *fit, struct tail_problem fram
                           struct error *error)
 {
     struct scatter_workspace *workspace = fit->workspace;
-    patterns->values = device_allocate(fit->pool.device, workspace->samples.count,
+    patterns->values = device_allocate(fit->mirror.device, workspace->samples.count,
                                        END_SOURCES * sizeof(float), error);
     frame.is_rough = false;
     for (int i = 0; patterns->values && i < END_SOURCES; i++) {
@@ -68,7 +68,7 @@ static void take_patterns(struct source_fit *fit, const struct point_source *sou
 static bool sum_samples(struct source_fit *fit, int row, double sums[END_SOURCES],
                         struct error *error)
 {
-    struct device *device = fit->pool.device;
+    struct device *device = fit->mirror.device;
     fit->work.row = row;
     SCATTER_RUN(device, pattern_sum_run, &fit->work, fit->runs);
     if (!device_read(device, fit->host_sums, fit->work.sums,
@@ -123,7 +123,7 @@ static void apply_changes(struct source_fit *fit)
         fit->strengths[i] += fit->changes[i];
         fit->work.changes[i] = (float)fit->changes[i];
     }
-    SCATTER_RUN(fit->pool.device, pattern_change_scatter, &fit->work, fit->work.samples.count);
+    SCATTER_RUN(fit->mirror.device, pattern_change_scatter, &fit->work, fit->work.samples.count);
 }
 
 /* The curvature is found once, since what is expected of the samples hardly changes. */
@@ -164,7 +164,7 @@ bool source_fit_run(struct scatter_workspace *workspace, const struct tail_probl
 {
     const struct samples *samples = &workspace->samples;
     struct source_fit fit = {.workspace = workspace,
-                             .pool.device = workspace->pool.device,
+                             .mirror.device = workspace->mirror.device,
                              .work = {.samples = *samples,
                                       .scatter_scale = workspace->image.work.scatter_scale,
                                       .cells = workspace->fitter.counting.view.cells,
@@ -174,18 +174,18 @@ bool source_fit_run(struct scatter_workspace *workspace, const struct tail_probl
     for (int group = 0; group < frame->motion->pose_group_count; group++)
         fit.work.poses[group] = frame->motion->pose_groups[group].pose;
     fit.work.trues = fit.refinement.trues =
-        pool_take(&fit.pool, samples->count, sizeof(float), error);
+        mirror_zeros(&fit.mirror, samples->count * sizeof(float));
     fit.refinement.image_before =
-        pool_take(&fit.pool, grid_voxel_count(&workspace->image.decays.grid), sizeof(float), error);
-    fit.work.sums = pool_take(&fit.pool, fit.runs * END_SOURCES, sizeof(float), error);
+        mirror_zeros(&fit.mirror, grid_voxel_count(&workspace->image.decays.grid) * sizeof(float));
+    fit.work.sums = mirror_zeros(&fit.mirror, fit.runs * END_SOURCES * sizeof(float));
     fit.host_sums = memory_allocate(fit.runs * END_SOURCES, sizeof(float), error);
-    bool done = fit.host_sums && !fit.pool.failed &&
+    bool done = fit.host_sums && mirror_check(&fit.mirror, error) &&
                 (patterns->values || find_patterns(&fit, *frame, sources, patterns, error));
     if (done) {
         take_patterns(&fit, sources, patterns);
         done = climb(&fit, sources, error);
     }
     free(fit.host_sums);
-    pool_free(&fit.pool);
+    mirror_free(&fit.mirror);
     return done;
 }

@@ -67,19 +67,18 @@ static bool share_points(struct table_maker *maker, int few, struct scatter_poin
     const int own = thin_points(object, few, kept);
     points->hardware_count = hardware ? thin_points(hardware, few, kept + own) : 0;
     points->count = own + points->hardware_count;
-    points->list = pool_copy(&maker->pool, kept, points->count, sizeof *kept, error);
+    points->list = mirror_copy(&maker->mirror, kept, points->count * sizeof *kept);
     free(kept);
     return true;
 }
 
-static void share_hardware(struct table_maker *maker, const struct scatterer *hardware,
-                           struct error *error)
+static void share_hardware(struct table_maker *maker, const struct scatterer *hardware)
 {
     const struct grid *grid = &hardware->coarse.grid;
     maker->problem.hardware = (struct scatter_hardware){
         .grid = projector_on(grid),
-        .voxels = pool_share(&maker->pool, hardware->voxels, grid_voxel_count(grid),
-                             sizeof *hardware->voxels, error)};
+        .voxels = mirror_array(&maker->mirror, hardware->voxels,
+                               grid_voxel_count(grid) * sizeof *hardware->voxels)};
 }
 
 static bool share_sharpenings(struct table_maker *maker, const struct detector_cells *cells,
@@ -88,7 +87,7 @@ static bool share_sharpenings(struct table_maker *maker, const struct detector_c
     struct sharpening *list = sharpenings_create(maker->nodes, cells, error);
     if (!list)
         return false;
-    maker->sharpenings = pool_copy(&maker->pool, list, maker->nodes->count, sizeof *list, error);
+    maker->sharpenings = mirror_copy(&maker->mirror, list, maker->nodes->count * sizeof *list);
     free(list);
     return true;
 }
@@ -98,7 +97,7 @@ bool table_maker_create(struct table_maker *maker, struct device *device,
                         const struct nodes *nodes, struct error *error)
 {
     const int slots = NODE_RUN * (int)divide_up(nodes->count, NODE_RUN);
-    *maker = (struct table_maker){.pool = {.device = device},
+    *maker = (struct table_maker){.mirror = {.device = device},
                                   .scatterer = scatterer,
                                   .nodes = nodes,
                                   .problem = {.grid = projector_on(&scatterer->coarse.grid),
@@ -112,43 +111,43 @@ bool table_maker_create(struct table_maker *maker, struct device *device,
     maker->moved_slots = maker->slots + slots;
     fill_slots(maker, cells);
     if (scatterer->hardware)
-        share_hardware(maker, scatterer->hardware, error);
+        share_hardware(maker, scatterer->hardware);
 
-    struct device_pool *pool = &maker->pool;
+    struct mirror *mirror = &maker->mirror;
     struct scatter_problem *problem = &maker->problem;
     const struct scatter_angle *angles = scatterer->angles;
     while (problem->first_angle < SCATTER_ANGLES && angles[problem->first_angle].once == 0 &&
            angles[problem->first_angle].twice == 0)
         problem->first_angle++;
     const size_t legs = (size_t)slots * maker->all_points.count;
-    problem->angles = pool_share(pool, angles, SCATTER_ANGLES, sizeof *angles, error);
+    problem->angles = mirror_array(mirror, angles, SCATTER_ANGLES * sizeof *angles);
     problem->voxels = maker->voxels =
-        pool_take(pool, grid_voxel_count(&scatterer->coarse.grid), sizeof *maker->voxels, error);
-    problem->slots = maker->posed_slots = pool_take(pool, slots, sizeof *maker->slots, error);
-    problem->runs = pool_take(pool, legs / NODE_RUN, sizeof *problem->runs, error);
-    problem->profiles = pool_take(pool, legs, sizeof *problem->profiles, error);
+        mirror_zeros(mirror, grid_voxel_count(&scatterer->coarse.grid) * sizeof *maker->voxels);
+    problem->slots = maker->posed_slots = mirror_zeros(mirror, slots * sizeof *maker->slots);
+    problem->runs = mirror_zeros(mirror, legs / NODE_RUN * sizeof *problem->runs);
+    problem->profiles = mirror_zeros(mirror, legs * sizeof *problem->profiles);
     problem->spectra =
-        pool_take(pool, (size_t)nodes->count * nodes->count * SPECTRUM_BINS, sizeof(float), error);
-    return !pool->failed;
+        mirror_zeros(mirror, (size_t)nodes->count * nodes->count * SPECTRUM_BINS * sizeof(float));
+    return mirror_check(mirror, error);
 }
 
 void table_maker_free(struct table_maker *maker)
 {
-    pool_free(&maker->pool);
+    mirror_free(&maker->mirror);
     free(maker->slots);
     *maker = (struct table_maker){0};
 }
 
 void table_maker_set_voxels(struct table_maker *maker, const struct scatter_voxel *voxels)
 {
-    struct device *device = maker->pool.device;
+    struct device *device = maker->mirror.device;
     device->ops->write(device, maker->voxels, voxels,
                        grid_voxel_count(&maker->scatterer->coarse.grid) * sizeof *voxels);
 }
 
 static void move_slots(const struct table_maker *maker, const struct pose *pose)
 {
-    struct device *device = maker->pool.device;
+    struct device *device = maker->mirror.device;
     struct pose turn = *pose;
     memset(turn.shift_mm, 0, sizeof turn.shift_mm);
     for (int i = 0; i < maker->problem.slot_count; i++) {
@@ -198,7 +197,7 @@ static void add_sources(struct device *device, const struct scatter_problem *pro
 void table_maker_find_spectra(struct table_maker *maker, const struct pose *pose, float bin_mm,
                               const struct scatter_origin *origin)
 {
-    struct device *device = maker->pool.device;
+    struct device *device = maker->mirror.device;
     struct scatter_problem problem = maker->problem;
     problem.bin_mm = bin_mm;
     const struct scatter_points *points =
@@ -219,7 +218,7 @@ void table_maker_find_spectra(struct table_maker *maker, const struct pose *pose
 void table_maker_simulate(struct table_maker *maker, const struct pose *pose,
                           const struct scatter_origin *origin, struct scatter_table *table)
 {
-    struct device *device = maker->pool.device;
+    struct device *device = maker->mirror.device;
     table->bin_mm = choose_bin_mm(maker->scatterer, pose, table->sigma_mm);
     table_maker_find_spectra(maker, pose, table->bin_mm, origin);
     const float sigma = table->sigma_mm / table->bin_mm;

@@ -4,7 +4,7 @@
 
 #include "core/corrections/scatter/scatter_table.h"
 #include "core/corrections/scatter/scatterer.h"
-#include "core/device/pool.h"
+#include "core/device/mirror.h"
 #include "core/geometry/pose.h"
 #include "core/geometry/sharpening.h"
 
@@ -15,7 +15,7 @@ struct scatter_points {
 };
 
 struct table_maker {
-    struct device_pool pool;
+    struct mirror mirror;
     const struct scatterer *scatterer;
     const struct nodes *nodes;
     struct scatter_slot *slots, *moved_slots; /* on the host */

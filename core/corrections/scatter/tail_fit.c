@@ -52,7 +52,7 @@ static bool make_probes(struct tail_fitter *fitter, struct error *error)
 #pragma omp parallel for
     for (int number = 0; number < PROBES; number++)
         probes[number] = make_probe(fitter->cells, &pairs, number);
-    fitter->probes = pool_copy(&fitter->pool, probes, PROBES, sizeof *probes, error);
+    fitter->probes = mirror_copy(&fitter->mirror, probes, PROBES * sizeof *probes);
     free(probes);
     return true;
 }
@@ -61,35 +61,34 @@ bool tail_fitter_create(struct tail_fitter *fitter, struct device *device,
                         const struct detector_cells *cells, const struct grid *body,
                         struct error *error)
 {
-    *fitter = (struct tail_fitter){.pool = {.device = device}, .cells = cells};
-    struct device_pool *pool = &fitter->pool;
+    *fitter = (struct tail_fitter){.mirror = {.device = device}, .cells = cells};
+    struct mirror *mirror = &fitter->mirror;
     struct tail_count_work *counting = &fitter->counting;
     struct tail_view *view = &counting->view;
-    view->cells = pool_share(pool, cells->list, cells->count, sizeof *cells->list, error);
+    view->cells = mirror_array(mirror, cells->list, cells->count * sizeof *cells->list);
     view->core_radius_mm = cells->core_radius_mm;
     find_borders(cells, view->borders_mm);
     for (int axis = 0; axis < 3; axis++)
         view->outline.planes[axis] =
-            pool_take(pool, body->size[axis] * plane_layout_of(body->size, axis).plane_length,
-                      sizeof(float), error);
-    counting->sums = sample_sums_create(pool, TAIL_SUMS, error);
-    counting->totals = pool_take(pool, TAIL_SUMS, sizeof *counting->totals, error);
-    fitter->probe_sums =
-        pool_take(pool, PROBES / PROBES_PER_ITEM, sizeof(struct probe_sums), error);
+            mirror_zeros(mirror, body->size[axis] * plane_layout_of(body->size, axis).plane_length *
+                                     sizeof(float));
+    counting->sums = sample_sums_create(mirror, TAIL_SUMS);
+    counting->totals = mirror_zeros(mirror, TAIL_SUMS * sizeof *counting->totals);
+    fitter->probe_sums = mirror_zeros(mirror, PROBES / PROBES_PER_ITEM * sizeof(struct probe_sums));
     fitter->host_sums = memory_allocate(PROBES / PROBES_PER_ITEM, sizeof(struct probe_sums), error);
-    return fitter->host_sums && make_probes(fitter, error) && !pool->failed;
+    return fitter->host_sums && make_probes(fitter, error) && mirror_check(mirror, error);
 }
 
 void tail_fitter_free(struct tail_fitter *fitter)
 {
-    pool_free(&fitter->pool);
+    mirror_free(&fitter->mirror);
     free(fitter->host_sums);
     *fitter = (struct tail_fitter){0};
 }
 
 static void send_outline(struct tail_fitter *fitter, const struct line_integrator *from)
 {
-    struct device *device = fitter->pool.device;
+    struct device *device = fitter->mirror.device;
     struct line_integrator *to = &fitter->counting.view.outline;
     to->projector = from->projector;
     for (int axis = 0; axis < 3; axis++) {
@@ -103,12 +102,12 @@ static void send_outline(struct tail_fitter *fitter, const struct line_integrato
 /* All frames of a scan have as many live fractions, if they have any. */
 static bool send_live(struct tail_fitter *fitter, struct live_fractions *live, struct error *error)
 {
-    struct device *device = fitter->pool.device;
+    struct device *device = fitter->mirror.device;
     if (!live->values || device->is_host)
         return true;
     if (!fitter->live_values)
-        fitter->live_values = pool_take(&fitter->pool, live->value_count, sizeof(float), error);
-    if (!fitter->live_values)
+        fitter->live_values = mirror_zeros(&fitter->mirror, live->value_count * sizeof(float));
+    if (!mirror_check(&fitter->mirror, error))
         return false;
     device->ops->write(device, fitter->live_values, live->values,
                        live->value_count * sizeof(float));
@@ -125,7 +124,7 @@ static bool expect_counts(struct tail_fitter *fitter, const struct tail_problem 
                           enum scatter_step step, struct expected_counts *total,
                           struct error *error)
 {
-    struct device *device = fitter->pool.device;
+    struct device *device = fitter->mirror.device;
     const int stride = problem->is_rough ? ROUGH_STRIDE : 1;
     const int items = PROBES / PROBES_PER_ITEM / stride;
     const double detectors = fitter->cells->count * fitter->cells->scanner->efficiency;
@@ -209,7 +208,7 @@ static struct misfit find_misfit(const struct tail_bin bins[RATIO_BINS], double 
 bool tail_fit_run(struct tail_fitter *fitter, const struct tail_problem *problem,
                   struct tail_fit *fit, struct error *error)
 {
-    struct device *device = fitter->pool.device;
+    struct device *device = fitter->mirror.device;
     struct tail_count_work *counting = &fitter->counting;
     send_outline(fitter, &problem->tails->outline);
     counting->samples = *problem->samples;

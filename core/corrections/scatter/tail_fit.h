@@ -5,7 +5,7 @@
 
 #include "core/corrections/scatter/tail_steps.h"
 #include "core/corrections/scatter/tails.h"
-#include "core/device/pool.h"
+#include "core/device/mirror.h"
 
 /* What the scaled scatter leaves unexplained in a zone's tails. */
 struct misfit {
@@ -23,7 +23,7 @@ struct tail_fit {
 
 /* What the fits of a scan share. */
 struct tail_fitter {
-    struct device_pool pool;
+    struct mirror mirror;
     const struct detector_cells *cells;
     struct tail_count_work counting;
     const struct tail_probe *probes;

@@ -5,7 +5,7 @@
 void scatter_workspace_forget_patterns(struct scatter_workspace *workspace)
 {
     for (int end = 0; end < 2; end++) {
-        device_release(workspace->pool.device, workspace->patterns[end].values);
+        device_release(workspace->mirror.device, workspace->patterns[end].values);
         workspace->patterns[end].values = NULL;
     }
 }
@@ -16,7 +16,7 @@ void scatter_workspace_free(struct scatter_workspace *workspace)
     tail_fitter_free(&workspace->fitter);
     sample_image_free(&workspace->image);
     table_maker_free(&workspace->maker);
-    pool_free(&workspace->pool);
+    mirror_free(&workspace->mirror);
     *workspace = (struct scatter_workspace){0};
 }
 
@@ -31,5 +31,5 @@ void scatter_workspace_simulate(struct scatter_workspace *workspace,
                              &frame->tables[group]);
         lookup.tables[group] = frame->tables[group];
     }
-    SCATTER_RUN(workspace->pool.device, sample_look_up, &lookup, lookup.samples.count);
+    SCATTER_RUN(workspace->mirror.device, sample_look_up, &lookup, lookup.samples.count);
 }

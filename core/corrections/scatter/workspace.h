@@ -15,7 +15,7 @@ struct source_patterns {
 
 /* It starts zeroed. */
 struct scatter_workspace {
-    struct device_pool pool;
+    struct mirror mirror;
     struct table_maker maker;
     struct sample_image image;
     struct tail_fitter fitter;
