@@ -10,6 +10,7 @@ function(petrel_find_sources result)
 endfunction()
 
 # Compiles a file once for each instruction set; core/simd/instruction_set.h picks one at run time.
+# Further arguments are libraries that it is compiled against.
 function(petrel_add_simd_source target source)
     get_filename_component(stem ${source} NAME_WE)
     set(name ${target}_${stem})
@@ -26,7 +27,7 @@ function(petrel_add_simd_source target source)
     endif()
     foreach(set ${sets})
         add_library(${name}_${set} OBJECT ${source})
-        target_link_libraries(${name}_${set} PRIVATE petrel_flags)
+        target_link_libraries(${name}_${set} PRIVATE petrel_flags ${ARGN})
         # Linked last, they follow those of petrel_flags and so can undo them.
         add_library(${name}_${set}_flags INTERFACE)
         target_compile_options(${name}_${set}_flags INTERFACE ${${set}_flags})

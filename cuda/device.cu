@@ -19,6 +19,7 @@ constexpr size_t LEAST_SEND_BYTES = 64 << 10;
 constexpr size_t MOST_SEND_BYTES = 8 << 20;
 /* Pinning takes time, and a device beside another has only short frames to read. */
 constexpr uint64_t MOST_PINNED_BYTES_BESIDE = 4 << 20;
+constexpr size_t LEAST_RING_COPY_BYTES = 1 << 20;
 constexpr size_t MOST_SPARE_BYTES = 512 << 20;
 /* On a smaller image, loading cuBLAS would take about as long as the iterations. */
 constexpr size_t LEAST_LIBRARY_VOXELS = 1 << 23;
@@ -71,18 +72,33 @@ bool holds(device *device, const void *memory)
            (place.type == cudaMemoryTypeDevice && place.device == gpu_of(device).number);
 }
 
+bool suits_ring(const gpu_device &gpu, const void *memory, size_t bytes)
+{
+    if (std::min(bytes, gpu.most_send_bytes) < LEAST_RING_COPY_BYTES)
+        return false;
+    cudaPointerAttributes place;
+    check(cudaPointerGetAttributes(&place, memory));
+    return place.type == cudaMemoryTypeUnregistered;
+}
+
 void write_memory(device *device, void *to, const void *from, size_t bytes)
 {
     const auto copy = holds(device, from) ? queue_copy<char> : copy_and_wait<char>;
-    attempt(device, nullptr, [&](gpu_device &) {
-        copy(static_cast<char *>(to), static_cast<const char *>(from), bytes);
+    attempt(device, nullptr, [&](gpu_device &gpu) {
+        if (suits_ring(gpu, from, bytes))
+            gpu.ring.write(static_cast<char *>(to), static_cast<const char *>(from), bytes);
+        else
+            copy(static_cast<char *>(to), static_cast<const char *>(from), bytes);
     });
 }
 
 bool read_memory(device *device, void *to, const void *from, size_t bytes, error *error)
 {
-    return attempt(device, error, [&](gpu_device &) {
-        copy_and_wait(static_cast<char *>(to), static_cast<const char *>(from), bytes);
+    return attempt(device, error, [&](gpu_device &gpu) {
+        if (suits_ring(gpu, to, bytes))
+            gpu.ring.read(static_cast<char *>(to), static_cast<const char *>(from), bytes);
+        else
+            copy_and_wait(static_cast<char *>(to), static_cast<const char *>(from), bytes);
     });
 }
 
@@ -302,7 +318,7 @@ void call_driver(const char *name, Arguments... arguments)
 gpu_device::gpu_device(int number, const cudaDeviceProp &properties, const device_setup &new_setup)
     : device{&gpu_ops, new_setup}, number(number), multiprocessors(properties.multiProcessorCount),
       shared_bytes((int)properties.sharedMemPerBlockOptin), cache(spare_bytes_for(new_setup)),
-      ring(send_bytes_for(new_setup))
+      ring(send_bytes_for(new_setup), new_setup.is_short_of_cores)
 {
     row_ops = &gpu_row_ops;
     most_send_bytes = send_bytes_for(setup);
@@ -312,11 +328,15 @@ gpu_device::gpu_device(int number, const cudaDeviceProp &properties, const devic
         shared_bytes = std::min(setup.shared_memory_bytes, shared_bytes);
     snprintf(name, sizeof name, "%.100s (cuda:%d)", properties.name, number);
     check(cudaEventCreateWithFlags(&left_stream, cudaEventDisableTiming));
+    if (setup.is_short_of_cores)
+        check(cudaEventCreateWithFlags(&alarm, cudaEventDisableTiming | cudaEventBlockingSync));
 }
 
 gpu_device::~gpu_device()
 {
     cudaEventDestroy(left_stream);
+    if (alarm)
+        cudaEventDestroy(alarm);
     if (own_stream)
         cudaStreamDestroy(own_stream);
 }

@@ -27,6 +27,7 @@ struct gpu_device : device {
     cudaStream_t own_stream = nullptr; /* the default one, unless it works beside another */
     cudaStream_t stream = nullptr;     /* that, or a caller's */
     cudaEvent_t left_stream = nullptr;
+    cudaEvent_t alarm = nullptr; /* only if it is short of cores */
     pinned_ring ring;
     ray_feed feed;
     cuda_array<char> history_room;
@@ -59,6 +60,7 @@ inline void make_current(gpu_device &gpu)
     check(cudaSetDevice(gpu.number));
     current_stream = gpu.stream;
     current_cache = &gpu.cache;
+    current_alarm = gpu.alarm;
 }
 
 /* Runs `work` on the device, unless something has failed before. `report` may be null. */

@@ -35,6 +35,17 @@ inline void check(cudaError_t status)
  * its device's. */
 inline thread_local cudaStream_t current_stream = nullptr;
 inline thread_local block_cache *current_cache = nullptr;
+/* If set, the thread waits asleep on this event. CUDA's own waits keep a core busy. */
+inline thread_local cudaEvent_t current_alarm = nullptr;
+
+inline void sleep_through_queued_work()
+{
+    if (current_alarm && cudaStreamQuery(current_stream) == cudaErrorNotReady) {
+        (void)cudaGetLastError();
+        check(cudaEventRecord(current_alarm, current_stream));
+        check(cudaEventSynchronize(current_alarm));
+    }
+}
 
 /* For device memory, and for pinned memory that stays as it is until the stream is waited for. */
 template <class T>
@@ -47,6 +58,7 @@ void queue_copy(T *to, const T *from, size_t count)
 template <class T>
 void copy_and_wait(T *to, const T *from, size_t count)
 {
+    sleep_through_queued_work();
     queue_copy(to, from, count);
     check(cudaStreamSynchronize(current_stream));
 }

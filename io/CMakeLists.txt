@@ -2,8 +2,9 @@ find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 pkg_check_modules(IO_LIBRARIES REQUIRED IMPORTED_TARGET
     jansson libconfig libdeflate liblzf libpng libxxhash zlib)
 
-petrel_find_sources(sources "^images/nifti_")
+petrel_find_sources(sources "^images/nifti_" "_kernels\\.c$")
 add_library(petrel_io STATIC ${sources})
+petrel_add_simd_source(petrel_io support/hash_kernels.c PkgConfig::IO_LIBRARIES)
 target_link_libraries(petrel_io PUBLIC petrel_core HDF5::HDF5 PkgConfig::IO_LIBRARIES
     ${CMAKE_DL_LIBS})
 

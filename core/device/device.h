@@ -26,7 +26,8 @@ struct device_setup {
     uint64_t host_event_bytes;   /* the most to hold for events on the host */
     uint64_t device_event_bytes; /* and on a GPU; 0: what it has */
     int shared_memory_bytes;     /* shape a GPU's bricks as for a card with this much; 0: its own */
-    bool iterates;               /* or else a GPU needs no cuBLAS */
+    bool is_short_of_cores; /* so a thread that waits for a GPU must leave its core to others */
+    bool iterates;          /* or else a GPU needs no cuBLAS */
 };
 
 struct device;

@@ -95,6 +95,9 @@ struct event_source {
     /* Optional, and quicker: copies the fields that have a target, each in its own format. */
     bool (*copy)(void *context, uint64_t first_row, size_t count, void *const targets[FIELD_COUNT],
                  struct error *error);
+    /* Optional: the same on any thread. If it returns false, it is up to `copy`. */
+    bool (*copy_directly)(const void *context, uint64_t first_row, size_t count,
+                          void *const targets[FIELD_COUNT]);
     struct number_format formats[FIELD_COUNT]; /* for `copy`; of size 0 if the field is absent */
     void *context;
 };

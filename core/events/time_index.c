@@ -1,12 +1,14 @@
 #include "core/events/time_index.h"
 
 #include "core/base/memory.h"
+#include "core/events/time_kernels.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Frames start and end at multiples of a run of rows, and these many runs cover the file. */
 enum { LEAST_RUN_ROWS = 256, MOST_RUNS = 1 << 16 };
+enum { STRETCH_ROWS = 1024 };
 
 static const struct time_run NO_TIMES = {{INFINITY, -INFINITY}, .head_s = NAN, .tail_s = NAN};
 
@@ -32,25 +34,104 @@ static void note_fall(struct time_run *run, double fall_s, uint64_t row)
     }
 }
 
-/* Neighbors tend to share a bin, so threads seldom need to meet. */
-struct tally {
+/* One thread's way through a run of rows. */
+struct walk {
+    struct time_index *index;
+    const struct column_survey *survey;
+    struct time_run run;
+    uint64_t not_finite;
+    int64_t outside_quanta;
+    double tick_s;
+    bool needs_double, has_equal;
+    /* Neighbors tend to share a bin, so threads seldom need to meet. */
     int bin;
-    uint64_t events;
+    uint64_t events_in_bin;
 };
 
-static void hand_in(struct time_index *index, struct tally tally)
+static void hand_in(struct walk *walk)
 {
+    if (walk->events_in_bin == 0)
+        return;
 #pragma omp atomic
-    index->bins[tally.bin] += tally.events;
+    walk->index->bins[walk->bin] += walk->events_in_bin;
+    walk->events_in_bin = 0;
 }
 
-static void count_row(struct time_index *index, struct tally *tally, double time_s, float weight)
+/* Rises with the time, and is odd within a frame. */
+static int count_borders_passed(const struct time_index *index, double time_s)
 {
-    if (time_bin(time_s) != tally->bin) {
-        hand_in(index, *tally);
-        *tally = (struct tally){time_bin(time_s), 0};
+    const int found = intervals_find(index->union_of_frames, index->union_count, time_s);
+    const struct time_interval interval = index->union_of_frames[found];
+    return 2 * found + (time_s >= interval.start_s) + (time_s >= interval.end_s);
+}
+
+static void count_alike(struct walk *walk, double time_s, float weight, size_t rows)
+{
+    if (time_bin(time_s) != walk->bin) {
+        hand_in(walk);
+        walk->bin = time_bin(time_s);
     }
-    tally->events += weight > 1 ? llrintf(weight) : 1;
+    walk->events_in_bin += rows * (weight > 1 ? llrintf(weight) : 1);
+    if (count_borders_passed(walk->index, time_s) % 2 == 0)
+        walk->outside_quanta += (int64_t)rows * survey_quanta(walk->survey, weight);
+}
+
+static void count_ordered(struct walk *walk, const double *times_s, size_t rows)
+{
+    for (size_t first = 0, alike; first < rows; first += alike) {
+        const int bin = time_bin(times_s[first]);
+        const int borders = count_borders_passed(walk->index, times_s[first]);
+        alike = rows - first;
+        while (time_bin(times_s[first + alike - 1]) != bin ||
+               count_borders_passed(walk->index, times_s[first + alike - 1]) != borders)
+            alike /= 2;
+        count_alike(walk, times_s[first], 1, alike);
+    }
+}
+
+static void step_to(struct walk *walk, double time_s, uint64_t row)
+{
+    struct time_run *run = &walk->run;
+    walk->has_equal = walk->has_equal || time_s == run->tail_s;
+    if (time_s > run->range.last_s)
+        walk->tick_s = MIN(walk->tick_s, time_s - run->range.last_s);
+    note_fall(run, run->tail_s - time_s, walk->index->request->first_row + row);
+    run->head_s = isnan(run->head_s) ? time_s : run->head_s;
+    run->tail_s = time_s;
+    run->range =
+        (struct time_range){MIN(run->range.first_s, time_s), MAX(run->range.last_s, time_s)};
+}
+
+/* `done` rows came before these, and `weights` may be NULL. Most files are in the order of time,
+ * and then a few of the rows tell all that there is to know. */
+static void walk_stretch(struct walk *walk, const double *stamps_s, const float *weights,
+                         uint64_t done, size_t count)
+{
+    const struct time_kernels *kernels = SIMD_CHOOSE(time_kernels);
+    double times_s[STRETCH_ROWS];
+    const struct time_steps steps =
+        kernels->take_steps(stamps_s, count, walk->index->request->events->start_s, times_s);
+    if (!weights && steps.is_ordered && times_s[0] >= walk->run.range.last_s) {
+        step_to(walk, times_s[0], done);
+        walk->run.tail_s = walk->run.range.last_s = times_s[count - 1];
+        walk->tick_s = MIN(walk->tick_s, steps.least_rise_s);
+        walk->has_equal = walk->has_equal || steps.has_equal;
+        walk->needs_double = walk->needs_double || steps.needs_double;
+        count_ordered(walk, times_s, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const float weight = weights ? weights[i] : 1;
+        if (weight == 0)
+            continue;
+        if (!isfinite(times_s[i] + weight)) {
+            walk->not_finite++;
+            continue;
+        }
+        walk->needs_double = walk->needs_double || (float)stamps_s[i] != stamps_s[i];
+        step_to(walk, times_s[i], done + i);
+        count_alike(walk, times_s[i], weight, 1);
+    }
 }
 
 /* `done` rows came before these. */
@@ -65,34 +146,19 @@ static void index_block(struct time_index *index, const struct column_survey *su
     bool has_equal = index->has_equal_stamps;
 #pragma omp parallel for reduction(+ : not_finite, outside) reduction(min : tick_s) reduction(|| : needs_double, has_equal)
     for (uint64_t number = done / run_rows; number <= (done + count - 1) / run_rows; number++) {
-        struct time_run run = index->runs[number];
-        struct tally tally = {0};
-        for (uint64_t row = MAX(number * run_rows, done);
-             row < MIN((number + 1) * run_rows, done + count); row++) {
-            const float weight = columns->weight ? columns->weight[row - done] : 1;
-            if (weight == 0)
-                continue;
-            const double stamp_s = columns->time_s[row - done];
-            const double time_s = rounded_time_s(stamp_s - index->request->events->start_s);
-            if (!isfinite(time_s + weight)) {
-                not_finite++;
-                continue;
-            }
-            if (!intervals_hold(index->union_of_frames, index->union_count, time_s))
-                outside += survey_quanta(survey, weight);
-            needs_double = needs_double || (float)stamp_s != stamp_s;
-            has_equal = has_equal || time_s == run.tail_s;
-            if (time_s > run.range.last_s)
-                tick_s = MIN(tick_s, time_s - run.range.last_s);
-            note_fall(&run, run.tail_s - time_s, index->request->first_row + row);
-            run.head_s = isnan(run.head_s) ? time_s : run.head_s;
-            run.tail_s = time_s;
-            run.range =
-                (struct time_range){MIN(run.range.first_s, time_s), MAX(run.range.last_s, time_s)};
-            count_row(index, &tally, time_s, weight);
-        }
-        hand_in(index, tally);
-        index->runs[number] = run;
+        struct walk walk = {index, survey, index->runs[number], .tick_s = INFINITY};
+        const uint64_t end = MIN((number + 1) * run_rows, done + count);
+        for (uint64_t row = MAX(number * run_rows, done); row < end; row += STRETCH_ROWS)
+            walk_stretch(&walk, columns->time_s + (row - done),
+                         columns->weight ? columns->weight + (row - done) : NULL, row,
+                         MIN(STRETCH_ROWS, end - row));
+        hand_in(&walk);
+        index->runs[number] = walk.run;
+        not_finite += walk.not_finite;
+        outside += walk.outside_quanta;
+        tick_s = MIN(tick_s, walk.tick_s);
+        needs_double = needs_double || walk.needs_double;
+        has_equal = has_equal || walk.has_equal;
     }
     index->not_finite += not_finite;
     index->outside_quanta += outside;

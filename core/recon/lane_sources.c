@@ -32,8 +32,12 @@ static bool read_rows(void *context, struct error *error)
 static bool copy_rows(void *context, uint64_t first_row, size_t count,
                       void *const targets[FIELD_COUNT], struct error *error)
 {
+    const struct lane_sources *sources = context;
+    const struct event_source *events = sources->host->model->request->events;
     const struct reading reading = {.first_row = first_row, .row_count = count, .columns = targets};
-    return have_read(context, read_rows, reading, error);
+    return (events->copy_directly &&
+            events->copy_directly(events->context, first_row, count, targets)) ||
+           have_read(sources, read_rows, reading, error);
 }
 
 static bool read_sensitivity(void *context, struct error *error)
@@ -83,6 +87,7 @@ void lane_sources_apply(struct lane_sources *sources, struct recon_request *requ
     sources->events = *request->events;
     sources->events.read = NULL;
     sources->events.copy = copy_rows;
+    sources->events.copy_directly = NULL;
     sources->events.context = sources;
     request->events = &sources->events;
 

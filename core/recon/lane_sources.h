@@ -1,4 +1,4 @@
-/* A request as a lane's thread may use it: whatever reads a file becomes an errand. */
+/* A request as a lane's thread may use it: whatever needs a file's library becomes an errand. */
 #ifndef PETREL_CORE_RECON_LANE_SOURCES_H
 #define PETREL_CORE_RECON_LANE_SOURCES_H
 

@@ -142,6 +142,8 @@ static bool start_lane(struct lane *lane, struct lanes *all)
     request->lone_observer = request->observer;
     request->clock = &lane->clock;
     lane->model.request = request;
+    lane->model.setup.device.is_short_of_cores =
+        all->work->plan.lanes >= host->model->setup.device.threads;
     lane->is_running = pthread_create(&lane->thread, NULL, run_lane, lane) == 0;
     return lane->is_running;
 }

@@ -186,6 +186,7 @@ void warn_of_edge_activity(const struct volume *image, const float *sensitivity,
         const float *x = image->values + (size_t)row * size[0];
         double row_counts = 0;
         double row_weights = 0;
+#pragma omp simd reduction(+ : row_counts, row_weights)
         for (int i = 0; i < size[0]; i++) {
             row_counts += (double)s[i] * x[i];
             row_weights += s[i];

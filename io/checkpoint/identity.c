@@ -138,11 +138,17 @@ static bool hash_linked_files(const struct linked_files *linked, const struct co
     return true;
 }
 
-/* A JSON file that is absent has the hash 0, so that adding one is a change too. */
+/* A JSON file that is absent has the hash 0, so that adding one is a change too. A file may have
+ * several roles, as when the events hold their normalization. */
 static bool hash_input(struct identity *identity, int index, const struct comm *comm,
                        struct error *error)
 {
     const char *path = identity->inputs[index].path;
+    for (int earlier = 0; earlier < index; earlier++)
+        if (strcmp(path, identity->inputs[earlier].path) == 0) {
+            memcpy(identity->hashes[index], identity->hashes[earlier], sizeof *identity->hashes);
+            return true;
+        }
     char sidecar[PATH_MAX];
     char tables[PATH_MAX];
     struct linked_files linked;

@@ -90,14 +90,29 @@ static bool read_events(void *context, uint64_t first_row, size_t count, unsigne
     return true;
 }
 
+static void order_targets(const struct events_file *events, void *const by_field[FIELD_COUNT],
+                          void *by_index[TABLE_MAX_SELECTED])
+{
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (by_field[field])
+            by_index[events->selected[field]] = by_field[field];
+}
+
+static bool copy_events_directly(const void *context, uint64_t first_row, size_t count,
+                                 void *const targets[FIELD_COUNT])
+{
+    const struct events_file *events = context;
+    void *by_index[TABLE_MAX_SELECTED] = {0};
+    order_targets(events, targets, by_index);
+    return table_copy_directly(events->table, first_row, count, by_index);
+}
+
 static bool copy_events(void *context, uint64_t first_row, size_t count,
                         void *const targets[FIELD_COUNT], struct error *error)
 {
     const struct events_file *events = context;
     void *by_index[TABLE_MAX_SELECTED] = {0};
-    for (int field = 0; field < FIELD_COUNT; field++)
-        if (targets[field])
-            by_index[events->selected[field]] = targets[field];
+    order_targets(events, targets, by_index);
     const bool copied = table_copy(events->table, first_row, count, by_index, error);
     if (!copied)
         error_prefix(error, "%s", events->path);
@@ -262,8 +277,11 @@ bool events_file_open(const char *path, const struct events_layout *layout,
                       struct event_source *source, struct error *error)
 {
     struct events_file *events = memory_allocate(1, sizeof *events, error);
-    *source = (struct event_source){
-        .name = path, .read = read_events, .copy = copy_events, .context = events};
+    *source = (struct event_source){.name = path,
+                                    .read = read_events,
+                                    .copy = copy_events,
+                                    .copy_directly = copy_events_directly,
+                                    .context = events};
     if (!events)
         return false;
     source->path = events->path = path;

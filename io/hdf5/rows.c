@@ -309,6 +309,12 @@ static bool pread_piece(const struct rows *rows, const struct piece *piece)
     return true;
 }
 
+bool rows_copy_directly(const struct rows *rows, struct rows_range range, void *target)
+{
+    return rows->method == BY_PREAD &&
+           pread_piece(rows, &(struct piece){range.first, range.count, target, 0, 0});
+}
+
 static bool fetch_piece(const struct rows *rows, const struct piece *piece)
 {
     if (rows->method == BY_PREAD)

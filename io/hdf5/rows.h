@@ -41,6 +41,9 @@ struct rows_order {
 bool rows_read(const struct rows_order *orders, int length, struct rows_range range,
                struct error *error);
 
+/* On any thread, and beside any other call. False unless the rows lie plainly in a sound file. */
+bool rows_copy_directly(const struct rows *rows, struct rows_range range, void *target);
+
 /* A row of the range last read without a target; the later ones follow it. */
 const unsigned char *rows_at(const struct rows *rows, uint64_t row);
 

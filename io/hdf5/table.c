@@ -341,6 +341,17 @@ bool table_copy(struct table *table, uint64_t first_row, size_t count,
     return true;
 }
 
+bool table_copy_directly(const struct table *table, uint64_t first_row, size_t count,
+                         void *const targets[TABLE_MAX_SELECTED])
+{
+    for (int i = 0; i < table->column_count; i++)
+        if (targets[i] && !(column_is_plain(&table->columns[i]) &&
+                            rows_copy_directly(table->columns[i].rows,
+                                               (struct rows_range){first_row, count}, targets[i])))
+            return false;
+    return true;
+}
+
 struct number_format table_copy_format(const struct table *table, int index)
 {
     const struct column *column = &table->columns[index];

@@ -70,6 +70,9 @@ const void *table_values(const struct table *table, int index);
 /* Copies the selected columns that have a target, as they are stored if that is a plain array. */
 bool table_copy(struct table *table, uint64_t first_row, size_t count,
                 void *const targets[TABLE_MAX_SELECTED], struct error *error);
+/* The same on any thread, if the columns need no library. Otherwise false. */
+bool table_copy_directly(const struct table *table, uint64_t first_row, size_t count,
+                         void *const targets[TABLE_MAX_SELECTED]);
 struct number_format table_copy_format(const struct table *table, int index);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "core/base/maths.h"
 #include "core/base/memory.h"
+#include "io/support/hash_kernels.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -12,7 +13,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { BLOCK_BYTES = 16 << 20, CACHED_BYTES = 256 << 10 };
+enum { BLOCK_BYTES = 16 << 20 };
 
 struct open_file {
     const char *path;
@@ -20,30 +21,39 @@ struct open_file {
     uint64_t size;
 };
 
+struct block_reader {
+    int descriptor;
+    struct share bytes; /* that are left */
+    const struct comm *comm;
+    int failure;
+};
+
+static size_t fetch(void *source, void *bytes, size_t room)
+{
+    struct block_reader *reader = source;
+    const size_t wanted = MIN(room, reader->bytes.end - reader->bytes.first);
+    if (wanted == 0 || comm_is_stopping(reader->comm))
+        return 0;
+    const ssize_t length = pread(reader->descriptor, bytes, wanted, (off_t)reader->bytes.first);
+    if (length <= 0) {
+        reader->failure = length < 0 ? errno : EIO;
+        return 0;
+    }
+    reader->bytes.first += length;
+    return length;
+}
+
 /* Returns 0, or an error number. */
 static int hash_block(const struct open_file *file, uint64_t block, const struct comm *comm,
                       uint64_t *hash)
 {
-    XXH3_state_t *state = XXH3_createState();
-    char *buffer = malloc(CACHED_BYTES);
-    int failure = state && buffer && XXH3_64bits_reset(state) == XXH_OK ? 0 : ENOMEM;
-    const uint64_t end = MIN((block + 1) * BLOCK_BYTES, file->size);
-    for (uint64_t place = block * BLOCK_BYTES;
-         !failure && place < end && !comm_is_stopping(comm);) {
-        const ssize_t length =
-            pread(file->descriptor, buffer, MIN(CACHED_BYTES, end - place), (off_t)place);
-        if (length <= 0) {
-            failure = length < 0 ? errno : EIO;
-        } else {
-            XXH3_64bits_update(state, buffer, length);
-            place += length;
-        }
-    }
-    if (!failure)
-        *hash = htole64(XXH3_64bits_digest(state));
-    free(buffer);
-    XXH3_freeState(state);
-    return failure;
+    const struct hash_kernels *kernels = SIMD_CHOOSE(hash_kernels);
+    struct block_reader reader = {file->descriptor,
+                                  {block * BLOCK_BYTES, MIN((block + 1) * BLOCK_BYTES, file->size)},
+                                  comm,
+                                  0};
+    *hash = htole64(kernels->hash(fetch, &reader));
+    return reader.failure;
 }
 
 static bool hash_blocks(const struct open_file *file, const struct comm *comm, uint64_t *hash,

@@ -81,22 +81,47 @@ static void mark_matter(const struct boxes *samples, const struct grid *grid,
         }
 }
 
-/* Adds a row of voxels to the row of samples that holds it. */
-static void add_row(struct box *samples, int span, const float *values, const float *sensitivity,
+/* Sums over the rows of voxels that lie in one row of samples. */
+struct row_sums {
+    float events[GRID_MAX_SIDE], inner_events[GRID_MAX_SIDE], inner_sensitivity[GRID_MAX_SIDE];
+};
+
+static void add_row(struct row_sums *sums, const float *values, const float *sensitivity,
                     int length, bool is_inner)
 {
-    for (int first = 0; first < length; first += span, samples++) {
-        struct box box = *samples;
-        for (int x = first; x < MIN(first + span, length); x++) {
-            const double events = (double)sensitivity[x] * values[x];
-            box.events += events;
-            if (is_inner && x > 0 && x < length - 1) {
-                box.inner_events += events;
-                box.inner_sensitivity += sensitivity[x];
+    const float inner = is_inner;
+#pragma omp simd
+    for (int x = 0; x < length; x++) {
+        const float events = sensitivity[x] * values[x];
+        sums->events[x] += events;
+        sums->inner_events[x] += inner * events;
+        sums->inner_sensitivity[x] += inner * sensitivity[x];
+    }
+}
+
+static void fill_sample_row(const struct boxes *samples, int sample_y, int sample_z,
+                            const struct volume *image, const float *sensitivity)
+{
+    const int *size = image->grid.size;
+    const int span = samples->span[0];
+    struct row_sums sums;
+    for (int x = 0; x < size[0]; x++)
+        sums.events[x] = sums.inner_events[x] = sums.inner_sensitivity[x] = 0;
+    for (int z = sample_z * span; z < MIN((sample_z + 1) * span, size[2]); z++)
+        for (int y = sample_y * span; y < MIN((sample_y + 1) * span, size[1]); y++) {
+            const size_t first = grid_index(&image->grid, 0, y, z);
+            add_row(&sums, image->values + first, sensitivity + first, size[0],
+                    z > 0 && z < size[2] - 1 && y > 0 && y < size[1] - 1);
+        }
+    struct box *box = box_at(samples, 0, sample_y, sample_z);
+    for (int first = 0; first < size[0]; first += span, box++)
+        for (int x = first; x < MIN(first + span, size[0]); x++) {
+            box->events += sums.events[x];
+            if (x > 0 && x < size[0] - 1) {
+                box->inner_events += sums.inner_events[x];
+                box->inner_sensitivity += sums.inner_sensitivity[x];
             }
         }
-        *samples = box;
-    }
 }
 
 static bool take_samples(const struct volume *image, const float *sensitivity,
@@ -107,16 +132,10 @@ static bool take_samples(const struct volume *image, const float *sensitivity,
     *samples = (struct boxes){.span = {span, span, span}};
     if (!boxes_create(samples, image->grid.size, error))
         return false;
-    const int *size = image->grid.size;
-    /* One thread has all planes of a sample. */
-#pragma omp parallel for schedule(static, span)
-    for (int z = 0; z < size[2]; z++)
-        for (int y = 0; y < size[1]; y++) {
-            const size_t first = grid_index(&image->grid, 0, y, z);
-            add_row(box_at(samples, 0, y / span, z / span), span, image->values + first,
-                    sensitivity + first, size[0],
-                    z > 0 && z < size[2] - 1 && y > 0 && y < size[1] - 1);
-        }
+#pragma omp parallel for collapse(2)
+    for (int z = 0; z < samples->size[2]; z++)
+        for (int y = 0; y < samples->size[1]; y++)
+            fill_sample_row(samples, y, z, image, sensitivity);
     for (int map = 0; map < maps->count; map++)
         mark_matter(samples, &image->grid, &maps->volumes[map]);
     return true;
