@@ -45,7 +45,7 @@ if(PETREL_SANITIZE)
         PROPERTIES ENVIRONMENT_MODIFICATION PETREL_VECTORS=set:portable)
 endif()
 
-foreach(name fragile_hdf5 nccl_stand_in signal_at_save)
+foreach(name broken_network fragile_hdf5 nccl_stand_in signal_at_save)
     add_library(${name} MODULE support/${name}.c)
     target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
 endforeach()

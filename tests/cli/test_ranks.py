@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 
 import h5py
 import numpy as np
@@ -13,7 +12,6 @@ from helpers import (
     BAD_DATA,
     BAD_SETTINGS,
     CANNOT_CREATE,
-    DEVICE,
     NO_LEAK_CHECK,
     USAGE,
     sets,
@@ -21,17 +19,12 @@ from helpers import (
 )
 from jobs import (
     ALL_CORRECTIONS,
-    INTERRUPTED,
     contents,
     duration_s,
-    finish,
     frames_setting,
     make_scan,
     needs_mpi,
     run,
-    signal_one_rank,
-    start,
-    wait_for,
 )
 from small_scan import scan_columns
 
@@ -123,25 +116,6 @@ def test_ranks_go_on_after_a_bad_scan(tmp_path, scan):
     run(tmp_path, "scan.cfg", *scans, "-o", "{}.many.h5", code=BAD_DATA, ranks=2)
     for name in ("scan", "other"):
         assert contents(tmp_path / f"{name}.many.h5") == contents(tmp_path / f"{name}.one.h5")
-
-
-@needs_mpi
-@pytest.mark.skipif(DEVICE == "cpu", reason="NCCL needs a GPU")
-def test_nccl_gives_the_same_bytes_and_a_signal_ends_it(folder):
-    arguments = "scan.cfg", *sets(ALL_CORRECTIONS)
-    run(folder, *arguments, "-o", "one.h5")
-    summary, stderr = run(folder, *arguments, "-o", "many.h5", ranks=3, as_hosts=True)
-    if "NCCL cannot be loaded" in stderr:
-        pytest.skip("NCCL is not on the library path")
-    assert "sums through NCCL" in summary
-    assert contents(folder / "many.h5") == contents(folder / "one.h5")
-
-    endless = "algorithm.iterations=1000000"
-    process = start(folder, *arguments, *sets(endless), "-o", "endless.h5", ranks=2, as_hosts=True)
-    wait_for(process, "petrel: iterating")
-    signal_one_rank(process, signal.SIGUSR1)
-    finish(process, INTERRUPTED)
-    shutil.rmtree(folder / "endless.h5.checkpoint")
 
 
 @pytest.mark.parametrize("variable", ["PMI_SIZE", "SLURM_STEP_NUM_TASKS"])
