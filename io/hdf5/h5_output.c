@@ -13,6 +13,7 @@
 enum { MAX_SUMMED_BYTES = 4 << 20, VOLUME_RANK = 3 };
 /* Small enough for a reader's cache, and for all threads to share one large volume. */
 enum { DEFLATED_CHUNK_BYTES = 1 << 20 };
+enum { SLAB_BYTES = 16 << 20 };
 
 /* The library leaves the errno of a failed system call in place. */
 hid_t h5_track(struct h5_output *output, hid_t result)
@@ -171,14 +172,26 @@ static hid_t create_dataset(struct h5_output *output, const char *name, const st
     return dataset;
 }
 
+/* In slabs, so that the first travel to the disk while the later ones are copied. */
 static void write_plain(struct h5_output *output, hid_t dataset, const struct layout *layout,
-                        const hsize_t *start, const void *values)
+                        hsize_t frame, const float *values)
 {
+    const int z = layout->rank - VOLUME_RANK;
+    const size_t plane = layout->shape[z + 1] * layout->shape[z + 2];
+    const hsize_t planes = divide_up(SLAB_BYTES, plane * sizeof *values);
     const hid_t space = H5Dget_space(dataset);
-    const hid_t memory = H5Screate_simple(layout->rank, layout->part, NULL);
-    H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, layout->part, NULL);
-    h5_track(output, H5Dwrite(dataset, layout->type, memory, space, H5P_DEFAULT, values));
-    h5_close(memory);
+    hsize_t start[VOLUME_RANK + 1] = {frame};
+    hsize_t slab[VOLUME_RANK + 1];
+    memcpy(slab, layout->part, sizeof slab);
+    for (; !output->failure && start[z] < layout->shape[z]; start[z] += planes) {
+        slab[z] = MIN(planes, layout->shape[z] - start[z]);
+        const hid_t memory = H5Screate_simple(layout->rank, slab, NULL);
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, slab, NULL);
+        h5_track(output, H5Dwrite(dataset, layout->type, memory, space, H5P_DEFAULT,
+                                  values + start[z] * plane));
+        h5_close(memory);
+        staged_file_note_written(&output->staged, slab[z] * plane * sizeof *values);
+    }
     h5_close(space);
 }
 
@@ -242,9 +255,10 @@ void h5_write_volume(struct h5_output *output, const char *dataset, int rank, co
     else if (layout.storage == STORED_SUMMED)
         write_summed(output, id, layout.part_bytes, start, values);
     else
-        write_plain(output, id, &layout, start, values);
+        write_plain(output, id, &layout, start[0], values);
     h5_track(output, H5Dclose(id));
-    staged_file_note_written(&output->staged, layout.part_bytes);
+    if (layout.storage != STORED_PLAIN)
+        staged_file_note_written(&output->staged, layout.part_bytes);
 }
 
 void h5_recall_frame(struct h5_output *output, const char *dataset, hsize_t frame, float *values)
