@@ -6,20 +6,24 @@
 
 enum { MARGIN = 2 };
 
+/* A thread turns one slice at a time, which stays in its cache, and writes whole rows. */
 static void transpose(const struct volume *volume, int axis, const struct plane_layout *layout,
                       float *planes)
 {
     const int *size = volume->grid.size;
+    const int along = v_axis(axis);
+    const int across = 3 - along;
+    const size_t strides[3] = {1, size[0], (size_t)size[0] * size[1]};
 #pragma omp parallel for
-    for (int z = 0; z < size[2]; z++)
-        for (int y = 0; y < size[1]; y++)
-            for (int x = 0; x < size[0]; x++) {
-                const int at[3] = {x, y, z};
-                const size_t row = at[u_axis(axis)] + MARGIN;
-                planes[at[axis] * layout->plane_length + row * layout->row_length +
-                       at[v_axis(axis)] + MARGIN] =
-                    volume->values[grid_index(&volume->grid, x, y, z)];
-            }
+    for (int slice = 0; slice < size[across]; slice++)
+        for (int x = 0; x < size[0]; x++) {
+            const int at[3] = {x, slice, slice};
+            const float *from = volume->values + slice * strides[across] + x;
+            float *row = planes + at[axis] * layout->plane_length +
+                         (size_t)(at[u_axis(axis)] + MARGIN) * layout->row_length + MARGIN;
+            for (int i = 0; i < size[along]; i++)
+                row[i] = from[i * strides[along]];
+        }
 }
 
 struct plane_layout plane_layout_of(const int size[3], int axis)
