@@ -1,7 +1,7 @@
 #include "cuda/exchange.cuh"
 #include "cuda/gpu.cuh"
 #include "cuda/photons.cuh"
-#include "cuda/scatter.cuh"
+#include "cuda/steps.cuh"
 #include "cuda/voxels.cuh"
 
 extern "C" {

@@ -1,5 +1,6 @@
 /* The GPU's row_ops. The work itself is in the jobs' headers, which the CPU runs too. */
 #include "cuda/gpu.cuh"
+#include "cuda/steps.cuh"
 
 extern "C" {
 #include "core/corrections/lookup/additive_job.h"
@@ -111,6 +112,12 @@ void deal_out(device *device, const dealing_job *job)
     launch_on(device, deal_runs, divide_up(rounds, DEALT_ROUNDS) * job->deal.subsets, *job, rounds);
 }
 
+void run_registration_step(device *device, int step, const void *work, size_t items)
+{
+    attempt(device, nullptr, [&](gpu_device &) { launch_registration_step(step, work, items); });
+}
+
 } // namespace
 
-const row_ops gpu_row_ops = {begin_send, end_send, screen, run_prescan, add_terms, deal_out};
+const row_ops gpu_row_ops = {
+    begin_send, end_send, screen, run_prescan, add_terms, deal_out, run_registration_step};

@@ -7,7 +7,9 @@
 #include "core/tracking/short_frames.h"
 #include "io/corrections/pose_writer.h"
 
-enum { MOST_LISTED_SPANS = 8 };
+#include <omp.h>
+
+enum { MOST_LISTED_SPANS = 8, ROW_BUFFER_BYTES = 16 << 20 };
 
 struct job {
     const char *output;
@@ -15,6 +17,7 @@ struct job {
     double interval_s;
     bool uses_map;
     struct opened_scan scan;
+    struct mirror mirror;
     struct timeline frames;
     struct track track;
     struct map_pose map;
@@ -57,17 +60,28 @@ static bool open_scan(struct job *job, const struct arguments *arguments, struct
            opened_scan_check_output(&job->scan, job->picture, ROLE_PICTURE, error);
 }
 
+static bool open_device(struct job *job, struct error *error)
+{
+    const struct device_setup setup = {.threads = omp_get_max_threads(),
+                                       .host_event_bytes = ROW_BUFFER_BYTES};
+    device_end_waking(&job->scan.device);
+    job->mirror.device = device_open(&job->scan.device, &setup, error);
+    device_report_fallback(&job->scan.device, &job->scan.inputs.request.observer);
+    return job->mirror.device;
+}
+
 static bool find_poses(struct job *job, struct error *error)
 {
     const struct recon_request *recon = &job->scan.inputs.request;
     const struct track_request request = {
-        .scan = {recon->events, recon->scanner, &job->frames},
+        .scan = {recon->events, recon->scanner, &job->frames, .mirror = &job->mirror},
         .image = recon->grid,
         .observer = recon->observer,
     };
+    device_begin_waking(&job->scan.device);
     return short_frames_create(&job->frames, recon->events, recon->timeline, job->interval_s,
                                error) &&
-           track_find(&job->track, &request, error) &&
+           open_device(job, error) && track_find(&job->track, &request, error) &&
            (!job->uses_map ||
             map_pose_find(&job->map, &job->track, &request.scan, &recon->corrections.maps, error));
 }
@@ -129,6 +143,7 @@ static void print_summary(const struct job *job)
         }
     }
     printf("output       %s, drawn in %s\n", job->output, job->picture);
+    printf("device       %s\n", job->mirror.device->name);
     printf("poses        %d, one every %g s\n", track->motion.count, job->interval_s);
     printf("motion       up to %.1f mm from the first pose, at %.0f mm from the center\n",
            farthest_mm, track->pivot.radius_mm);
@@ -156,6 +171,10 @@ static enum outcome run(const struct arguments *arguments, struct error *error)
         warn_of_doubts(&job);
     if (done && !log_is_quiet())
         print_summary(&job);
+    device_end_waking(&job.scan.device);
+    mirror_free(&job.mirror);
+    if (job.mirror.device)
+        job.mirror.device->ops->close(job.mirror.device);
     track_free(&job.track);
     timeline_free(&job.frames);
     opened_scan_free(&job.scan);
@@ -168,7 +187,7 @@ static const struct command_option options[] = {
     {"picture", "FILE", .help = "where to draw the motion (default: the table's name, as .png)"},
     {"interval", "SECONDS", .help = "the time between poses (default: 1)"},
     {"ignore-map", .help = "make the first pose zero, wherever the attenuation map lies"},
-    {"device", "DEVICE", .help = "as for recon; the poses are found on the CPU, whichever it is"},
+    {OPTION_DEVICE},
     {OPTION_SET},
     {OPTION_THREADS},
     {OPTION_QUIET},

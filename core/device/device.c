@@ -34,6 +34,14 @@ void device_release(struct device *device, void *memory)
         free(memory);
 }
 
+void device_write(struct device *device, void *to, const void *from, size_t bytes)
+{
+    if (device)
+        device->ops->write(device, to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
 bool device_read(struct device *device, void *to, const void *from, size_t bytes,
                  struct error *error)
 {

@@ -131,6 +131,7 @@ static inline bool device_is_host(const struct device *device)
 
 void *device_allocate(struct device *device, size_t count, size_t size, struct error *error);
 void device_release(struct device *device, void *memory);
+void device_write(struct device *device, void *to, const void *from, size_t bytes);
 bool device_read(struct device *device, void *to, const void *from, size_t bytes,
                  struct error *error);
 

@@ -22,6 +22,8 @@ struct row_ops {
     void (*prescan)(struct device *device, const struct prescan_job *job);
     void (*add_terms)(struct device *device, const struct additive_job *job);
     void (*deal)(struct device *device, const struct dealing_job *job);
+    /* One of registration/steps.h. */
+    void (*registration_step)(struct device *device, int step, const void *work, size_t items);
 };
 
 #endif

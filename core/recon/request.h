@@ -84,7 +84,7 @@ static inline double request_positron_range_mm(const struct recon_request *reque
 static inline struct sampled_scan request_sampled_scan(const struct recon_request *request)
 {
     return (struct sampled_scan){request->events, request->scanner, request->timeline,
-                                 &request->corrections.motion};
+                                 &request->corrections.motion, NULL};
 }
 
 /* Otherwise the frames share one. */

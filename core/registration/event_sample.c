@@ -1,13 +1,11 @@
 #include "core/registration/event_sample.h"
 
-#include "core/base/memory.h"
-
-#include <stdlib.h>
+#include "core/device/mirrored_scanner.h"
+#include "core/events/row_feed.h"
+#include "core/registration/steps.h"
 
 /* A run may cost a compressed file a whole chunk, so they are few. */
 enum { RUN_ROWS = 1 << 14, MOST_RUNS = 256, MOST_READ_ROWS = 1 << 19 };
-static const float HEAVIEST = 1e4f;
-static const float FARTHEST_MM = 1e5f;
 
 struct share sampled_scan_rows(const struct sampled_scan *scan)
 {
@@ -20,106 +18,53 @@ struct share sampled_scan_rows(const struct sampled_scan *scan)
     return rows.end > 0 ? rows : (struct share){0, 0};
 }
 
-/* Also gives how late the detector's clock reads. */
-static bool find_end(const struct scanner *scanner, const struct event_columns *columns, size_t row,
-                     int end, float point_mm[3], float *late_ps)
+static struct line_making making_of(const struct sampled_scan *scan, const struct frame *frame)
 {
-    int element = -1;
-    if (columns->crystal[end]) {
-        const double number = columns->crystal[end][row];
-        if (!(number >= 0 && number < scanner->crystal_count))
+    const struct event_source *events = scan->events;
+    const struct motion motion = scan->motion ? *scan->motion : (struct motion){0};
+    struct mirror *mirror = scan->mirror ? scan->mirror : &(struct mirror){0};
+    return (struct line_making){
+        .scanner = mirror_scanner(mirror, scan->scanner),
+        .start_s = events->start_s,
+        .span = frame ? *frame->stamps : (struct time_interval){-INFINITY, INFINITY},
+        .poses = mirror_array(mirror, motion.poses, motion.count * sizeof *motion.poses),
+        .pose_count = motion.count,
+        .weight_unit =
+            events->groups & COLUMNS_WEIGHT ? (float)scan->timeline->frames->survey.weight_unit : 1,
+        .has_tof = events->has_tof &&
+                   (scan->scanner->tof_fwhm_ps > 0 || events->groups & COLUMNS_TOF_FWHM),
+    };
+}
+
+/* Of those that fall into the feed's rows. `total` is the count that the sample will reach. */
+static bool note_poses(struct event_sample *sample, size_t total, const struct motion *motion,
+                       const struct row_feed *feed, struct error *error)
+{
+    for (size_t i = 0; i < SAMPLE_POSES; i++) {
+        const size_t at = (2 * i + 1) * total / SAMPLE_POSES / 2;
+        const uint64_t row = feed->rows.first + at - sample->count;
+        if (at < sample->count || row >= feed->rows.end)
+            continue;
+        double room[FIELD_COUNT];
+        struct stored_rows stored;
+        if (!row_feed_peek(feed, row, room, &stored, error))
             return false;
-        element = (int)number;
-        memcpy(point_mm, scanner->crystals[element].position_mm, 3 * sizeof(float));
-    } else {
-        for (int axis = 0; axis < 3; axis++)
-            point_mm[axis] = columns->point_mm[end][axis][row];
-        if (!(dot3f(point_mm, point_mm) < FARTHEST_MM * FARTHEST_MM))
-            return false;
-        if (scanner->time_offsets_ps)
-            element = scanner_locate(scanner, point_mm);
+        const double time_s = line_time_s(&stored, 0, feed->source->start_s);
+        sample->poses[i] = motion->poses[motion_pose_at(motion->poses, motion->count, time_s)].pose;
     }
-    *late_ps = scanner->time_offsets_ps && element >= 0 ? scanner->time_offsets_ps[element] : 0;
     return true;
 }
 
-static const struct pose *pose_at(const struct sampled_scan *scan, double time_s)
+static bool append_rows(struct event_sample *sample, struct line_making *making,
+                        struct row_feed *feed, struct error *error)
 {
-    static const struct pose rest = POSE_AT_REST;
-    const struct motion *motion = scan->motion;
-    return motion && motion->count > 0
-               ? &motion->poses[motion_pose_at(motion->poses, motion->count, time_s)].pose
-               : &rest;
-}
-
-static double time_of(const struct sampled_scan *scan, const struct event_columns *columns,
-                      size_t row)
-{
-    return columns->time_s ? rounded_time_s(columns->time_s[row] - scan->events->start_s) : 0;
-}
-
-static struct sampled_line make_line(const struct sampled_scan *scan, const struct frame *frame,
-                                     const struct event_columns *columns, size_t row)
-{
-    const struct sampled_line none = {0};
-    const double time_s = time_of(scan, columns, row);
-    float ends_mm[2][3];
-    float late_ps[2];
-    if ((columns->delayed && columns->delayed[row] != 0) ||
-        (frame && !frame_holds(frame, time_s)) ||
-        !find_end(scan->scanner, columns, row, 0, ends_mm[0], &late_ps[0]) ||
-        !find_end(scan->scanner, columns, row, 1, ends_mm[1], &late_ps[1]))
-        return none;
-    for (int end = 0; scan->motion && scan->motion->count > 0 && end < 2; end++)
-        pose_move_inward(pose_at(scan, time_s), ends_mm[end]);
-
-    struct sampled_line line = {.weight = 1};
-    if (columns->weight)
-        line.weight = columns->weight[row] / (float)scan->timeline->frames->survey.weight_unit;
-    float tof_mm = 0;
-    if (sampled_scan_has_tof(scan)) {
-        tof_mm = (columns->tof_ps[row] - late_ps[0] + late_ps[1]) * (float)TOF_MM_PER_PS;
-        line.tof_sigma_mm = tof_sigma_mm_of(columns->tof_fwhm_ps ? columns->tof_fwhm_ps[row]
-                                                                 : scan->scanner->tof_fwhm_ps);
-    }
-    for (int axis = 0; axis < 3; axis++)
-        line.direction[axis] = ends_mm[1][axis] - ends_mm[0][axis];
-    const float length_mm = sqrtf(dot3f(line.direction, line.direction));
-    if (!(length_mm > 1e-3f && length_mm < FARTHEST_MM && fabsf(tof_mm) < FARTHEST_MM &&
-          line.weight > 0 && line.tof_sigma_mm >= 0 && line.tof_sigma_mm < FARTHEST_MM))
-        return none;
-    line.weight = MIN(line.weight, HEAVIEST);
-    for (int axis = 0; axis < 3; axis++) {
-        line.direction[axis] /= length_mm;
-        line.center_mm[axis] =
-            0.5f * (ends_mm[0][axis] + ends_mm[1][axis]) + tof_mm * line.direction[axis];
-    }
-    return line;
-}
-
-/* `total` is the count that the sample will reach. */
-static bool append_rows(struct event_sample *sample, size_t total, const struct sampled_scan *scan,
-                        const struct frame *frame, struct share rows, struct error *error)
-{
-    const struct event_source *events = scan->events;
-    const bool is_timed = frame || (scan->motion && scan->motion->count > 0);
-    const unsigned groups =
-        COLUMNS_LINE | COLUMNS_WEIGHT | COLUMNS_TOF_FWHM | (is_timed ? COLUMNS_TIME : 0);
-    for (uint64_t first = rows.first; first < rows.end; first += MOST_READ_ROWS) {
-        const size_t count = MIN(MOST_READ_ROWS, rows.end - first);
-        struct event_columns columns = {0};
-        if (!events->read(events->context, first, count, groups, &columns, error))
+    for (uint64_t block = 0; block < row_feed_block_count(feed); block++) {
+        if (!row_feed_get(feed, block, &making->stored, error))
             return false;
-        struct sampled_line *lines = sample->lines + sample->count;
-#pragma omp parallel for
-        for (size_t row = 0; row < count; row++)
-            lines[row] = make_line(scan, frame, &columns, row);
-        for (size_t i = 0; i < SAMPLE_POSES; i++) {
-            const size_t at = (2 * i + 1) * total / SAMPLE_POSES / 2;
-            if (at >= sample->count && at < sample->count + count)
-                sample->poses[i] = *pose_at(scan, time_of(scan, &columns, at - sample->count));
-        }
-        sample->count += count;
+        const struct share range = row_feed_block_range(feed, block);
+        making->lines = sample->lines + sample->count;
+        registration_run(sample->device, STEP_line_make, making, range.end - range.first);
+        sample->count += range.end - range.first;
     }
     return true;
 }
@@ -133,27 +78,49 @@ bool event_sample_read(struct event_sample *sample, const struct sampled_scan *s
     const uint64_t all = rows.end - rows.first;
     const size_t runs = all <= most_rows ? 1 : CLAMP(most_rows / RUN_ROWS, 1, MOST_RUNS);
     const size_t run_rows = MIN(all, most_rows) / runs;
-    if (runs * run_rows > sample->capacity) {
+    struct line_making making = making_of(scan, frame);
+    const bool is_timed = frame || making.pose_count > 0;
+    bool done = (!scan->mirror || mirror_check(scan->mirror, error)) &&
+                event_sample_reserve(sample, sampled_scan_device(scan), runs * run_rows, error);
+    sample->has_tof = making.has_tof;
+    for (size_t run = 0; done && run < runs; run++) {
+        const uint64_t first = rows.first + run * (all / runs) + (all / runs - run_rows) / 2;
+        struct row_feed feed = {
+            .source = scan->events,
+            .groups =
+                COLUMNS_LINE | COLUMNS_WEIGHT | COLUMNS_TOF_FWHM | (is_timed ? COLUMNS_TIME : 0),
+            .rows = {first, first + run_rows},
+            .block_rows = MOST_READ_ROWS,
+            .device = sample->device,
+        };
+        done = row_feed_open(&feed, error) &&
+               (making.pose_count == 0 ||
+                note_poses(sample, runs * run_rows, scan->motion, &feed, error)) &&
+               append_rows(sample, &making, &feed, error);
+        row_feed_close(&feed);
+    }
+    return done;
+}
+
+bool event_sample_reserve(struct event_sample *sample, struct device *device, size_t count,
+                          struct error *error)
+{
+    if (!sample->lines || count > sample->capacity) {
+        /* A sample that has grown once is likely to grow again. */
+        const size_t capacity = count + (sample->lines ? count / 4 : 0) + 1;
         event_sample_free(sample);
-        sample->lines = memory_allocate(runs * run_rows, sizeof *sample->lines, error);
-        if (!sample->lines)
-            return false;
-        sample->capacity = runs * run_rows;
+        *sample = (struct event_sample){
+            device, device_allocate(device, capacity, sizeof *sample->lines, error),
+            .capacity = capacity};
     }
     sample->count = 0;
     for (int i = 0; i < SAMPLE_POSES; i++)
         sample->poses[i] = (struct pose)POSE_AT_REST;
-    for (size_t run = 0; run < runs; run++) {
-        const uint64_t first = rows.first + run * (all / runs) + (all / runs - run_rows) / 2;
-        if (!append_rows(sample, runs * run_rows, scan, frame,
-                         (struct share){first, first + run_rows}, error))
-            return false;
-    }
-    return true;
+    return sample->lines;
 }
 
 void event_sample_free(struct event_sample *sample)
 {
-    free(sample->lines);
+    device_release(sample->device, sample->lines);
     *sample = (struct event_sample){0};
 }

@@ -3,21 +3,19 @@
 #ifndef PETREL_CORE_REGISTRATION_EVENT_SAMPLE_H
 #define PETREL_CORE_REGISTRATION_EVENT_SAMPLE_H
 
+#include "core/device/mirror.h"
 #include "core/events/motion.h"
 #include "core/geometry/scanner.h"
-
-struct sampled_line {
-    float center_mm[3]; /* where TOF puts the decay, or else the middle */
-    float direction[3];
-    float tof_sigma_mm; /* 0 without TOF */
-    float weight;       /* near 1; 0 for a row that gave no line */
-};
+#include "core/registration/sampled_line.h"
 
 enum { SAMPLE_POSES = 8 };
 
+/* Starts zeroed, and may be filled again. */
 struct event_sample {
-    struct sampled_line *lines; /* one for each row that was read */
+    struct device *device;      /* that has the lines; NULL: the host */
+    struct sampled_line *lines; /* when it is read, one for each row */
     size_t count, capacity;
+    bool has_tof;
     struct pose poses[SAMPLE_POSES]; /* the object's, each for an equal share of the rows */
 };
 
@@ -27,21 +25,25 @@ struct sampled_scan {
     const struct scanner *scanner;
     const struct timeline *timeline;
     const struct motion *motion; /* NULL: lines stay in the scanner's frame */
+    struct mirror *mirror;       /* of the device that is to have them; NULL: the host */
 };
 
-/* Reads at most `most_rows`, in runs that are spread over a frame; or for a frame of NULL, over all
- * of them. The sample starts zeroed, and may be read into again. */
+/* Reads at most `most_rows`, in runs that are spread over a frame of one interval; or for a frame
+ * of NULL, over all of them. */
 bool event_sample_read(struct event_sample *sample, const struct sampled_scan *scan,
                        const struct frame *frame, size_t most_rows, struct error *error);
+
+/* Empties the sample, and gives it room for so many lines. */
+bool event_sample_reserve(struct event_sample *sample, struct device *device, size_t count,
+                          struct error *error);
 void event_sample_free(struct event_sample *sample);
 
 /* From the first row of any frame to the last. */
 struct share sampled_scan_rows(const struct sampled_scan *scan);
 
-static inline bool sampled_scan_has_tof(const struct sampled_scan *scan)
+static inline struct device *sampled_scan_device(const struct sampled_scan *scan)
 {
-    return scan->events->has_tof &&
-           (scan->scanner->tof_fwhm_ps > 0 || scan->events->groups & COLUMNS_TOF_FWHM);
+    return scan->mirror ? scan->mirror->device : NULL;
 }
 
 #endif

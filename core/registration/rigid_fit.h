@@ -1,5 +1,5 @@
 /* One step of a rigid registration, whatever it matches: the terms of the match add up normal
- * equations, and their solution moves a pose. */
+ * equations, and their solution moves a pose. Valid as both C11 and CUDA. */
 #ifndef PETREL_CORE_REGISTRATION_RIGID_FIT_H
 #define PETREL_CORE_REGISTRATION_RIGID_FIT_H
 

@@ -3,12 +3,17 @@
 #include "core/base/memory.h"
 #include "core/geometry/resample.h"
 #include "core/registration/smoothing.h"
+#include "core/registration/steps.h"
 
 #include <omp.h>
 #include <stdlib.h>
 
-enum { SUBSET_LINES = 20000, MOST_ACCEPTANCE_VOXELS = 24000, MOST_THREADS = 32 };
-static const float QUANTA = 0x1p22f;
+enum {
+    SUBSET_LINES = 20000,
+    MOST_ACCEPTANCE_VOXELS = 24000,
+    MOST_THREADS = 32,
+    GPU_WORKER_LINES = 2
+};
 static const float LEAST_SENSITIVITY = 0.02f;
 /* Where the sensitivity is low it is least sure, and a voxel could take up whole lines. So it is
  * held to a multiple of the mean. */
@@ -16,55 +21,87 @@ static const float UNSURE_SENSITIVITY = 0.4f, MOST_UNSURE_VALUE = 10;
 static const float FLOOR_SHARE = 0.03f; /* of the usual projection */
 static const double UPDATE_SIGMA_VOXELS = 0.7;
 
-/* Each thread adds to integers of its own, so that their number does not matter. */
+/* The lines are walked where they are, and the volumes are worked on by the host. */
 struct back_projection {
+    struct device *device;
+    struct rough_pass pass;
+    float *image; /* on the device */
     struct volume volume;
     float *spare;
-    int64_t *sums; /* [thread][voxel] */
-    int threads;
+    struct rough_tally tally;
 };
 
 static bool back_projection_create(struct back_projection *back, const struct grid *grid,
-                                   struct error *error)
+                                   const struct event_sample *sample, struct error *error)
 {
+    struct device *device = sample->device;
     const size_t voxels = grid_voxel_count(grid);
+    const int copies = device_is_host(device) ? MIN(omp_get_max_threads(), MOST_THREADS) : 1;
     *back = (struct back_projection){
+        .device = device,
+        .pass = {*grid, sample->lines, sample->count, .floor = 1,
+                 .sums = {device_allocate(device, copies * voxels, sizeof(int64_t), error),
+                          (int)voxels, copies},
+                 .tally = device_allocate(device, 1, sizeof back->tally, error),
+                 .collected = device_allocate(device, voxels, sizeof(float), error)},
+        .image = device_allocate(device, voxels, sizeof(float), error),
         .volume = {*grid, memory_allocate(voxels, sizeof(float), error)},
         .spare = memory_allocate(voxels, sizeof(float), error),
-        .threads = MIN(omp_get_max_threads(), MOST_THREADS),
     };
-    back->sums = memory_allocate(back->threads * voxels, sizeof *back->sums, error);
-    return back->volume.values && back->spare && back->sums;
+    return back->pass.sums.quanta && back->pass.tally && back->pass.collected && back->image &&
+           back->volume.values && back->spare;
 }
 
 static void back_projection_free(struct back_projection *back)
 {
+    device_release(back->device, back->pass.sums.quanta);
+    device_release(back->device, back->pass.tally);
+    device_release(back->device, back->pass.collected);
+    device_release(back->device, back->image);
     free(back->volume.values);
     free(back->spare);
-    free(back->sums);
 }
 
-static inline void add_walk(const struct back_projection *back, const struct line_walk *walk,
-                            float value)
+/* Of each line's ratio to the image, or if that is NULL, of its weight. */
+static bool project_back(struct back_projection *back, struct line_share share,
+                         const struct rough_image *image, double sigma_voxels, struct error *error)
 {
-    int64_t *sums = back->sums + omp_get_thread_num() * grid_voxel_count(&back->volume.grid);
-    for (int i = 0; i < walk->count; i++)
-        sums[walk->voxels[i]] += (int64_t)(walk->weights[i] * (value * QUANTA));
-}
-
-static void collect(const struct back_projection *back, double sigma_voxels)
-{
-    const size_t voxels = grid_voxel_count(&back->volume.grid);
-#pragma omp parallel for
-    for (size_t voxel = 0; voxel < voxels; voxel++) {
-        int64_t sum = 0;
-        for (int thread = 0; thread < back->threads; thread++) {
-            sum += back->sums[thread * voxels + voxel];
-            back->sums[thread * voxels + voxel] = 0;
-        }
-        back->volume.values[voxel] = (float)sum / QUANTA;
+    struct device *device = back->device;
+    struct rough_pass pass = back->pass;
+    const size_t voxels = grid_voxel_count(&pass.grid);
+    if (image) {
+        device_write(device, back->image, image->volume.values, voxels * sizeof(float));
+        pass.image = back->image;
+        pass.floor = image->floor;
     }
+    pass.first = share.first;
+    pass.stride = share.stride;
+    const size_t lines = pass.count / share.stride + 1;
+    pass.sums.per_worker =
+        device_is_host(device) ? (int)divide_up(lines, pass.sums.copies) : GPU_WORKER_LINES;
+    device_write(device, pass.tally, &(struct rough_tally){0}, sizeof back->tally);
+    registration_run(device, STEP_rough_project, &pass, divide_up(lines, pass.sums.per_worker));
+    registration_run(device, STEP_rough_collect, &pass, voxels);
+    if (!device_read(device, back->volume.values, pass.collected, voxels * sizeof(float), error))
+        return false;
     smooth_volume(&back->volume, sigma_voxels, back->spare);
+    return device_read(device, &back->tally, pass.tally, sizeof back->tally, error);
+}
+
+struct grid walk_grid(const struct bounds *bounds, double voxel_count)
+{
+    double volume_mm3 = 1;
+    for (int axis = 0; axis < 3; axis++)
+        volume_mm3 *= bounds_size_mm(bounds, axis);
+    const double mm = fmax(cbrt(volume_mm3 / voxel_count),
+                           bounds_size_mm(bounds, bounds_longest_axis(bounds)) / 400);
+    int size[3];
+    double center_mm[3];
+    for (int axis = 0; axis < 3; axis++) {
+        size[axis] = (int)fmax(round(bounds_size_mm(bounds, axis) / mm), 2);
+        center_mm[axis] = 0.5 * (bounds->low_mm[axis] + bounds->high_mm[axis]);
+    }
+    return grid_centered(size, (double[]){mm, mm, mm}, center_mm);
 }
 
 static void scale_to_one(float *values, size_t count)
@@ -132,26 +169,26 @@ bool acceptance_create(struct volume *acceptance, const struct detector_cells *c
     const struct grid grid = walk_grid(&seen, fmin((double)pairs / 20, MOST_ACCEPTANCE_VOXELS));
     const struct pair_model model = pair_model_of(cells->scanner);
     const double span_mm = bounds_size_mm(&field, bounds_longest_axis(&field));
-    struct back_projection back;
-    const bool created = back_projection_create(&back, &grid, error);
-    *acceptance = back.volume;
+    struct event_sample sample = {0};
+    struct back_projection back = {0};
+    bool created = event_sample_reserve(&sample, NULL, pairs, error);
     if (created) {
-#pragma omp parallel for schedule(dynamic, 1024) num_threads(back.threads)
+#pragma omp parallel for
         for (size_t i = 0; i < pairs; i++) {
-            const int pair[2] = {(int)pick_below(cells->count, 3 * i),
-                                 (int)pick_below(cells->count, 3 * i + 1)};
-            const struct sampled_line line = pair_line_of(cells, &model, span_mm, pair);
-            struct line_walk walk;
-            if (line.weight > 0) {
-                line_walk_take(&walk, &grid, &line, 3 * i + 2);
-                add_walk(&back, &walk, line.weight);
-            }
+            const int pair[2] = {(int)pick_below(cells->count, pairs + 2 * i),
+                                 (int)pick_below(cells->count, pairs + 2 * i + 1)};
+            sample.lines[i] = pair_line_of(cells, &model, span_mm, pair);
         }
-        collect(&back, 1);
-        scale_to_one(acceptance->values, grid_voxel_count(&grid));
+        sample.count = pairs;
+        created = back_projection_create(&back, &grid, &sample, error) &&
+                  project_back(&back, (struct line_share){0, 1}, NULL, 1, error);
     }
+    if (created)
+        scale_to_one(back.volume.values, grid_voxel_count(&grid));
+    *acceptance = back.volume;
     back.volume.values = NULL;
     back_projection_free(&back);
+    event_sample_free(&sample);
     return created;
 }
 
@@ -175,38 +212,16 @@ static void find_sensitivity(const struct rough_image *image, const struct volum
     scale_to_one(image->sensitivity, grid_voxel_count(grid));
 }
 
-/* One update, after which the image explains one event in all. */
-static void update(struct rough_image *image, const struct back_projection *back,
-                   const struct event_sample *sample, struct line_share subset, float mean)
+/* After it, the image explains one event in all. */
+static void update(struct rough_image *image, const struct back_projection *back, float mean)
 {
     const struct grid *grid = &image->volume.grid;
     float *values = image->volume.values;
-    int64_t exponents = 0;
-    int64_t lines = 0;
-    int64_t events = 0;
-#pragma omp parallel for schedule(dynamic, 256) num_threads(back->threads) reduction(+ : exponents, lines, events)
-    for (size_t i = subset.first; i < sample->count; i += subset.stride) {
-        const struct sampled_line *line = &sample->lines[i];
-        struct line_walk walk;
-        walk.count = 0;
-        if (line->weight > 0)
-            line_walk_take(&walk, grid, line, i);
-        float projection = 0;
-        for (int step = 0; step < walk.count; step++)
-            projection += walk.weights[step] * values[walk.voxels[step]];
-        if (projection == 0)
-            continue;
-        const float ratio = line->weight / (projection + image->floor);
-        add_walk(back, &walk, ratio * image->floor);
-        exponents += (int64_t)(256 * log2f(projection + image->floor));
-        events += (int64_t)(ratio * projection * QUANTA);
-        lines++;
-    }
-    collect(back, UPDATE_SIGMA_VOXELS);
-    if (events == 0)
+    const struct rough_tally *tally = &back->tally;
+    if (tally->events == 0)
         return;
     /* The offset keeps a voxel alive that a sparse subset misses. */
-    const float scale = QUANTA / (float)events / image->floor;
+    const float scale = ROUGH_QUANTA / (float)tally->events / image->floor;
 #pragma omp parallel for
     for (size_t voxel = 0; voxel < grid_voxel_count(grid); voxel++) {
         values[voxel] *= (scale * back->volume.values[voxel] + LEAST_SENSITIVITY) /
@@ -214,11 +229,12 @@ static void update(struct rough_image *image, const struct back_projection *back
         if (image->sensitivity[voxel] < UNSURE_SENSITIVITY)
             values[voxel] = MIN(values[voxel], MOST_UNSURE_VALUE * mean);
     }
-    image->floor = FLOOR_SHARE * (float)exp2((double)exponents / 256 / (double)lines);
+    image->floor = FLOOR_SHARE *
+                   (float)exp2((double)tally->octaves / QUANTA_PER_OCTAVE / (double)tally->lines);
 }
 
-static void iterate(struct rough_image *image, const struct back_projection *back,
-                    const struct event_sample *sample, struct line_share share)
+static bool iterate(struct rough_image *image, struct back_projection *back,
+                    const struct event_sample *sample, struct line_share share, struct error *error)
 {
     const size_t voxels = grid_voxel_count(&image->volume.grid);
     double sum = 1;
@@ -229,18 +245,18 @@ static void iterate(struct rough_image *image, const struct back_projection *bac
             image->sensitivity[voxel] > LEAST_SENSITIVITY ? (float)(1 / sum) : 0;
     image->floor = (float)(FLOOR_SHARE / sum);
 
-    bool has_tof = false;
-    for (size_t i = 0; !has_tof && i < MIN(sample->count, SUBSET_LINES); i++)
-        has_tof = sample->lines[i].tof_sigma_mm > 0;
     /* Without TOF, edges take twice as long to form. Odd counts share no period with the rows. */
-    const size_t slowness = has_tof ? 1 : 2;
+    const size_t slowness = sample->has_tof ? 1 : 2;
     const size_t subsets = CLAMP(sample->count / share.stride / SUBSET_LINES, 5, 12 * slowness) | 1;
     const size_t updates = MAX(subsets, (subsets > 7 ? 16 : 8) * slowness);
-    for (size_t i = 0; i < updates; i++)
-        update(
-            image, back, sample,
-            (struct line_share){share.first + i % subsets * share.stride, subsets * share.stride},
-            (float)(1 / sum));
+    for (size_t i = 0; i < updates; i++) {
+        const struct line_share subset = {share.first + i % subsets * share.stride,
+                                          subsets * share.stride};
+        if (!project_back(back, subset, image, UPDATE_SIGMA_VOXELS, error))
+            return false;
+        update(image, back, (float)(1 / sum));
+    }
+    return true;
 }
 
 bool rough_image_create(struct rough_image *image, const struct grid *grid,
@@ -252,11 +268,11 @@ bool rough_image_create(struct rough_image *image, const struct grid *grid,
                                   memory_allocate(voxels, sizeof(float), error),
                                   0};
     struct back_projection back;
-    const bool created =
-        back_projection_create(&back, grid, error) && image->volume.values && image->sensitivity;
+    bool created = back_projection_create(&back, grid, sample, error) && image->volume.values &&
+                   image->sensitivity;
     if (created) {
         find_sensitivity(image, acceptance, sample->poses);
-        iterate(image, &back, sample, share);
+        created = iterate(image, &back, sample, share, error);
     }
     back_projection_free(&back);
     return created;

@@ -3,14 +3,18 @@
 #ifndef PETREL_CORE_REGISTRATION_ROUGH_IMAGE_H
 #define PETREL_CORE_REGISTRATION_ROUGH_IMAGE_H
 
+#include "core/geometry/bounds.h"
 #include "core/geometry/cells.h"
-#include "core/registration/line_walk.h"
+#include "core/registration/event_sample.h"
 
 struct rough_image {
     struct volume volume; /* 0 where the scanner sees next to nothing */
     float *sensitivity;   /* on the same grid, and at most 1 */
     float floor;          /* stands for randoms on every line, in the units of a projection */
 };
+
+/* Cubes that fill the bounds, about `voxel_count` of them. */
+struct grid walk_grid(const struct bounds *bounds, double voxel_count);
 
 /* The box about the detectors. */
 struct bounds field_bounds(const struct detector_cells *cells);

@@ -41,7 +41,7 @@ static struct pose pose_after(const struct descent *descent, const struct pose_s
     return pivot_step(&descent->pattern->pivot, &descent->pose, mm);
 }
 
-static struct descent descend(const struct pattern *pattern, const struct frame_lines *lines,
+static struct descent descend(const struct pattern *pattern, const struct event_sample *lines,
                               const struct pose *start, const struct pull *known)
 {
     const double voxel_mm = pattern->grid.voxel_mm[0];
@@ -70,7 +70,7 @@ static struct descent descend(const struct pattern *pattern, const struct frame_
 }
 
 /* How much better the fine pattern explains the lines than the coarsest, which has no detail. */
-static double match_of(const struct pattern *patterns, int count, const struct frame_lines *lines,
+static double match_of(const struct pattern *patterns, int count, const struct event_sample *lines,
                        const struct pose *pose)
 {
     return pattern_pull(patterns, lines, MATCH_LINES, pose).log_projection -
@@ -79,7 +79,7 @@ static double match_of(const struct pattern *patterns, int count, const struct f
 
 /* A head is nearly round, so after a jump its turn may have settled in the wrong place. */
 static struct pose try_turns(const struct pattern *patterns, int count,
-                             const struct frame_lines *lines, struct pose best)
+                             const struct event_sample *lines, struct pose best)
 {
     double best_match = match_of(patterns, count, lines, &best);
     for (int trial = 0; trial < TURN_TRIALS; trial++) {
@@ -98,7 +98,7 @@ static struct pose try_turns(const struct pattern *patterns, int count,
 
 /* Coarse patterns see far, but what does not move with the object leads them astray. So a pose that
  * they find has to prove itself. */
-static bool approach(const struct pattern *patterns, int count, const struct frame_lines *lines,
+static bool approach(const struct pattern *patterns, int count, const struct event_sample *lines,
                      struct pose *pose)
 {
     struct pose found = *pose;
@@ -114,7 +114,7 @@ static bool approach(const struct pattern *patterns, int count, const struct fra
 }
 
 struct measured_pose frame_fit(const struct pattern *patterns, int count,
-                               const struct frame_lines *lines, const struct pull *known,
+                               const struct event_sample *lines, const struct pull *known,
                                struct pose *pose)
 {
     struct measured_pose measured = {0};

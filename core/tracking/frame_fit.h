@@ -9,7 +9,7 @@
  * frame, less noisy than the result. `known` is NULL, or all the lines' pull on the finest pattern
  * at the start. */
 struct measured_pose frame_fit(const struct pattern *patterns, int count,
-                               const struct frame_lines *lines, const struct pull *known,
+                               const struct event_sample *lines, const struct pull *known,
                                struct pose *pose);
 
 #endif

@@ -2,17 +2,15 @@
 
 #include "core/base/memory.h"
 #include "core/geometry/rebin.h"
-#include "core/registration/line_walk.h"
 #include "core/registration/smoothing.h"
+#include "core/registration/steps.h"
 
 #include <stdlib.h>
 
-/* Sums are made in fixed parts, so that the number of threads does not matter. */
 enum {
-    PARTS = 64,
+    MOST_RUNS = MOST_FRAME_LINES / SCORE_RUN,
     LEVEL_LINES = 1 << 13,
     TRIAL_LINES = 1 << 16,
-    LEARNING_LINES = 1 << 18,
     COARSE_MARGIN_VOXELS = 2
 };
 enum { N = RIGID_UNKNOWNS };
@@ -27,8 +25,8 @@ static const double TRIAL_VOXELS = 0.3, LEAST_STIFFENING = 0.7, MOST_STIFFENING 
 static const double TURN_STIFFENING_SHARE = 0.8;
 static const double LEAST_STIFFNESS_SHARE = 0.002; /* of the stiffest unknown's */
 
-bool pattern_create(struct pattern *pattern, const struct grid *images, int coarseness,
-                    const struct pivot *pivot, struct error *error)
+bool pattern_create(struct pattern *pattern, struct device *device, const struct grid *images,
+                    int coarseness, const struct pivot *pivot, struct error *error)
 {
     int size[3];
     double center_mm[3];
@@ -37,22 +35,30 @@ bool pattern_create(struct pattern *pattern, const struct grid *images, int coar
         center_mm[axis] = grid_center_mm(images, axis);
     }
     const double mm = coarseness * images->voxel_mm[0];
-    *pattern = (struct pattern){grid_centered(size, (double[]){mm, mm, mm}, center_mm), *pivot,
-                                .coarseness = coarseness, .floor = 1};
-    for (int half = 0; half < 2; half++)
-        pattern->voxels[half] =
-            memory_allocate(grid_voxel_count(&pattern->grid), sizeof **pattern->voxels, error);
-    return pattern->voxels[0] && pattern->voxels[1];
+    const struct grid grid = grid_centered(size, (double[]){mm, mm, mm}, center_mm);
+    *pattern = (struct pattern){
+        .grid = grid,
+        .pivot = *pivot,
+        .coarseness = coarseness,
+        .device = device,
+        .voxels =
+            device_allocate(device, 2 * grid_voxel_count(&grid), sizeof *pattern->voxels, error),
+        .sums = device_allocate(device, MOST_RUNS, MOMENT_SUMS * sizeof(float), error),
+        .totals = device_allocate(device, SCORE_GROUPS, MOMENT_SUMS * sizeof(double), error),
+        .floor = 1,
+    };
+    return pattern->voxels && pattern->sums && pattern->totals;
 }
 
 void pattern_free(struct pattern *pattern)
 {
-    free(pattern->voxels[0]);
-    free(pattern->voxels[1]);
+    device_release(pattern->device, pattern->voxels);
+    device_release(pattern->device, pattern->sums);
+    device_release(pattern->device, pattern->totals);
 }
 
 static void take_slopes(const struct grid *grid, const float *activity, const float *detail,
-                        float (*voxels)[4])
+                        struct edge_voxel *voxels)
 {
     const float per_mm = (float)(0.5 / grid->voxel_mm[0]);
 #pragma omp parallel for
@@ -64,9 +70,10 @@ static void take_slopes(const struct grid *grid, const float *activity, const fl
                 for (int axis = 0; axis < 3; axis++) {
                     const size_t stride = grid_index(grid, axis == 0, axis == 1, axis == 2);
                     const float next = at[axis] + 1 < grid->size[axis] ? detail[voxel + stride] : 0;
-                    voxels[voxel][axis] = per_mm * (next - (at[axis] ? detail[voxel - stride] : 0));
+                    voxels[voxel].values[axis] =
+                        per_mm * (next - (at[axis] ? detail[voxel - stride] : 0));
                 }
-                voxels[voxel][3] = activity[voxel];
+                voxels[voxel].values[3] = activity[voxel];
             }
 }
 
@@ -74,13 +81,14 @@ static bool draw(const struct pattern *pattern, const struct volume halves[2],
                  const struct volume *trust, struct error *error)
 {
     const size_t count = grid_voxel_count(&pattern->grid);
-    float *memory = memory_allocate(4 * count, sizeof *memory, error);
+    float *memory = memory_allocate(8 * count, sizeof *memory, error);
     if (!memory)
         return false;
     const struct volume activity = {pattern->grid, memory};
     const struct volume detail = {pattern->grid, memory + count};
     const struct volume weights = {pattern->grid, memory + 2 * count};
     float *spare = memory + 3 * count;
+    struct edge_voxel *voxels = (struct edge_voxel *)(memory + 4 * count);
     rebin_add(trust, 1, &weights);
     for (int half = 0; half < 2; half++) {
         memset(activity.values, 0, count * sizeof *memory);
@@ -90,57 +98,42 @@ static bool draw(const struct pattern *pattern, const struct volume halves[2],
         smooth_volume(&detail, BAND_SIGMAS[pattern->coarseness][1], spare);
         for (size_t i = 0; i < count; i++)
             detail.values[i] = weights.values[i] * (activity.values[i] - detail.values[i]);
-        take_slopes(&pattern->grid, activity.values, detail.values, pattern->voxels[half]);
+        take_slopes(&pattern->grid, activity.values, detail.values, voxels);
+        device_write(pattern->device, pattern->voxels + half * count, voxels,
+                     count * sizeof *voxels);
     }
     free(memory);
     return true;
 }
 
-/* Of a line in the object's frame. Returns its projection. */
-static float score_line(const struct pattern *pattern, int half, const struct sampled_line *line,
-                        size_t number, double score[N])
+static void sum_scores(const struct pattern *pattern, enum registration_step step,
+                       const struct event_sample *lines, size_t most_lines, const struct pose *pose,
+                       double sums[MOMENT_SUMS])
 {
-    struct line_walk walk;
-    line_walk_take(&walk, &pattern->grid, line, 2 * number + half);
-    float sums[4] = {0};
-    float moments[4] = {0};
-    float at_mm = walk.first_mm;
-    for (int step = 0; step < walk.count; step++) {
-        const float *voxel = pattern->voxels[half][walk.voxels[step]];
-#pragma omp simd
-        for (int i = 0; i < 4; i++) {
-            sums[i] += walk.weights[step] * voxel[i];
-            moments[i] += at_mm * (walk.weights[step] * voxel[i]);
-        }
-        at_mm += walk.step_mm;
-    }
-    /* Along the line, slopes add up to little but the error of the steps. */
-    const double along = dot3f(sums, line->direction);
-    const double scale = -1 / (sums[3] + pattern->floor);
-    double center_mm[3];
-    double direction[3];
-    double force[3];
-    double moment[3];
-    for (int axis = 0; axis < 3; axis++) {
-        center_mm[axis] = line->center_mm[axis];
-        direction[axis] = line->direction[axis];
-        force[axis] = scale * (sums[axis] - along * direction[axis]);
-        moment[axis] = scale / pattern->pivot.radius_mm * moments[axis];
-    }
-    double torque[3];
-    cross3(direction, moment, torque);
-    pivot_leverage(&pattern->pivot, center_mm, force, score);
-    for (int axis = 0; axis < 3; axis++)
-        score[3 + axis] += torque[axis];
-    return sums[3];
-}
-
-/* The first lines of a part, so that a few of them still span the frame. */
-static struct share part_of(const struct frame_lines *lines, size_t most_lines, size_t part)
-{
-    const size_t first = lines->count * part / PARTS;
-    return (struct share){
-        first, first + MIN(lines->count * (part + 1) / PARTS - first, most_lines / PARTS)};
+    const size_t runs = 2 * divide_up(MIN(lines->count, most_lines), 2 * (size_t)SCORE_RUN);
+    const struct scoring scoring = {
+        .grid = pattern->grid,
+        .voxels = pattern->voxels,
+        .voxel_count = grid_voxel_count(&pattern->grid),
+        .pivot = pattern->pivot,
+        .floor = pattern->floor,
+        .lines = lines->lines,
+        .line_count = lines->count,
+        .mover = line_mover_of(pose),
+        .run_count = MIN(runs, MOST_RUNS),
+        .sum_count = step == STEP_score_sum_pull ? PULL_SUMS : MOMENT_SUMS,
+        .sums = pattern->sums,
+        .totals = pattern->totals,
+    };
+    const int count = SCORE_GROUPS * scoring.sum_count;
+    registration_run(pattern->device, step, &scoring, scoring.run_count);
+    registration_run(pattern->device, STEP_score_total, &scoring, count);
+    double totals[SCORE_GROUPS * MOMENT_SUMS];
+    const bool is_read = device_read(pattern->device, totals, pattern->totals,
+                                     count * sizeof *totals, &(struct error){0});
+    memset(sums, 0, MOMENT_SUMS * sizeof *sums);
+    for (int i = 0; is_read && i < count; i++)
+        sums[i % scoring.sum_count] += totals[i];
 }
 
 void pull_add(struct pull *sum, const struct pull *part)
@@ -155,82 +148,39 @@ void pull_add(struct pull *sum, const struct pull *part)
     sum->square_weight += part->square_weight;
 }
 
-struct pull pattern_pull(const struct pattern *pattern, const struct frame_lines *lines,
+struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
                          size_t most_lines, const struct pose *pose)
 {
-    const struct line_mover mover = line_mover_of(pose);
-    struct pull parts[2 * PARTS];
-    /* One half after the other, so that only one image has to fit the cache. */
-#pragma omp parallel for schedule(dynamic)
-    for (size_t task = 0; task < COUNT_OF(parts); task++) {
-        const int half = task >= PARTS;
-        const struct share part = part_of(lines, most_lines, task % PARTS);
-        struct pull pull = {0};
-        for (size_t i = part.first + (part.first + half + 1) % 2; i < part.end; i += 2) {
-            const struct sampled_line line = line_moved_inward(&mover, &lines->lines[i]);
-            double score[N];
-            const float projection = score_line(pattern, half, &line, i, score);
-            pull.projection += line.weight * projection;
-            pull.log_projection += line.weight * logf(projection + pattern->floor);
-            for (int j = 0; j < N; j++) {
-                pull.score[j] += line.weight * score[j];
-                pull.square_score[j] += line.weight * score[j] * score[j];
-            }
-            pull.weight += line.weight;
-            pull.square_weight += line.weight * line.weight;
-        }
-        parts[task] = pull;
-    }
-    struct pull sum = {0};
-    for (size_t task = 0; task < COUNT_OF(parts); task++)
-        pull_add(&sum, &parts[task]);
-    return sum;
+    double sums[MOMENT_SUMS];
+    sum_scores(pattern, STEP_score_sum_pull, lines, most_lines, pose, sums);
+    struct pull pull = {.projection = sums[SUM_PROJECTION],
+                        .log_projection = sums[SUM_LOG_PROJECTION],
+                        .weight = sums[SUM_WEIGHT],
+                        .square_weight = sums[SUM_SQUARE_WEIGHT]};
+    memcpy(pull.score, sums + SUM_SCORE, sizeof pull.score);
+    memcpy(pull.square_score, sums + SUM_SQUARE_SCORE, sizeof pull.square_score);
+    return pull;
 }
 
 /* What the two halves' scores have in common is the object's, and not their noise. */
-static void find_moments(struct pattern *pattern, const struct frame_lines *own, size_t most_lines)
+static void find_moments(struct pattern *pattern, const struct event_sample *own)
 {
-    struct {
-        double weight, score[N], common[N][N], own[N][N];
-    } parts[PARTS] = {0};
-#pragma omp parallel for schedule(dynamic)
-    for (size_t part = 0; part < PARTS; part++) {
-        const struct share share = part_of(own, most_lines, part);
-        for (size_t line = share.first; line < share.end; line++) {
-            const double weight = own->lines[line].weight;
-            double scores[2][N];
-            for (size_t i = 0; i < 2; i++)
-                score_line(pattern, (int)((line + 1 + i) % 2), &own->lines[line], line, scores[i]);
-            parts[part].weight += weight;
-            for (int i = 0; i < N; i++) {
-                parts[part].score[i] += weight * scores[0][i];
-                for (int j = 0; j < N; j++) {
-                    parts[part].common[i][j] += weight * scores[0][i] * scores[1][j];
-                    parts[part].own[i][j] += weight * scores[0][i] * scores[0][j];
-                }
-            }
+    double sums[MOMENT_SUMS];
+    sum_scores(pattern, STEP_score_sum_moments, own, SIZE_MAX, &(struct pose)POSE_AT_REST, sums);
+    const double weight = sums[SUM_WEIGHT] + 1e-30;
+    for (int i = 0; i < N; i++) {
+        pattern->score[i] = sums[SUM_SCORE + i] / weight;
+        for (int j = 0; j < N; j++) {
+            pattern->stiffness[i][j] =
+                (sums[SUM_COMMON + i * N + j] + sums[SUM_COMMON + j * N + i]) / (2 * weight);
+            pattern->noise[i][j] = sums[SUM_OWN + i * N + j] / weight;
         }
     }
-    double weight = 1e-30;
-    for (int part = 0; part < PARTS; part++)
-        weight += parts[part].weight;
-    memset(pattern->score, 0, sizeof pattern->score);
-    memset(pattern->stiffness, 0, sizeof pattern->stiffness);
-    memset(pattern->noise, 0, sizeof pattern->noise);
-    for (int part = 0; part < PARTS; part++)
-        for (int i = 0; i < N; i++) {
-            pattern->score[i] += parts[part].score[i] / weight;
-            for (int j = 0; j < N; j++) {
-                pattern->stiffness[i][j] +=
-                    (parts[part].common[i][j] + parts[part].common[j][i]) / (2 * weight);
-                pattern->noise[i][j] += parts[part].own[i][j] / weight;
-            }
-        }
 }
 
 /* Lines are sharper than their image, and so pull harder than it says. A trial shift tells by what
  * factor. */
-static double find_stiffening(const struct pattern *pattern, const struct frame_lines *own)
+static double find_stiffening(const struct pattern *pattern, const struct event_sample *own)
 {
     const double trial_mm = TRIAL_VOXELS * pattern->grid.voxel_mm[0];
     double found = 0;
@@ -247,7 +197,7 @@ static double find_stiffening(const struct pattern *pattern, const struct frame_
 }
 
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
-                   const struct volume *trust, const struct frame_lines *own, struct error *error)
+                   const struct volume *trust, const struct event_sample *own, struct error *error)
 {
     if (!draw(pattern, halves, trust, error))
         return false;
@@ -255,7 +205,7 @@ bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
     pattern->usual_projection = fmax(pull.projection / pull.weight, 1e-30);
     pattern->floor = (float)(FLOOR_SHARE * pattern->usual_projection);
 
-    find_moments(pattern, own, LEARNING_LINES);
+    find_moments(pattern, own);
     const double stiffening = find_stiffening(pattern, own);
     const double factors[2] = {stiffening, TURN_STIFFENING_SHARE * stiffening};
     for (int i = 0; i < N; i++)

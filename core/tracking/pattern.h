@@ -1,14 +1,11 @@
 /* The edges of a reference image at one scale, and how a frame's lines pull on them.
  *
- * A line's score is the slope, by the object's pose, of the logarithm of its projection: a term of
- * the list-mode likelihood's gradient. Only the image's fine structure takes part in the slope, so
- * smooth things hardly pull: attenuation, the scanner's sensitivity, scatter and randoms. There is
- * an image for each half of the lines, and a line is scored against the other half's. Otherwise its
- * own noise would hold a frame where it was first put. */
+ * Only the image's fine structure takes part in the slopes, so smooth things hardly pull:
+ * attenuation, the scanner's sensitivity, scatter and randoms. */
 #ifndef PETREL_CORE_TRACKING_PATTERN_H
 #define PETREL_CORE_TRACKING_PATTERN_H
 
-#include "core/registration/rigid_fit.h"
+#include "core/registration/score_steps.h"
 #include "core/tracking/frame_lines.h"
 
 /* How many times as wide a pattern's voxels are as the images'. */
@@ -18,8 +15,11 @@ struct pattern {
     struct grid grid;
     struct pivot pivot;
     int coarseness;
-    float (*voxels[2])[4]; /* by half: the slopes along x, y and z, then the activity */
-    float floor;           /* is added to every projection */
+    struct device *device; /* or NULL. It has the three arrays of a `struct scoring`. */
+    struct edge_voxel *voxels;
+    float *sums;
+    double *totals;
+    float floor; /* is added to every projection */
     double usual_projection;
     /* Means for one line of the reference's own: its score, how that falls as the pose is moved,
      * and its variance. */
@@ -34,16 +34,17 @@ struct pull {
 };
 
 /* Free the pattern either way. */
-bool pattern_create(struct pattern *pattern, const struct grid *images, int coarseness,
-                    const struct pivot *pivot, struct error *error);
+bool pattern_create(struct pattern *pattern, struct device *device, const struct grid *images,
+                    int coarseness, const struct pivot *pivot, struct error *error);
 void pattern_free(struct pattern *pattern);
 
 /* Takes up new images. `trust` is from 0 to 1, and `own` are lines that lie right on the images. */
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
-                   const struct volume *trust, const struct frame_lines *own, struct error *error);
+                   const struct volume *trust, const struct event_sample *own, struct error *error);
 
-/* Of at most about so many of the lines, if the object is in that pose. */
-struct pull pattern_pull(const struct pattern *pattern, const struct frame_lines *lines,
+/* Of at most about so many of the lines, if the object is in that pose. A device that has
+ * failed gives zeros, and keeps the failure. */
+struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
                          size_t most_lines, const struct pose *pose);
 
 void pull_add(struct pull *sum, const struct pull *part);

@@ -1,6 +1,7 @@
 #include "core/tracking/reference.h"
 
 #include "core/base/memory.h"
+#include "core/registration/line_walk.h"
 #include "core/registration/rough_image.h"
 
 #include <stdlib.h>
@@ -104,8 +105,8 @@ static bool create_volume(struct volume *volume, const struct grid *grid, struct
     return volume->values;
 }
 
-static bool create_volumes(struct reference *reference, const struct grid *grid,
-                           struct error *error)
+static bool create_volumes(struct reference *reference, struct device *device,
+                           const struct grid *grid, struct error *error)
 {
     if (!create_volume(&reference->trust, grid, error))
         return false;
@@ -114,8 +115,8 @@ static bool create_volumes(struct reference *reference, const struct grid *grid,
             !create_volume(&reference->kept[half], grid, error))
             return false;
     for (int scale = 0; scale < REFERENCE_SCALES; scale++)
-        if (!pattern_create(&reference->patterns[scale], grid, 1 << scale, &reference->pivot,
-                            error))
+        if (!pattern_create(&reference->patterns[scale], device, grid, 1 << scale,
+                            &reference->pivot, error))
             return false;
     return true;
 }
@@ -137,7 +138,7 @@ bool reference_create(struct reference *reference, const struct sampled_scan *sc
         const struct bounds reach = widened(body, TRAVEL_SHARE);
         done = acceptance_create(&reference->acceptance, &cells, &reach, seed->poses,
                                  MIN(4 * voxels, MOST_PAIRS), error) &&
-               create_volumes(reference, &grid, error);
+               create_volumes(reference, seed->device, &grid, error);
     }
     cells_free(&cells);
     return done;
@@ -217,10 +218,9 @@ bool reference_renew(struct reference *reference, const struct event_sample *sam
         for (size_t voxel = 0; voxel < voxels; voxel++)
             values[voxel] += kept_share * (reference->kept[half].values[voxel] - values[voxel]);
     }
-    const struct frame_lines own = {.lines = sample->lines, .count = sample->count};
     for (int scale = 0; scale < REFERENCE_SCALES; scale++)
-        if (!pattern_learn(&reference->patterns[scale], reference->halves, &reference->trust, &own,
-                           error))
+        if (!pattern_learn(&reference->patterns[scale], reference->halves, &reference->trust,
+                           sample, error))
             return false;
     return true;
 }

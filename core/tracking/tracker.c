@@ -34,14 +34,14 @@ struct tracker {
 
     int first, end; /* the block's frames */
     /* Their lines, at the array's end, so that each block reuses the memory. */
-    struct frame_lines *lines;
+    struct event_sample *lines;
     struct event_sample scratch, sample;
     struct reference reference;
     int renewed_at; /* twice the middle frame of that block */
     struct track *track;
 };
 
-static struct frame_lines *lines_of(const struct tracker *tracker, int frame)
+static struct event_sample *lines_of(const struct tracker *tracker, int frame)
 {
     return &tracker->lines[tracker->count - tracker->end + frame];
 }
@@ -221,7 +221,9 @@ static bool run(struct tracker *tracker, struct error *error)
             return false;
     }
     observer_progress(&tracker->request->observer, "motion", 1);
-    return filter(tracker, 0, tracker->count, error);
+    struct device *device = tracker->sample.device;
+    return (!device || device->ops->check(device, error)) &&
+           filter(tracker, 0, tracker->count, error);
 }
 
 void track_move_zero(struct track *track, const struct pose *zero)
@@ -278,7 +280,7 @@ bool track_find(struct track *track, const struct track_request *request, struct
     if (done)
         fill_track(&tracker);
     for (int frame = 0; tracker.lines && frame < count; frame++)
-        free(tracker.lines[frame].lines);
+        event_sample_free(&tracker.lines[frame]);
     reference_free(&tracker.reference);
     event_sample_free(&tracker.scratch);
     event_sample_free(&tracker.sample);

@@ -1,0 +1,154 @@
+/* How lines pull on the edges of an image. Valid as both C11 and CUDA.
+ *
+ * A line's score is the slope, by the object's pose, of the logarithm of its projection: a term of
+ * the list-mode likelihood's gradient. There is an image for each half of the lines, and a line is
+ * scored against the other half's. Otherwise its own noise would hold it where it was first put.
+ * Sums are made in runs of lines that do not depend on the device or its threads. */
+#ifndef PETREL_CORE_REGISTRATION_SCORE_STEPS_H
+#define PETREL_CORE_REGISTRATION_SCORE_STEPS_H
+
+#include "core/registration/line_walk.h"
+#include "core/registration/rigid_fit.h"
+
+enum { SCORE_RUN = 32, SCORE_GROUPS = 32 };
+
+/* The slopes along x, y and z, then the activity. */
+struct __attribute__((aligned(16))) edge_voxel {
+    float values[4];
+};
+
+/* Where a run keeps its sums, which are all by the lines' weights. */
+enum {
+    SUM_WEIGHT,
+    SUM_SCORE,
+    /* Of a pull. */
+    SUM_SQUARE_SCORE = SUM_SCORE + RIGID_UNKNOWNS,
+    SUM_SQUARE_WEIGHT = SUM_SQUARE_SCORE + RIGID_UNKNOWNS,
+    SUM_PROJECTION,
+    SUM_LOG_PROJECTION,
+    PULL_SUMS,
+    /* Or of the products of a line's scores: in both images, and twice in its own. */
+    SUM_COMMON = SUM_SCORE + RIGID_UNKNOWNS,
+    SUM_OWN = SUM_COMMON + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
+    MOMENT_SUMS = SUM_OWN + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
+};
+
+struct scoring {
+    struct grid grid;
+    const struct edge_voxel *voxels; /* the image of the even lines, then that of the odd ones */
+    size_t voxel_count;              /* of each */
+    struct pivot pivot;
+    float floor; /* is added to every projection */
+    const struct sampled_line *lines;
+    size_t line_count;
+    struct line_mover mover;
+    size_t run_count; /* if they are too few for all lines, they still span them */
+    int sum_count;
+    float *sums;    /* [run][sum] */
+    double *totals; /* [group of runs][sum] */
+};
+
+/* Returns the line's projection. */
+HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t half,
+                             float score[RIGID_UNKNOWNS])
+{
+    const struct sampled_line line = line_moved_inward(&work->mover, &work->lines[number]);
+    const struct line_walk walk = line_walk_of(&work->grid, &line, 2 * number + half);
+    const struct edge_voxel *voxels = work->voxels + half * work->voxel_count;
+    float sums[4] = {0, 0, 0, 0};
+    float moments[4] = {0, 0, 0, 0};
+    for (int first = 0; first < walk.count; first += STRIDE_STEPS) {
+        struct stride stride;
+        line_walk_stride(&walk, &work->grid, first, &stride);
+        for (int step = 0; step < STRIDE_STEPS; step++) {
+            const struct edge_voxel voxel = voxels[stride.voxels[step]];
+            const float weight = stride.weights[step];
+            const float at_mm = stride.at_mm[step];
+            IN_LANES
+            for (int i = 0; i < 4; i++) {
+                sums[i] += weight * voxel.values[i];
+                moments[i] += at_mm * (weight * voxel.values[i]);
+            }
+        }
+    }
+    /* Along the line, slopes add up to little but the error of the steps. */
+    const float along = dot3f(sums, line.direction);
+    const float scale = -1 / (sums[3] + work->floor);
+    float arm_mm[3];
+    for (int axis = 0; axis < 3; axis++) {
+        score[axis] = scale * (sums[axis] - along * line.direction[axis]);
+        arm_mm[axis] = line.center_mm[axis] - (float)work->pivot.center_mm[axis];
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        const int u = (axis + 1) % 3;
+        const int v = (axis + 2) % 3;
+        score[3 + axis] =
+            (arm_mm[u] * score[v] - arm_mm[v] * score[u] +
+             scale * (line.direction[u] * moments[v] - line.direction[v] * moments[u])) *
+            (1 / (float)work->pivot.radius_mm);
+    }
+    return sums[3];
+}
+
+/* Items: the runs. They take one half after the other, so that only one image has to fit a cache.
+ */
+HOST_DEVICE void score_sum_pull(const struct scoring *work, size_t run)
+{
+    const size_t parts = work->run_count / 2;
+    const size_t half = run / parts;
+    const size_t first = work->line_count * (run % parts) / parts;
+    const size_t end =
+        MIN(work->line_count * (run % parts + 1) / parts, first + 2 * (size_t)SCORE_RUN);
+    float sums[PULL_SUMS] = {0};
+    for (size_t line = first + (first + half + 1) % 2; line < end; line += 2) {
+        const float weight = work->lines[line].weight;
+        float score[RIGID_UNKNOWNS];
+        const float projection = score_line(work, line, half, score);
+        for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+            sums[SUM_SCORE + i] += weight * score[i];
+            sums[SUM_SQUARE_SCORE + i] += weight * score[i] * score[i];
+        }
+        sums[SUM_WEIGHT] += weight;
+        sums[SUM_SQUARE_WEIGHT] += weight * weight;
+        sums[SUM_PROJECTION] += weight * projection;
+        sums[SUM_LOG_PROJECTION] += weight * plain_log2(projection + work->floor);
+    }
+    for (int i = 0; i < PULL_SUMS; i++)
+        work->sums[run * PULL_SUMS + i] = sums[i];
+}
+
+/* Items: the runs. */
+HOST_DEVICE void score_sum_moments(const struct scoring *work, size_t run)
+{
+    const size_t first = work->line_count * run / work->run_count;
+    const size_t end = MIN(work->line_count * (run + 1) / work->run_count, first + SCORE_RUN);
+    float sums[MOMENT_SUMS] = {0};
+    for (size_t line = first; line < end; line++) {
+        const float weight = work->lines[line].weight;
+        float scores[2][RIGID_UNKNOWNS];
+        for (size_t i = 0; i < 2; i++)
+            score_line(work, line, (line + 1 + i) % 2, scores[i]);
+        sums[SUM_WEIGHT] += weight;
+        for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+            sums[SUM_SCORE + i] += weight * scores[0][i];
+            for (int j = 0; j < RIGID_UNKNOWNS; j++) {
+                sums[SUM_COMMON + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[1][j];
+                sums[SUM_OWN + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[0][j];
+            }
+        }
+    }
+    for (int i = 0; i < MOMENT_SUMS; i++)
+        work->sums[run * MOMENT_SUMS + i] = sums[i];
+}
+
+/* Items: the totals. */
+HOST_DEVICE void score_total(const struct scoring *work, size_t item)
+{
+    const size_t stride = (size_t)SCORE_GROUPS * work->sum_count;
+    double total = 0;
+    for (size_t i = item; i < work->run_count * work->sum_count; i += stride)
+        total += work->sums[i];
+    work->totals[item] = total;
+}
+
+#endif
