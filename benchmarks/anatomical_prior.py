@@ -1,10 +1,14 @@
 """Prints its table in docs/accuracy.md, and draws its picture. Run it with PETREL_DEVICE=cuda."""
 
+import itertools
 import re
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import h5py
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
@@ -17,15 +21,29 @@ T1_BY_TISSUE = {"scalp": 90, "skull": 15, "fluid": 20, "gray": 65, "white": 100}
 T1_NOISE = 3
 LESION_MM = 10
 LESIONS = [(32, 26, 1), (-32, 26, 1), (30, -38, 1), (-30, -36, 1)]  # all in white matter
-BETAS = {"Plain": (0.03, 0.1, 0.3, 1), "Anatomical": (0.05, 0.2, 0.5, 2)}
-PICTURED_BETAS = {"Plain": 0.1, "Anatomical": 0.2}
+MODELS = {"The scanner's": 'model.resolution="scanner"', "None": "model={}"}
+PRIORS = {
+    "Plain": "",
+    "Anatomical": 'anatomy="t1.h5";',
+    "Symmetric": 'anatomy="t1.h5"; symmetric=true;',
+}
+BETAS = (0.03, 0.1, 0.3, 1)
+PICTURED_MODEL, PICTURED_BETA = "The scanner's", 0.1
 NOISES = (3, 5, 8)
-SCAN = """scanner = "ge-discovery-mi"; phantom = "pet.cfg";
-simulation = { events = 2e7; attenuation = true; positron_range_mm = 0.6;
+SCAN = """scanner = "ge-discovery-mi"; phantom = "pet.cfg"; events = "scan.h5";
+simulation = { events = 4e7; attenuation = true; isotope = "F-18"; positron_range_mm = 0.6;
                non_collinearity = true; };
-image = { size = [84, 108, 84]; voxel_mm = 2; };
-model = { psf_fwhm_mm = 4; };
+image = { size = [84, 108, 84]; voxel_mm = 2; units = "Bq/mL"; };
+corrections = { isotope = "F-18"; };
 algorithm = { iterations = 40; subsets = 16; };"""
+
+
+def read_truth(path):
+    """In Bq/mL."""
+    truth = read_image(path)
+    with h5py.File(path) as file:
+        truth.values /= file["simulation"].attrs["decays_per_bq"] * truth.voxel_mm.prod() / 1000
+    return truth
 
 
 def paint_t1(petrel):
@@ -39,31 +57,31 @@ def paint_t1(petrel):
     (petrel.folder / "t1.cfg").write_text(shapes)
     fine = "phantom=t1.cfg", "simulation.events=1000", "image={size=[176,224,176]; voxel_mm=1;}"
     petrel("simulate", "scan.cfg", "-o", "fine.h5", *sets(*fine))
-    values = read_image(petrel.folder / "fine.activity.h5").values
-    noise = np.random.default_rng(1).normal(0, T1_NOISE, values.shape)
-    t1 = values * (T1_BY_TISSUE["white"] / values.max()) + noise
+    values = read_truth(petrel.folder / "fine.activity.h5").values
+    t1 = values + np.random.default_rng(1).normal(0, T1_NOISE, values.shape)
     write_image(petrel.folder / "t1.h5", t1, 1, units="")
     return t1
 
 
 def simulate(petrel):
-    """Two scans that differ in their noise alone. Gives the true image."""
+    """Gives the true image."""
     centers = ", ".join(str(list(center)) for center in LESIONS)
     lesions = f"""{{ type = "sphere"; diameter_mm = {LESION_MM}; centers_mm = ({centers});
                      activity_bq_ml = {GRAY_BQ_ML}; mu_per_cm = 0.099; }}"""
     (petrel.folder / "pet.cfg").write_text(f"{BRAIN.rpartition(');')[0]}, {lesions} );")
-    for seed in (1, 2):
-        petrel("simulate", "scan.cfg", "-o", f"{seed}.h5", *sets(f"simulation.seed={seed}"))
-    return read_image(petrel.folder / "1.activity.h5")
+    petrel("simulate", "scan.cfg")
+    return read_truth(petrel.folder / "scan.activity.h5")
 
 
-def reconstruct(petrel, prior, beta):
-    settings = ["corrections.attenuation=1.mu.h5", f"algorithm.prior.beta={beta}"]
-    if prior == "Anatomical":
-        settings.append("algorithm.prior.anatomy=t1.h5")
-    for seed in (1, 2):
-        petrel("recon", "scan.cfg", "--events", f"{seed}.h5", "-o", "image.h5", *sets(*settings))
-        yield read_image(petrel.folder / "image.h5").values
+def reconstruct(petrel, model, prior, beta):
+    """The two halves of the scan, which differ in their noise alone."""
+    with h5py.File(petrel.folder / "scan.h5") as file:
+        frames = f"frames=2x{file['events'].attrs['duration_s'] / 2}"
+    penalty = f"algorithm.prior={{beta={beta}; {PRIORS[prior]}}}"
+    settings = sets(MODELS[model], penalty, frames, "corrections.attenuation=scan.mu.h5")
+    output = petrel.folder / f"{prior} {beta}.h5"
+    petrel("recon", "scan.cfg", "-o", output, *settings)
+    return read_image(output).values
 
 
 def measure(pair, truth):
@@ -71,11 +89,10 @@ def measure(pair, truth):
     positions = np.stack(truth.positions_mm(), axis=-1)
     distance = np.min([np.linalg.norm(positions - center, axis=-1) for center in LESIONS], axis=0)
     lesion = distance < LESION_MM / 2
-    white = truth.values.max() * WHITE_BQ_ML / GRAY_BQ_ML
-    gray = (truth.values > (truth.values.max() + white) / 2) & (distance > LESION_MM)
+    gray = (truth.values > (GRAY_BQ_ML + WHITE_BQ_ML) / 2) & (distance > LESION_MM)
     errors = (pair[:, gray] - truth.values[gray]) / truth.values[gray].mean()
     noise = np.sqrt(np.mean((errors[0] - errors[1]) ** 2) / 2)
-    excess = (pair[:, lesion].mean() - white) / (truth.values[lesion].mean() - white)
+    excess = (pair[:, lesion].mean() - WHITE_BQ_ML) / (truth.values[lesion].mean() - WHITE_BQ_ML)
     return 100 * np.array([noise, np.sqrt(np.mean(errors**2)), errors.mean(), excess])
 
 
@@ -86,7 +103,12 @@ def at_noise(rows, noise):
 
 
 def print_row(*cells):
-    print("|", " | ".join(cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells), "|")
+    print(
+        "|",
+        " | ".join(cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells),
+        "|",
+        flush=True,
+    )
 
 
 def draw(slices):
@@ -105,21 +127,21 @@ def compare(petrel):
     (petrel.folder / "scan.cfg").write_text(SCAN)
     t1 = paint_t1(petrel)
     truth = simulate(petrel)
-    plane, top = len(truth.values) // 2, truth.values.max()
+    plane = len(truth.values) // 2
     slices = {
-        "Activity": truth.values[plane] / top,
+        "Activity": truth.values[plane] / GRAY_BQ_ML,
         "MR, without the lesions": t1[len(t1) // 2, 4:-4, 4:-4] / T1_BY_TISSUE["white"],
     }
-    for prior, betas in BETAS.items():
-        rows = []
-        for beta in betas:
-            pair = np.stack(list(reconstruct(petrel, prior, beta)))
-            rows.append(measure(pair, truth))
-            print_row(prior, f"{beta}", *rows[-1])
-            if beta == PICTURED_BETAS[prior]:
-                slices[f"{prior} prior"] = pair[0, plane] / top
+    for model, prior in itertools.product(MODELS, PRIORS):
+        with ThreadPoolExecutor() as pool:
+            pairs = list(pool.map(partial(reconstruct, petrel, model, prior), BETAS))
+        rows = [measure(pair, truth) for pair in pairs]
+        for beta, row in zip(BETAS, rows, strict=True):
+            print_row(model, prior, f"{beta}", *row)
         for noise in NOISES:
-            print_row(prior, "interpolated", noise, *at_noise(rows, noise))
+            print_row(model, prior, "interpolated", noise, *at_noise(rows, noise))
+        if model == PICTURED_MODEL and prior != "Symmetric":
+            slices[f"{prior} prior"] = pairs[BETAS.index(PICTURED_BETA)][0, plane] / GRAY_BQ_ML
     return slices
 
 

@@ -1,5 +1,6 @@
 #include "core/algorithms/subset_bias.h"
 
+#include "core/base/sorting.h"
 #include <stdlib.h>
 
 enum {
@@ -113,17 +114,12 @@ static double loss_to_empty_voxels(double found, int subsets,
     return exp(-SURVIVAL_PER_TOUCH * across * along * found / subsets);
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
 int subset_bias_most_subsets(const struct census *census, uint64_t events,
                              const struct system_matrix *matrix, bool has_additive_term, int most)
 {
     float shares[MOST_RAYS];
     const size_t count = find_shares(census, matrix, shares);
-    qsort(shares, count, sizeof *shares, compare_floats);
+    sort_floats(shares, count);
     int fitting = 1;
     for (int tried = most; fitting < most; tried = (fitting + most + 1) / 2) {
         double loss = 0;

@@ -2,19 +2,13 @@
 
 #include "core/analysis/region.h"
 #include "core/base/memory.h"
+#include "core/base/sorting.h"
 #include "core/geometry/resample.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { CELLS_PER_RADIUS = 8 };
-
-static int compare_descending(const void *a, const void *b)
-{
-    const float first = *(const float *)a;
-    const float second = *(const float *)b;
-    return (first < second) - (first > second);
-}
 
 /* Caps the cells at the level that the brightest `volume_mm3` of them exceed, so that hot inserts,
  * noisy end slices and sources beside the phantom weigh no more than its body. */
@@ -25,8 +19,8 @@ static bool cap_cells(struct volume *cells, double volume_mm3, float *cap, struc
     if (!sorted)
         return false;
     memcpy(sorted, cells->values, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_descending);
-    *cap = sorted[(size_t)MIN(volume_mm3 / grid_voxel_mm3(&cells->grid), count / 2.0)];
+    sort_floats(sorted, count);
+    *cap = sorted[count - 1 - (size_t)MIN(volume_mm3 / grid_voxel_mm3(&cells->grid), count / 2.0)];
     free(sorted);
     for (size_t i = 0; i < count; i++)
         cells->values[i] = MIN(cells->values[i], *cap);

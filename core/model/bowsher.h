@@ -8,8 +8,9 @@
 /* Gives each voxel a set of the places in prior.h's cube. It has as many as the voxel has faces
  * within the grid, and all that tie with the last of those.
  *
- * Among equal differences, a shared face goes before an edge, and that before a corner. So a flat
- * anatomy gives the plain prior. NaN is a tissue of its own, unlike any other. */
+ * Differences within the anatomy's noise count as equal. Among equal ones, a shared face goes
+ * before an edge, and that before a corner. So the inside of a tissue gets the plain prior. NaN is
+ * a tissue of its own, unlike any other. */
 void bowsher_choose(const struct volume *anatomy, uint32_t *partners);
 
 #endif

@@ -7,8 +7,9 @@
  * This grows with x and with s just as the log-likelihood does, so the balance between the two
  * needs no estimate of the count level.
  *
- * With an anatomy, each voxel chooses its partners among all 26 neighbors instead (bowsher.h). A
- * pair counts half for each of the two that has chosen the other. */
+ * With an anatomy, each voxel chooses its partners among all 26 neighbors instead (bowsher.h), and
+ * is pulled by those alone. Only the symmetric form, in which a pair counts half for each of the
+ * two that has chosen the other, is the gradient of a penalty. */
 #ifndef PETREL_CORE_MODEL_PRIOR_H
 #define PETREL_CORE_MODEL_PRIOR_H
 
@@ -29,6 +30,7 @@ struct prior_settings {
     enum prior_type type;
     double beta; /* 0: no prior */
     double gamma;
+    bool symmetric;
 };
 
 /* The prior on one grid. A pair's index has a bit for each axis on which its voxels differ. */
@@ -36,6 +38,7 @@ enum { PAIR_X = 1, PAIR_Y = 2, PAIR_Z = 4, PAIR_KINDS = 8 };
 struct prior {
     float weight[PAIR_KINDS];
     float gamma[PAIR_KINDS];
+    float others_say; /* the share of a pair's weight that the other voxel's choice decides */
 };
 
 struct prior_step {
@@ -132,9 +135,9 @@ HOST_DEVICE struct prior_pull prior_pull_of_partners(const struct prior *prior, 
             continue;
         const int kind = pair_kind(place);
         const ptrdiff_t k = cube->offsets[place];
-        const int choices =
-            (int)((partners[0] >> place & 1) + (partners[k] >> (CUBE_PLACES - 1 - place) & 1));
-        const float weight = 0.5f * prior->weight[kind] * (float)choices;
+        const float own = (float)(int)(partners[0] >> place & 1);
+        const float others = (float)(int)(partners[k] >> (CUBE_PLACES - 1 - place) & 1);
+        const float weight = prior->weight[kind] * (own + prior->others_say * (others - own));
         prior_add_pair(&pull, weight * MIN(sensitivity[0], sensitivity[k]), prior->gamma[kind],
                        image[0], image[k]);
     }

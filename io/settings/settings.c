@@ -41,6 +41,8 @@ static const struct key prior_keys[] = {
      .help = "higher values keep edges sharper"},
     {"anatomy", KEY_PATH, AT(anatomy),
      .help = "a registered MR or CT image, whose edges the prior keeps"},
+    {"symmetric", KEY_BOOL, AT(algorithm.prior.symmetric),
+     .help = "with an anatomy: a voxel is also smoothed with those that chose it"},
     {0},
 };
 

@@ -231,8 +231,8 @@ static void a_large_image_has_its_summary(void **state)
     rig_close(&rig);
 }
 
-static const struct prior prior = {{[PAIR_X] = 0.3f, [PAIR_Y] = 0.2f, [PAIR_Z] = 0.1f},
-                                   {[PAIR_X] = 2, [PAIR_Y] = 0, [PAIR_Z] = 5}};
+static const struct prior prior = {.weight = {[PAIR_X] = 0.3f, [PAIR_Y] = 0.2f, [PAIR_Z] = 0.1f},
+                                   .gamma = {[PAIR_X] = 2, [PAIR_Y] = 0, [PAIR_Z] = 5}};
 static const float least_value = 1e-3f;
 
 /* A rough image with masked voxels, under a sensitivity that varies tenfold. */

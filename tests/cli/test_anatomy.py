@@ -20,8 +20,8 @@ COLUMNS = cylinder_scan(ball(6000, (0, 0, 0), 15), 60, 80, 200)
 STEPS = [step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)]
 
 
-def algorithm(anatomy, iterations=4, beta=1):
-    prior = f"beta={beta};" + (f'anatomy="{anatomy}";' if anatomy else "")
+def algorithm(anatomy, iterations=4, symmetric=False):
+    prior = f"beta=1; symmetric={symmetric};" + (f'anatomy="{anatomy}";' if anatomy else "")
     return f"algorithm={{iterations={iterations}; prior={{{prior}}};}}"
 
 
@@ -60,31 +60,46 @@ def bowsher_pairs(anatomy):
                 yield numbers[j], numbers[k], np.linalg.norm(step * VOXEL_MM[::-1])
 
 
-def penalty_gradient(x, s, anatomy, beta, gamma=2):
-    """Of the penalty in docs/anatomy.md."""
+def penalty_gradient(x, s, anatomy, symmetric, gamma=2):
+    """Of docs/anatomy.md, for a beta of 1."""
     j, k, h = map(np.array, zip(*bowsher_pairs(anatomy), strict=True))
-    weight = beta / 2 * (1.5 / h) ** 2 * np.minimum(s[j], s[k])
+    weight = (1.5 / h) ** 2 * np.minimum(s[j], s[k])
 
-    def slope(a, b):
+    def slopes(own, other):
+        a, b = x[own], x[other]
         spread = gamma * 3 / h * np.abs(a - b)
-        return weight * (a - b) * (a + 3 * b + spread) / (a + b + spread) ** 2
+        slope = weight * (a - b) * (a + 3 * b + spread) / (a + b + spread) ** 2
+        return np.bincount(own, slope, x.size)
 
-    return np.bincount(j, slope(x[j], x[k]), x.size) + np.bincount(k, slope(x[k], x[j]), x.size)
+    return (slopes(j, k) + slopes(k, j)) / 2 if symmetric else slopes(j, k)
 
 
-def test_the_result_is_the_maximum_of_the_objective_with_bowsher_s_pairs(run):
-    result = run(algorithm("mr.h5", 120))
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_the_data_balance_the_pull_of_bowsher_s_pairs(run, symmetric):
+    result = run(algorithm("mr.h5", 120, symmetric))
     assert "along the anatomy" in result.stdout
     x, s = result.image.values.astype(float).ravel(), result.sensitivity.astype(float).ravel()
     matrix = joseph_matrix(result.image, *ends_of(COLUMNS), COLUMNS["tof"], 200)
     likelihood_slope = matrix.T @ (1 / (matrix @ x)) - s
 
-    def steepest(anatomy):
-        slope = (likelihood_slope - penalty_gradient(x, s, anatomy, beta=1)) / s
+    def steepest(symmetric):
+        slope = (likelihood_slope - penalty_gradient(x, s, tissues(), symmetric)) / s
         return np.abs(slope[x > 0.01 * x.max()]).max()
 
-    assert steepest(tissues()) < 1e-3
-    assert steepest(np.zeros(SHAPE)) > 0.1
+    assert steepest(symmetric) < 1e-3
+    assert steepest(not symmetric) > 0.05
+
+
+def test_noise_in_the_anatomy_chooses_no_neighbors(petrel, run):
+    """The background is masked, and the noise is bounded, so that every choice stays the same."""
+    _, y, x = np.indices(SHAPE)
+    clean = np.select([x < 2, (x < 11) & (y < 6)], [0, 60], 100)
+    noise = np.random.default_rng(2).uniform(-1, 1, SHAPE) * (clean > 0)
+    images = []
+    for values in clean, clean + noise:
+        write_image(petrel.folder / "t1.h5", values, VOXEL_MM, units="")
+        images.append(run(algorithm("t1.h5")).image.values)
+    assert np.array_equal(*images)
 
 
 def test_a_flat_anatomy_gives_the_plain_prior(petrel, run):
