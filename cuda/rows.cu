@@ -13,30 +13,31 @@ namespace
 {
 
 /* A thread that adds to shared sums takes a run of rows, so that there are few additions. */
-constexpr size_t COUNTED_ROWS = 32;
+constexpr size_t COUNTED_ROWS = 8;
 constexpr size_t DEALT_ROUNDS = 8;
 
-/* As two wide stores, which the compiler cannot know to be aligned. */
-__device__ void store_ray(ray *to, const ray &value)
-{
-    uint4 halves[2];
-    memcpy(halves, &value, sizeof value);
-    reinterpret_cast<uint4 *>(to)[0] = halves[0];
-    reinterpret_cast<uint4 *>(to)[1] = halves[1];
-}
-
+/* A block's lines leave together, since a thread's own would be stored word by word, far apart. */
 __global__ void screen_rows(const __grid_constant__ screening_job job)
 {
+    __shared__ lor lines[FLAT_BLOCK];
     const size_t i = flat_index();
-    if (i >= job.rows.count)
+    if (i < job.rows.count) {
+        lor line = {};
+        screen_row(&job.rules, &job.stored, i, &line);
+        const ray ray = lor_ray(&job.rules.projector, &line);
+        screening_finish_row(&job, i, &line, &ray);
+        ray_put_whole(job.rows.rays + i, ray);
+        lines[threadIdx.x] = line;
+    }
+    if (!job.rows.lines)
         return;
-    lor line = {};
-    screen_row(&job.rules, &job.stored, i, &line);
-    const ray ray = lor_ray(&job.rules.projector, &line);
-    screening_finish_row(&job, i, &line, &ray);
-    store_ray(job.rows.rays + i, ray);
-    if (job.rows.lines)
-        job.rows.lines[i] = line;
+    __syncthreads();
+    const size_t first = i - threadIdx.x;
+    const size_t words = MIN(job.rows.count - first, FLAT_BLOCK) * sizeof(lor) / sizeof(uint32_t);
+    const uint32_t *from = reinterpret_cast<const uint32_t *>(lines);
+    uint32_t *to = reinterpret_cast<uint32_t *>(job.rows.lines + first);
+    for (unsigned word = threadIdx.x; word < words; word += FLAT_BLOCK)
+        to[word] = from[word];
 }
 
 __global__ void count_rows(const __grid_constant__ screening_job job)

@@ -16,6 +16,22 @@ HOST_DEVICE int64_t shared_add(int64_t *sum, int64_t value)
 #endif
 }
 
+/* For a sum that the neighboring threads add to as well. A whole warp then adds only once. */
+HOST_DEVICE void shared_add_with_neighbors(int64_t *sum, int64_t value)
+{
+#ifdef __CUDA_ARCH__
+    int is_alike;
+    if (__activemask() == ~0u && __match_all_sync(~0u, (unsigned long long)sum, &is_alike)) {
+        for (int step = warpSize / 2; step > 0; step /= 2)
+            value += __shfl_xor_sync(~0u, (long long)value, step);
+        if (threadIdx.x % warpSize > 0)
+            return;
+    }
+#endif
+    if (value != 0)
+        shared_add(sum, value);
+}
+
 HOST_DEVICE void shared_raise(int64_t *most, int64_t value)
 {
 #ifdef __CUDA_ARCH__

@@ -51,7 +51,7 @@ HOST_DEVICE void prescan_count_delayed(const struct prescan_job *job, size_t fir
     }
     for (int side = 0; side < 2; side++)
         shared_raise(&job->delayed->reach[side], sums.reach[side]);
-    shared_add(&job->delayed->distance, sums.distance);
+    shared_add_with_neighbors(&job->delayed->distance, sums.distance);
 }
 
 HOST_DEVICE void prescan_take_samples(const struct prescan_job *job, size_t first, size_t end)

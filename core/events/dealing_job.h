@@ -62,7 +62,7 @@ HOST_DEVICE void deal_rounds(const struct dealing_job *job, int subset, uint64_t
             weights[place] = (float)(rows->weights[i] / job->survey.weight_unit);
             quanta += survey_quanta(&job->survey, rows->weights[i]);
         }
-        rays[place++] = rows->rays[i];
+        ray_put_whole(&rays[place++], ray_get_whole(&rows->rays[i]));
     }
     if (weights)
         shared_add(&pile->quanta, quanta);

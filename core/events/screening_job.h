@@ -57,10 +57,9 @@ HOST_DEVICE void screening_count_rows(const struct screening_job *job, size_t fi
             quanta[fate] += survey_quanta(&job->survey, rows->weights[i]);
     }
     for (int fate = 0; fate < FATE_COUNT; fate++) {
-        if (counts[fate] > 0)
-            shared_add(&job->tally->rows[fate], counts[fate]);
-        if (quanta[fate] > 0)
-            shared_add(&job->tally->quanta[fate], quanta[fate]);
+        shared_add_with_neighbors(&job->tally->rows[fate], counts[fate]);
+        if (rows->weights)
+            shared_add_with_neighbors(&job->tally->quanta[fate], quanta[fate]);
     }
     if (job->census.projected)
         census_mark(&job->census, rows, first, end);
