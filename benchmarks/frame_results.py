@@ -208,12 +208,13 @@ def label_blocks(image, body, path):
     return inside
 
 
-def print_error_bars(petrel, scan, body, voxel_mm, off):
+def print_error_bars(petrel, scan, body, voxel_mm, filter_mm, off):
     """The independent scans are the frames of one long simulation."""
     each_s = scan.truth["duration_s"] / REPLICATES
     size = [2 * round(length_mm / 2 / voxel_mm) for length_mm in (144, 144, 96)]
     updates = "algorithm={iterations=3; subsets=4;}"
-    settings = grid(size, voxel_mm), BQ_ML, updates, corrections(scan.path, *off)
+    smoothing = f"image.post_filter_fwhm_mm={filter_mm}"
+    settings = grid(size, voxel_mm), smoothing, BQ_ML, updates, corrections(scan.path, *off)
     first = recon(petrel, scan.path, *settings, f"frames=1x{each_s}")
     inside = label_blocks(first.image, body, petrel.folder / "labels.h5")
 
@@ -223,27 +224,30 @@ def print_error_bars(petrel, scan, body, voxel_mm, off):
             return file[names[0]][()][:, inside], file[names[1]][()]
 
     scans = run(f"{REPLICATES}x{each_s}", ("image", "regions/mean"))
+    noise = np.median(scans[0].std(axis=0, ddof=1) / scans[0].mean(axis=0))
     for dose in 1, 0.25:
         replicates = f"replicates={{count={REPLICATES}; dose={dose};}}"
         found = run(f"1x{each_s / dose}", ("replicates/deviation", "regions/deviation"), replicates)
-        ratios = (own[0] / true.std(axis=0, ddof=1) for own, true in zip(found, scans, strict=True))
-        cells = [
+        ratios = [own[0] / true.std(axis=0, ddof=1) for own, true in zip(found, scans, strict=True)]
+        voxels, regions = (
             "{:.2f} ({:.2f} to {:.2f})".format(*np.percentile(x, [50, 10, 90])) for x in ratios
-        ]
-        print(f"| {voxel_mm} mm | {dose} | {' | '.join(cells)} |", flush=True)
+        )
+        case = f"{voxel_mm} mm | {filter_mm} mm | {noise:.0%} | {dose}"
+        rms = np.sqrt(np.mean(ratios[0] ** 2))
+        print(f"| {case} | {voxels} | {rms:.2f} | {regions} |", flush=True)
 
 
-def error_bars(petrel, voxels_mm=(10, 6), scatter=False):
+def error_bars(petrel, voxels_and_filters_mm=((10, 0), (6, 0), (6, 6)), scatter=False):
     rods = Rods(120, 80)
     scanner = cylinder_scanner(150, 96, "window_ps = 2500; tof_fwhm_ps = 300;")
     physics = PHYSICS if scatter else {"attenuation": "true", "randoms_fraction": 0.3}
     scan = simulate(petrel, scanner, rods.phantom(), events=REPLICATES * 2e4, **physics)
-    for voxel_mm in voxels_mm:
-        print_error_bars(petrel, scan, rods.body, voxel_mm, [] if scatter else ["scatter"])
+    for sizes_mm in voxels_and_filters_mm:
+        print_error_bars(petrel, scan, rods.body, *sizes_mm, [] if scatter else ["scatter"])
 
 
 def error_bars_with_scatter(petrel):
-    error_bars(petrel, [10], scatter=True)
+    error_bars(petrel, scatter=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "core/recon/frame_load.h"
 #include "core/recon/frame_solve.h"
+#include "core/recon/warnings.h"
 
 #include <stdlib.h>
 
@@ -135,6 +136,8 @@ bool replicates_run(struct replicates *replicates, const struct frame_run *frame
     if (done) {
         observer_progress(frame->observer, "replicates", 1);
         spread_finish(spread, asked->resampling.dose);
+        if (asked->resampling.dose >= 1 && !original->request->algorithm.negative_voxels)
+            warn_of_noisy_bootstrap(spread_relative_noise(spread), frame->observer);
     } else if (error->kind == ERROR_INTERRUPTED) {
         save_state(replicates, frame, error);
     }

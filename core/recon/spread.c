@@ -46,3 +46,14 @@ void spread_finish(struct spread *spread, float dose)
     for (size_t j = 0; j < spread->voxels; j++)
         spread->deviation[j] = (float)sqrt(factor * spread->deviation[j]);
 }
+
+double spread_relative_noise(const struct spread *spread)
+{
+    double deviations = 0;
+    double means = 0;
+    for (size_t j = 0; j < spread->voxels; j++) {
+        deviations += spread->deviation[j];
+        means += spread->mean[j];
+    }
+    return means > 0 ? deviations / means : 0;
+}

@@ -21,6 +21,9 @@ void spread_clear(struct spread *spread);
 void spread_add(struct spread *spread, const float *image);
 void spread_finish(struct spread *spread, float dose);
 
+/* Of a finished spread: the sum of the deviations over that of the means, or 0 if it is empty. */
+double spread_relative_noise(const struct spread *spread);
+
 /* Turns a sum of squares into the variance of independent scans. Replicates at a lower dose share
  * that part of their events, which they do not differ by. */
 static inline double spread_variance_factor(int count, float dose)

@@ -35,6 +35,10 @@ void warn_of_sparse_scatter(uint64_t events, const struct volume *body, const st
 /* If the events are too few to raise it to the additive terms' level. */
 void warn_of_shallow_lower_bound(double events, const struct observer *observer);
 
+/* The bootstrap takes the noisy image for the truth, and a voxel's deviation grows with its value.
+ * `noise` is their ratio over the whole image. */
+void warn_of_noisy_bootstrap(double noise, const struct observer *observer);
+
 /* Of scatter whose scale rests on too few lines, and of activity where the map has no matter. */
 void warn_of_tails(double tail_share, double stray_share, const struct scanner *scanner,
                    const struct observer *observer);

@@ -70,6 +70,12 @@ def test_replicates_spread_as_independent_scans_do(petrel):
         assert np.median(voxels[BODY] / images[BODY].std(axis=0)) == pytest.approx(1, abs=0.08)
         assert np.median(regions / means.std(axis=0)) == pytest.approx(1, abs=0.15)
         assert mean.sum() == pytest.approx(result.image.values.sum(), rel=0.005)
+        assert "too low" not in result.stderr
+
+
+def test_a_bootstrap_of_under_one_event_a_voxel_is_warned_of(petrel):
+    result = recon(petrel, write_start(petrel.folder, 0.01), *SETTINGS, "replicates.count=20")
+    assert "deviations are too low" in result.stderr
 
 
 @pytest.mark.parametrize(("weight", "events", "dose"), [(7, 7, 1), (900, 900, 0.3), (0.01, 1, 1)])
