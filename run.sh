@@ -77,9 +77,8 @@ run_gpu_tests() {
         echo "compute-sanitizer is not on the PATH, so the kernels' use of memory is unchecked." >&2
         return
     fi
-    for source in tests/backend/test_*.c; do
-        compute-sanitizer --error-exitcode 1 "$build_folder/tests/$(basename "$source" .c)" cuda
-    done
+    basename -s .c tests/backend/test_*.c | xargs -P "$(nproc)" -I NAME \
+        compute-sanitizer --error-exitcode 1 "$build_folder/tests/NAME" cuda
 }
 
 make_packages() {

@@ -1,4 +1,4 @@
-"""Fixtures of the command-line tests, and what becomes of tests that are skipped."""
+"""Fixtures of the command-line tests, their device, and what becomes of those that are skipped."""
 
 import collections
 import os
@@ -23,6 +23,16 @@ def scan(tmp_path):
     (tmp_path / "scan.cfg").write_text(SETTINGS)
     (tmp_path / "image.h5").write_text("an earlier output")
     return columns
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item):
+    """Keeps a test that is marked `host` off the GPU, with its fixtures."""
+    with pytest.MonkeyPatch.context() as patch:
+        if item.get_closest_marker("host"):
+            patch.setenv("PETREL_DEVICE", "cpu")
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        yield
 
 
 def skip_reason(report):

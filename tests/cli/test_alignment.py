@@ -9,6 +9,8 @@ from PIL import Image
 from drawn_bodies import HEAD_MM, SCANNER, X, Y, Z, brain, draw_events, ellipsoid, write_map
 from helpers import BAD_SETTINGS, CANNOT_CREATE, read_image, sets, write_events
 
+pytestmark = pytest.mark.host
+
 WARNING = "map is misaligned"
 HEAD = ellipsoid(HEAD_MM)
 ROD_MM = np.array([90, 70, 1e5])

@@ -60,6 +60,7 @@ def test_a_map_s_grid_does_not_matter(petrel, voxel_mm, size, origin_mm):
     assert transmission(petrel, "mu.h5") == pytest.approx(0.14661, rel=1e-3)
 
 
+@pytest.mark.host
 def test_a_nifti_map_lies_where_its_header_says(petrel):
     values = np.zeros((20, 50, 5), np.float32)
     values[:5] = WATER  # only the line's side of the map
@@ -98,6 +99,7 @@ def test_faint_air_does_not_hide_a_wrong_unit(petrel):
     assert "like water's" in refusal(petrel, BAD_DATA, PAIR, VOXEL, "corrections.attenuation=mu.h5")
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(("x_mm", "warned"), [(-8, False), (6, True)])
 def test_a_map_beside_the_activity_is_warned_of(petrel, x_mm, warned):
     write_image(petrel.folder / "mu.h5", np.full((5, 5, 5), WATER), 4, (x_mm, -8, -8), "1/cm")
@@ -105,12 +107,14 @@ def test_a_map_beside_the_activity_is_warned_of(petrel, x_mm, warned):
     assert ("cut short or misplaced" in result.stderr) == warned
 
 
+@pytest.mark.host
 def test_a_map_in_mm_that_says_cm_is_warned_of(petrel):
     water(petrel.folder, value=WATER / 10)
     result = recon(petrel, LINES, PAIR, VOXEL, "corrections.attenuation=mu.h5")
     assert "if the map is in 1/mm" in result.stderr
 
 
+@pytest.mark.host
 def test_a_sensitivity_serves_only_the_corrections_that_it_holds(petrel):
     water(petrel.folder)
     water(petrel.folder, "lung.h5", 0.03)
@@ -156,6 +160,7 @@ PEAK_PER_MM = FWHM_PER_SIGMA / (400 * MM_PER_PS * np.sqrt(2 * np.pi) * 0.9973)
 RANDOMS_PER_S = 10_000 * 20_000 * 4.9e-9
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("continuous", [False, True])
 @pytest.mark.parametrize(
     ("column", "rate", "with_tof", "explained"),

@@ -57,6 +57,7 @@ def test_a_batch_gives_what_single_runs_give(petrel, tmp_path, arguments):
         assert contents(tmp_path / "images" / name) == contents(tmp_path / "image.h5")
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=needs_mpi)])
 def test_a_resumed_batch_takes_the_sensitivity_of_a_finished_scan(tmp_path, ranks):
     batch = ["scan.cfg", "--events", "scan.h5", "second scan.h5", "-o", "images"]
@@ -67,6 +68,7 @@ def test_a_resumed_batch_takes_the_sensitivity_of_a_finished_scan(tmp_path, rank
     assert contents(tmp_path / "images/second scan.h5") == contents(tmp_path / "image.h5")
 
 
+@pytest.mark.host
 def test_scans_of_different_scanners_do_not_share_a_sensitivity(petrel, tmp_path):
     for name, length_mm in (("short", 48), ("long", 90)):
         with h5py.File(write_events(tmp_path / f"{name}.h5", scan_columns()), "r+") as file:
@@ -84,6 +86,7 @@ def write_maps(folder, **mu_per_cm):
     return sets("corrections.attenuation={}.mu.h5")
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=needs_mpi)])
 def test_each_scan_has_its_own_map_and_its_own_warnings(tmp_path, ranks):
     for name in "abcd":
@@ -101,6 +104,7 @@ def test_each_scan_has_its_own_map_and_its_own_warnings(tmp_path, ranks):
         assert contents(tmp_path / f"images/{name}.h5") == contents(tmp_path / "image.h5")
 
 
+@pytest.mark.host
 def test_a_file_that_has_braces_in_its_name_is_taken(petrel, tmp_path):
     petrel(*RECON, *write_maps(tmp_path, **{"{}": 0.096}))
 
@@ -144,6 +148,7 @@ def test_a_bad_batch_is_refused_at_once(petrel, tmp_path, arguments, code, words
     assert words in petrel.refuses(code, *RECON, "--events", *arguments)
 
 
+@pytest.mark.host
 def test_every_placeholder_becomes_the_name(petrel, tmp_path):
     for name in "scan", "second scan":
         (tmp_path / name).mkdir()
@@ -159,6 +164,7 @@ def test_a_signal_to_the_program_saves_the_work_of_a_batch(tmp_path, number):
     assert os.listdir(tmp_path / "images") == ["scan.h5.checkpoint"]
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
 def test_a_fatal_signal_leaves_no_worker(tmp_path, number):
     process = start(
@@ -171,6 +177,7 @@ def test_a_fatal_signal_leaves_no_worker(tmp_path, number):
     assert number == signal.SIGKILL or not os.listdir(tmp_path / "images")
 
 
+@pytest.mark.host
 def test_a_single_scan_needs_no_worker(tmp_path):
     process = start(tmp_path, *ENDLESS)
     wait_for(process, "petrel: iterating")
@@ -180,6 +187,7 @@ def test_a_single_scan_needs_no_worker(tmp_path):
     assert children == []
 
 
+@pytest.mark.host
 def test_a_batch_has_its_exit_code_where_children_are_ignored(tmp_path):
     batch = ["scan.cfg", "--events", "absent.h5", "scan.h5", "-o", "images"]
     run(
@@ -194,6 +202,7 @@ def objects(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+@pytest.mark.host
 def test_the_json_log_has_one_object_a_line(petrel, tmp_path):
     odd_name = os.fsdecode(b'a "b"\n\xff.h5')
     batch = ["--events", "scan.h5", odd_name, "-o", "images", *sets("algorithm.subsets=9")]
@@ -222,6 +231,7 @@ def xxh3(data):
     return function(data, ctypes.c_size_t(len(data)))
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("blocks", [1, 3])
 def test_the_output_records_the_hashes_that_the_manual_describes(petrel, tmp_path, blocks):
     block = 16 << 20

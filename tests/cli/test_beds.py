@@ -65,6 +65,7 @@ def test_a_rod_reads_its_activity_in_the_overlaps_and_at_the_ends(petrel):
     assert (records["end_s"][0], records["duration_s"][0]) == (210, 170)
 
 
+@pytest.mark.host
 def test_the_order_the_files_clocks_and_types_and_recorded_starts_change_nothing(petrel):
     write_beds(petrel.folder, 20)
     expected, _ = reconstruct(petrel, LISTED)
@@ -79,6 +80,7 @@ def test_the_order_the_files_clocks_and_types_and_recorded_starts_change_nothing
     np.testing.assert_array_equal(image, expected)
 
 
+@pytest.mark.host
 def test_suv_does_not_depend_on_where_the_common_clock_starts(petrel):
     write_beds(petrel.folder, 200)
     with h5py.File(petrel.folder / "0.h5", "r+") as file:
@@ -120,6 +122,7 @@ def test_a_frame_holds_the_beds_of_its_time(petrel):
     assert list(read_records(petrel.folder / "image.h5")["duration_s"]) == [40, 80]
 
 
+@pytest.mark.host
 def test_beds_that_cannot_be_meant_are_told(petrel):
     write_beds(petrel.folder, 200)
     first, second, _ = LISTED

@@ -10,6 +10,8 @@ from PIL import Image
 from helpers import sets
 from jobs import ALL_CORRECTIONS, make_scan
 
+pytestmark = pytest.mark.host
+
 JOB = "recon", "scan.cfg", *sets("algorithm.iterations=1")
 BQ_ML = "image.units=Bq/mL"
 ALL_MISSED = (

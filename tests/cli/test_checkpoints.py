@@ -138,6 +138,7 @@ def test_frames_with_motion_an_empty_one_and_early_stops_go_on_from_every_step(f
     assert contents(folder / "image.h5") == expected
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=needs_mpi)])
 def test_the_sensitivity_goes_on_where_it_was(folder, ranks):
     # An off-center grid has no symmetry to spare lines, and a tight memory makes the steps short.
@@ -181,6 +182,7 @@ def test_another_number_of_ranks_can_go_on(folder, frames, before, after):
     assert contents(folder / "image.h5") == expected
 
 
+@pytest.mark.host
 def test_runs_killed_at_20_random_moments_resume_to_the_same_bytes(folder):
     settings = [frames_setting(folder, 3), "corrections.randoms=delayed", "algorithm.save_every=2"]
     arguments = ["scan.cfg", *sets(*settings, "algorithm.iterations=8"), "--checkpoint-every", "0"]
@@ -197,6 +199,7 @@ def test_runs_killed_at_20_random_moments_resume_to_the_same_bytes(folder):
         assert not (folder / "image.h5.checkpoint").exists()
 
 
+@pytest.mark.host
 def test_a_job_that_is_stopped_often_still_ends(folder):
     """Unlike stop_at, this also stops it between the subsets of an iteration."""
     arguments = ["scan.cfg", *sets("algorithm.iterations=60", "algorithm.subsets=5"), "--resume"]
@@ -216,6 +219,7 @@ def test_a_job_that_is_stopped_often_still_ends(folder):
     assert contents(folder / "image.h5") == expected
 
 
+@pytest.mark.host
 def test_finished_work_returns_at_once_even_if_the_files_have_moved(folder):
     run(folder, "scan.cfg", "--resume")
     (folder / "scan.h5").rename(folder / "moved.h5")
@@ -240,6 +244,7 @@ def test_frames_go_on_with_the_same_anatomy_alone(folder):
     assert contents(folder / "image.h5") == expected
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -268,6 +273,7 @@ def test_a_change_is_refused_and_named(folder, change, words):
     assert words in petrel.refuses(BAD_SETTINGS, "recon", "scan.cfg", *changed)
 
 
+@pytest.mark.host
 def test_a_killed_job_can_go_on_to_replace_another_output(folder):
     run(folder, "scan.cfg", *sets("algorithm.subsets=1"))
     process = start(folder, *ENDLESS)
@@ -281,6 +287,7 @@ def test_a_killed_job_can_go_on_to_replace_another_output(folder):
     assert "3 subsets" in run(folder, "scan.cfg", "--resume")[0]
 
 
+@pytest.mark.host
 def test_a_stop_while_hashing_gives_no_leave_to_replace_another_output(folder):
     run(folder, "scan.cfg")
 
@@ -293,6 +300,7 @@ def test_a_stop_while_hashing_gives_no_leave_to_replace_another_output(folder):
     run(folder, "scan.cfg", *other, "--resume", code=BAD_SETTINGS)
 
 
+@pytest.mark.host
 def test_a_damaged_checkpoint_is_refused(folder):
     stop_at(folder, ENDLESS, "updates-*")
     with h5py.File(folder / "image.h5.checkpoint/updates-0-0.h5", "r+") as file:
@@ -301,6 +309,7 @@ def test_a_damaged_checkpoint_is_refused(folder):
     assert "updates-0-0.h5 is damaged" in message
 
 
+@pytest.mark.host
 def test_a_full_disk_spares_the_last_checkpoint(folder):
     arguments = ["scan.cfg"]
     expected, _ = reference(folder, arguments)
@@ -317,6 +326,7 @@ def test_a_full_disk_spares_the_last_checkpoint(folder):
     assert contents(folder / "image.h5") == expected
 
 
+@pytest.mark.host
 def test_a_second_job_is_kept_off_the_output(folder):
     first = start(folder, *ENDLESS)
     wait_for(first, "petrel: iterating")
@@ -333,6 +343,7 @@ def obey_file_modes():
     ctypes.CDLL(None).prctl(pr_capbset_drop, cap_dac_override, 0, 0, 0)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("protected", ["done/image.h5", "done"])
 def test_finished_work_may_be_write_protected(folder, protected):
     (folder / "done").mkdir()
@@ -346,6 +357,7 @@ def test_finished_work_may_be_write_protected(folder, protected):
         assert "Permission denied" in stderr
 
 
+@pytest.mark.host
 def test_eight_jobs_share_one_read_only_input(folder):
     (folder / "scan.h5").chmod(0o444)
     for process in [start(folder, "scan.cfg", "-o", f"{number}.h5") for number in range(8)]:

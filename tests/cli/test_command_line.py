@@ -14,7 +14,7 @@ import pytest
 from helpers import CANNOT_CREATE, CANNOT_WRITE, NO_DEVICE, USAGE, command_line, sets
 from small_scan import reconstruct
 
-pytestmark = pytest.mark.usefixtures("scan")
+pytestmark = [pytest.mark.host, pytest.mark.usefixtures("scan")]
 
 NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
 LONG_RUN = ["recon", "scan.cfg", *sets("algorithm.iterations=1e6")]

@@ -10,6 +10,8 @@ import pytest
 from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_WRITE, sets
 from jobs import contents, frames_setting, make_scan, run, stop_at
 
+pytestmark = pytest.mark.host
+
 GZIP = "image.compression=gzip"
 
 

@@ -40,6 +40,7 @@ def test_the_lung_is_cold_and_the_background_right(petrel, scan):
     assert error < MOST_ERROR_PERCENT
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("off", EACH_OFF)
 def test_each_correction_is_needed(petrel, scan, off):
     quick = "algorithm={iterations=1; subsets=12;}", "corrections.scatter_rounds=1"

@@ -71,6 +71,7 @@ def test_the_cylinder_reads_its_activity(petrel, full, voxel_mm, subsets, more):
     assert "warning" not in result.stderr
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("off", EACH_OFF)
 def test_each_correction_is_needed(petrel, full, off):
     result = image_of(petrel, full.path, corrections(full.path, *off), ONE_ROUND, voxel_mm=8)
@@ -260,6 +261,7 @@ def test_what_normalize_refuses(petrel, full, half_randoms):
     assert "is not a normalization" in message
 
 
+@pytest.mark.host
 def test_a_sensitivity_of_the_unturned_ring_is_refused(petrel, full):
     settings = "--events", full.path, *sets(grid((4, 4, 4), 16), "rows=[0, 100]")
     petrel("recon", *settings, "-o", "unturned.h5", *sets("scanner.rotation_deg=0"))

@@ -125,6 +125,7 @@ def test_half_a_description_is_refused(petrel, keys, cause):
     )
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(
     "change", ["crystal_depth_mm=13", "crystal_material=BGO", "energy_window_kev=[300, 650]"]
 )

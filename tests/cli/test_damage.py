@@ -38,6 +38,8 @@ from jobs import (
     wait_for,
 )
 
+pytestmark = pytest.mark.host
+
 SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
 ENDLESS_LOOP, CRASH = 0xFF, 0x7F000006
 DEFEATED = "the HDF5 library cannot get through it"

@@ -211,6 +211,7 @@ def short(petrel):
     return scan.write(petrel, scan.columns["time"] < 0.0004, duration_s=0.0004)
 
 
+@pytest.mark.host
 def test_a_sensitivity_serves_with_and_without_dead_time(petrel, short):
     image_of(petrel, short)
     (petrel.folder / "result.h5").rename(petrel.folder / "earlier.h5")
@@ -231,12 +232,14 @@ def test_ranks_threads_and_memory_keep_the_bytes(petrel, short, method):
     assert contents(petrel.folder / "many.h5") == contents(petrel.folder / "one.h5")
 
 
+@pytest.mark.host
 def test_few_delayed_events_are_warned_of(petrel):
     scan = scan_of("steady")
     events = scan.write(petrel, scan.columns["time"] < 2e-5, duration_s=2e-5)
     assert "delayed events tell the dead time only to" in image_of(petrel, events, DELAYED).stderr
 
 
+@pytest.mark.host
 def test_blocks_near_their_peak_are_warned_of(petrel, short):
     stderr = image_of(petrel, short, DELAYED, "scanner.window_ps=2400").stderr
     assert "record nearly as many as they can" in stderr

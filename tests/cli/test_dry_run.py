@@ -10,6 +10,8 @@ from scans import grid
 from simulated import cylinder_scanner, point, shapes, simulate
 from timed_scans import read_records, write_scan
 
+pytestmark = pytest.mark.host
+
 CLINICAL = "ge-discovery-mi"
 SMALL = cylinder_scanner(60, 80, "tof_fwhm_ps = 200; window_ps = 4000;")
 # Scanner, phantom and simulation.

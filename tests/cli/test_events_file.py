@@ -26,6 +26,7 @@ def assert_same_image(petrel, *arguments):
     assert reconstruct(petrel, "--events", "other.h5", *arguments) == reconstruct(petrel)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("write", [write_events, write_compound])
 @pytest.mark.parametrize(
     "storage",
@@ -59,6 +60,7 @@ def test_delayed_of_any_type(petrel, tmp_path, scan, dtype):
     assert_same_image(petrel)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(
     "storage", [{}, GZIP, {"maxshape": (None, None), "chunks": (9, 9), **GZIP}]
 )
@@ -69,12 +71,14 @@ def test_row_and_column_vectors_in_upper_case(petrel, tmp_path, scan, shape, sto
     assert_same_image(petrel)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("dtype", ["S5", h5py.string_dtype()])
 def test_a_compound_table_with_text_in_it(petrel, tmp_path, scan, dtype):
     write_compound(tmp_path / "other.h5", {"kind": np.full(600, b"true", dtype)} | scan, **GZIP)
     assert_same_image(petrel)
 
 
+@pytest.mark.host
 def test_a_user_block_and_a_link_to_another_file(petrel, tmp_path, scan):
     with h5py.File(tmp_path / "other.h5", "w", userblock_size=512) as file:
         for name, values in scan.items():
@@ -83,6 +87,7 @@ def test_a_user_block_and_a_link_to_another_file(petrel, tmp_path, scan):
     assert_same_image(petrel)
 
 
+@pytest.mark.host
 def test_a_chunk_that_skipped_its_filter(petrel, tmp_path, scan):
     with h5py.File(write_events(tmp_path / "other.h5", scan, chunks=(100,), **GZIP), "r+") as file:
         file["events/x1"].id.write_direct_chunk((100,), scan["x1"][100:200].tobytes(), 1)

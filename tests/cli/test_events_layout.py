@@ -8,6 +8,8 @@ from helpers import BAD_DATA, BAD_SETTINGS, sets, write_events
 from small_scan import reconstruct, scan_columns
 from timed_scans import write_scan
 
+pytestmark = pytest.mark.host
+
 POINTS = ["x1", "y1", "z1", "x2", "y2", "z2"]
 GZIP = {"compression": "gzip"}
 

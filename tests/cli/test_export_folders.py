@@ -22,6 +22,8 @@ from clinic import (
 )
 from helpers import BAD_DATA, CANNOT_CREATE, NO_INPUT, read_image, sets
 
+pytestmark = pytest.mark.host
+
 # The events' axes are PLI, so the source is in the CT's ball of bone.
 SETTINGS = """
 events = "scan.h5";

@@ -151,6 +151,7 @@ def test_the_start_of_the_clock_changes_nothing(petrel, stamped):
     assert "give /events the attribute start_s" in process.stderr
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(
     ("time", "attributes"),
     [
@@ -173,6 +174,7 @@ def test_a_frame_that_outlasts_the_scan_is_scaled_by_the_scan(petrel, stamped, t
     assert decays == pytest.approx(len(time), rel=1e-4)
 
 
+@pytest.mark.host
 def test_a_clock_that_starts_below_0_is_not_cut_at_duration_s(stamped):
     time = np.arange(2000) * 0.03
     records, process = stamped(time - 15, "frames=([-15, 15], [15, 60])", duration_s=60)
@@ -184,6 +186,7 @@ def test_a_clock_that_starts_below_0_is_not_cut_at_duration_s(stamped):
     assert "the times start at -1000 s" in process.stderr
 
 
+@pytest.mark.host
 def test_a_stray_time_does_not_stretch_the_scan_unnoticed(stamped):
     time = np.arange(2000) * 0.03
     time[[700, 900]] = 4294967.295, np.nan
@@ -196,6 +199,7 @@ def test_a_stray_time_does_not_stretch_the_scan_unnoticed(stamped):
     assert "1998 projected, 1 not finite, 1 unused" in process.stdout
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(
     ("isotope", "factor", "fraction"), [("F-18", 1.41501, 0.9673), ("C-11", 6.47232, 0.9975)]
 )
@@ -210,6 +214,7 @@ def test_decay_factors(petrel, stamped, isotope, factor, fraction):
     assert image_of(petrel) == pytest.approx(mean_bq_ml * factor / fraction, rel=1e-5)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(
     ("name", "spellings"),
     [
@@ -224,6 +229,7 @@ def test_spellings_of_isotopes(petrel, stamped, name, spellings):
         assert re.search(rf"isotope +{name}\n", petrel("info", "image.h5").stdout)
 
 
+@pytest.mark.host
 @pytest.mark.parametrize(("isotope", "fraction"), [("none", 1), ("F-18", 0.9673), ("F-18", 0.25)])
 def test_a_half_life_of_ones_own(petrel, stamped, isotope, fraction):
     time, frame = 100.0 + np.arange(100), "frames=([100, 200])"
@@ -235,6 +241,7 @@ def test_a_half_life_of_ones_own(petrel, stamped, isotope, fraction):
     assert image_of(petrel) == pytest.approx(mean_bq_ml * 4 * np.log(2) / fraction, rel=1e-5)
 
 
+@pytest.mark.host
 def test_the_isotopes_are_those_of_the_manual(petrel, stamped):
     page = (ROOT / "docs" / "isotopes.md").read_text()
     table = re.findall(r"^\| `(\w+-\d+m?)` \| (\S+) \| (\S+) \|", page, re.MULTILINE)
@@ -305,6 +312,7 @@ def test_each_frame_stops_and_is_saved_on_its_own(petrel, stamped):
         assert list(longest.any(axis=(1, 2, 3))) == list(iterations == iterations.max())
 
 
+@pytest.mark.host
 def test_every_command_takes_the_frames(petrel, tmp_path, decaying):
     scan, activity = decaying
     frames = "frames=([0, 30], [30, 50], [400, 410])"
@@ -340,6 +348,7 @@ def test_every_command_takes_the_frames(petrel, tmp_path, decaying):
     assert found["mean"] == pytest.approx(activity, rel=0.05)
 
 
+@pytest.mark.host
 def test_a_scan_without_times_exports_none(petrel, tmp_path, scan):
     petrel("recon", "scan.cfg")
     petrel("export", "image.h5", "image.nii")

@@ -174,6 +174,7 @@ def test_triggers_are_read_as_people_save_them(petrel, scan, text):
     assert "without 2.5% of the time; 3 cycles of 19.5 s" in plan
 
 
+@pytest.mark.host
 def test_tables_that_cannot_be_meant_are_told(petrel, scan):
     write_scan(scan, pick_rows(columns(), slice(None, None, 50)), duration_s=60)
     for times_s, words in (

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import BAD_SETTINGS, sets, write_events, write_image
 
-pytestmark = pytest.mark.usefixtures("scan")
+pytestmark = [pytest.mark.host, pytest.mark.usefixtures("scan")]
 MU = np.full((10, 10, 10), 0.03, "f4")
 
 

@@ -11,6 +11,8 @@ from helpers import BAD_DATA, PROGRAM, ROOT, command_line, read_image, sets, wri
 from small_scan import reconstruct
 from timed_scans import pick_rows, read_records, write_scan
 
+pytestmark = pytest.mark.host
+
 JOB = "recon", "scan.cfg", "--events"
 
 

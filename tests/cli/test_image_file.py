@@ -7,7 +7,7 @@ import pytest
 from helpers import BAD_DATA, BAD_SETTINGS, NO_INPUT, read_image, sets, write_image
 from small_scan import reconstruct
 
-pytestmark = pytest.mark.usefixtures("scan")
+pytestmark = [pytest.mark.host, pytest.mark.usefixtures("scan")]
 
 RAMP = np.fromfunction(lambda z, y, x: 100 * z + 10 * y + x, (5, 4, 3))
 

@@ -22,6 +22,8 @@ from imported import (
 from reference import MM_PER_PS
 from scans import grid, recon
 
+pytestmark = pytest.mark.host
+
 
 def test_castor_reconstructs_with_its_scanner_and_tof(petrel, tmp_path):
     pairs, tof = point_scan()

@@ -15,6 +15,8 @@ from imported import (
     vectors,
 )
 
+pytestmark = pytest.mark.host
+
 PETLINK_HEADER = """!INTERFILE:=
 !originating system:=2008
 %study time (hh:mm:ss GMT+00:00):=17:00:35

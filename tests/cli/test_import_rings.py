@@ -19,6 +19,8 @@ from imported import (
 )
 from scans import grid
 
+pytestmark = pytest.mark.host
+
 SCANNER = f"""type = "ring"; radius_mm = {RADIUS_MM}; sides = {PER_RING}; crystals_per_side = 1;
 rings = {RINGS}; ring_pitch_mm = {RING_PITCH_MM}; tof_fwhm_ps = 60;"""
 RING = "--scanner", "ring.cfg"

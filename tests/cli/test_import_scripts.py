@@ -23,6 +23,8 @@ from imported import (
 from reference import MM_PER_PS
 from scans import cylinder, grid, recon
 
+pytestmark = pytest.mark.host
+
 CENTERS, OUTWARD = ring_crystals()
 
 

@@ -18,6 +18,8 @@ from imported import (
 )
 from scans import cylinder
 
+pytestmark = pytest.mark.host
+
 HEADER = "time,x1,y1,z1,x2,y2,z2"
 ROWS = "0.5,-250.5,12,3,250,-14.25,8\n2,10.5,250,7,-10,-250,0.125\n"
 CLEAN = f"{HEADER}\n{ROWS}"

@@ -11,6 +11,8 @@ from imported import assert_source_returns, crystal_scan, point_scan, read_event
 from reference import relative_l2
 from scans import grid, recon
 
+pytestmark = pytest.mark.host
+
 HISTOGRAM = "Data mode: histogram\n"
 BINS, BIN_PS = 15, 50
 TOF_BINS = f"""TOF information flag: 1\nTOF resolution (ps): 60

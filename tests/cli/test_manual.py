@@ -10,7 +10,9 @@ import h5py
 import numpy as np
 import pytest
 
-from helpers import DEVICE, PROGRAM, ROOT, Petrel
+from helpers import PROGRAM, ROOT, Petrel
+
+pytestmark = pytest.mark.host
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -36,8 +38,7 @@ grid="--set image.size=[16,16,10] --set image.voxel_mm=20"
 case $1 in
 simulate) small="$scanner $grid --set simulation.events=20000" ;;
 normalize) small=$scanner ;;
-recon) small="$scanner $grid --set algorithm.iterations=1 --set corrections.scatter_rounds=1
-              --device {DEVICE}" ;;
+recon) small="$scanner $grid --set algorithm.iterations=1 --set corrections.scatter_rounds=1" ;;
 bench) small="--workload clinical --events 2000" ;;
 esac
 set -f

@@ -8,6 +8,8 @@ from helpers import Petrel, write_image
 from scans import grid, recon
 from simulated import TRUE, cylinder_scanner, simulate
 
+pytestmark = pytest.mark.host
+
 BODY = Cylinder(110, 160)
 SCANNER = cylinder_scanner(130, 96, "tof_fwhm_ps = 300; energy_window_kev = [400, 650];")
 WARNING = "cut short or misplaced"

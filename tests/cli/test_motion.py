@@ -206,6 +206,7 @@ AS_SAVED = {
 }
 
 
+@pytest.mark.host
 @pytest.mark.usefixtures("timed")
 def test_tables_as_people_save_them_give_the_same_image(petrel):
     (petrel.folder / "poses.csv").write_text(TABLE)

@@ -190,12 +190,14 @@ def test_any_start_gives_the_same_total(petrel, events):
         assert found.expected_counts() == pytest.approx(usual, rel=0.02)
 
 
+@pytest.mark.host
 def test_frames_of_a_few_dozen_events_are_warned_of(petrel, events):
     stderr = recon(petrel, events, *SETTINGS, NEGATIVE, "frames=40x0.04").stderr
     assert "with under 200 events" in stderr
     assert len(stderr.splitlines()) < 30
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("with_ball", [True, False])
 def test_noise_in_the_air_is_not_taken_for_activity(petrel, columns, with_ball):
     rows = pick_rows(columns, with_ball | (columns["from_ball"] == 0))

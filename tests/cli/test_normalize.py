@@ -8,6 +8,8 @@ from helpers import BAD_DATA, BAD_SETTINGS, sets, write_events
 from reference import cylinder_scan, ends_of, relative_l2
 from scans import grid, recon
 
+pytestmark = pytest.mark.host
+
 RADIUS_MM, LENGTH_MM, SIDES, PLACES, RINGS = 100, 48, 16, 4, 4
 PER_RING = SIDES * PLACES
 CRYSTALS = RINGS * PER_RING

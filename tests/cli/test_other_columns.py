@@ -7,6 +7,8 @@ import pytest
 from helpers import sets, write_events
 from simulated import cylinder_scanner, point, shapes, simulate
 
+pytestmark = pytest.mark.host
+
 ONES = np.ones(600)
 
 

@@ -10,6 +10,8 @@ import pytest
 from helpers import BAD_DATA, BAD_SETTINGS, read_image, sets, write_image
 from small_scan import SCANNER, reconstruct
 
+pytestmark = pytest.mark.host
+
 ALL_AXES = [
     "".join(letters)
     for pairs in itertools.permutations(["LR", "PA", "SI"])

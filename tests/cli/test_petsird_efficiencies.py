@@ -11,6 +11,8 @@ from imported import script
 from reference import joseph_matrix, relative_l2
 from scans import grid, recon
 
+pytestmark = pytest.mark.host
+
 petsird = pytest.importorskip("petsird")
 efficiency_of = pytest.importorskip("petsird.helpers").get_detection_efficiency
 

@@ -9,6 +9,8 @@ from reference import ball, cylinder_scan, source_near
 from scans import cylinder, grid, recon
 from timed_scans import MOTION, write_scan
 
+pytestmark = pytest.mark.host
+
 OWN_MM, SHIFT_MM, ANGLES_DEG = (20, -12, 8), (5, -3, 2), (20, -35, 70)
 TURN = Rotation.from_euler("xyz", ANGLES_DEG, degrees=True)
 MATRIX = np.vstack([np.column_stack([TURN.as_matrix(), SHIFT_MM]), (0, 0, 0, 1)])

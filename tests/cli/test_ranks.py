@@ -86,6 +86,7 @@ def test_more_ranks_than_events(tmp_path, scan):
     check_same_bytes(tmp_path, sets("algorithm.subsets=2", "algorithm.min_subset_events=1"), [5])
 
 
+@pytest.mark.host
 @needs_mpi
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
@@ -118,12 +119,14 @@ def test_ranks_go_on_after_a_bad_scan(tmp_path, scan):
         assert contents(tmp_path / f"{name}.many.h5") == contents(tmp_path / f"{name}.one.h5")
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("variable", ["PMI_SIZE", "SLURM_STEP_NUM_TASKS"])
 def test_a_foreign_launcher_stops_the_program(petrel, scan, variable):
     environment = os.environ | NO_LEAK_CHECK | {variable: "4"}
     assert "launcher has started" in petrel.refuses(USAGE, "recon", "scan.cfg", env=environment)
 
 
+@pytest.mark.host
 @needs_mpi
 def test_ranks_within_one_task_divide_its_cores(tmp_path, scan):
     variables = {
@@ -135,6 +138,7 @@ def test_ranks_within_one_task_divide_its_cores(tmp_path, scan):
     assert json.loads(summary)["threads"] <= max(len(os.sched_getaffinity(0)) // 2, 1)
 
 
+@pytest.mark.host
 def test_a_batch_script_is_no_launcher_and_grants_its_cores(petrel, scan):
     environment = {"SLURM_NTASKS": "4", "SLURM_CPUS_PER_TASK": "1", "PATH": ""}
     environment |= {name: value for name, value in os.environ.items() if name.startswith("LD_")}

@@ -80,7 +80,8 @@ def arguments_for(petrel, columns, *settings):
 
 def test_a_job_that_cannot_fit_says_what_it_needs(petrel):
     arguments = arguments_for(petrel, few_events(), grid((4096,) * 3, 0.1))
-    assert re.search(r"needs [\d.]+ TiB .*\(\d{13} bytes\)", petrel.refuses(NO_MEMORY, *arguments))
+    message = petrel.refuses(NO_MEMORY, *arguments, device=DEVICE)
+    assert re.search(r"needs [\d.]+ TiB .*\(\d{13} bytes\)", message)
     arguments = arguments_for(petrel, few_events(), GRID)
     assert "at least 1.0 MiB" in petrel.refuses(NO_MEMORY, *arguments, "--memory", "4K")
 

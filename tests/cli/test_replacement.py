@@ -20,6 +20,8 @@ from helpers import (
 )
 from small_scan import SETTINGS, scan_columns
 
+pytestmark = pytest.mark.host
+
 PHANTOM = (
     'phantom = { shapes = ({ type = "sphere"; diameter_mm = 16; activity_bq_ml = 1000; '
     "mu_per_cm = 0.096; }); };\nsimulation = { events = 50; };"

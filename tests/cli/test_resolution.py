@@ -87,6 +87,7 @@ def test_the_bytes_do_not_depend_on_threads_or_a_reused_sensitivity(petrel, tmp_
         )
 
 
+@pytest.mark.host
 @pytest.mark.usefixtures("scan")
 def test_what_the_description_lacks_is_said(petrel):
     assert "no crystal_depth_mm" in petrel("recon", "scan.cfg", *sets(OWN)).stderr
@@ -142,6 +143,7 @@ def test_each_voxel_is_seen_through_the_kernel_of_its_place(petrel, tmp_path):
     np.testing.assert_allclose(blurred.values[inner], expected, rtol=1e-5)
 
 
+@pytest.mark.host
 @pytest.mark.usefixtures("scan")
 def test_a_sensitivity_for_other_kernels_or_positions_is_refused(petrel, tmp_path):
     write_table(tmp_path, random_kernels())
@@ -174,6 +176,7 @@ def test_a_bad_table_is_refused(petrel, tmp_path, change, words):
     assert words in message
 
 
+@pytest.mark.host
 def test_a_table_warns_of_one_side_and_refuses_motion(petrel, tmp_path, scan):
     write_table(tmp_path, random_kernels(), np.add(LATTICE_MM, (10, 0, 0)))
     assert "from x = 0 to 20 mm, on one side" in petrel("recon", "scan.cfg", *sets(TABLE)).stderr

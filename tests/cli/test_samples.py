@@ -11,6 +11,8 @@ import pytest
 
 from helpers import BAD_DATA, BAD_SETTINGS, ROOT, read_image, sets
 
+pytestmark = pytest.mark.host
+
 
 @pytest.fixture(autouse=True)
 def samples(tmp_path):

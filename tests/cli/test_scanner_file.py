@@ -19,7 +19,7 @@ from helpers import (
 )
 from small_scan import SCANNER, SCANNER_KEYS, SETTINGS, reconstruct
 
-pytestmark = pytest.mark.usefixtures("scan")
+pytestmark = [pytest.mark.host, pytest.mark.usefixtures("scan")]
 
 PRESET_CRYSTALS = {
     "adac-forte": None,

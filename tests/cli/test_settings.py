@@ -6,7 +6,7 @@ import pytest
 from helpers import BAD_SETTINGS, NO_INPUT, NO_MEMORY, read_image, sets, write_image
 from small_scan import SCANNER, SETTINGS, reconstruct
 
-pytestmark = pytest.mark.usefixtures("scan")
+pytestmark = [pytest.mark.host, pytest.mark.usefixtures("scan")]
 
 
 def recorded_settings(path):

@@ -11,6 +11,8 @@ from helpers import BAD_DATA, NO_INPUT, USAGE, point_columns, sets, write_events
 from imported import read_events
 from scans import grid
 
+pytestmark = pytest.mark.host
+
 pydicom = pytest.importorskip("pydicom", "3")
 
 LIST_HEADER = """!INTERFILE:=

@@ -20,6 +20,8 @@ from helpers import (
 from reference import joseph_matrix, relative_l2
 from scans import grid, recon
 
+pytestmark = pytest.mark.host
+
 SHAPES = (127, 344), (344, 9), (64, 504), (837,)
 HEADER = """!INTERFILE:=
 !originating system:=2008

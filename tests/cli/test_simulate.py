@@ -95,10 +95,9 @@ def test_a_gpu_makes_the_events_that_the_cpu_makes(petrel, scanner, path, mode):
     spot = sphere(30, (20, 0, 0), 5e6, 0.03)
     phantom = shapes(sphere(150, activity=1000, mu=0.1), f"{spot[:-1]} {path} }}")
     physics = {"scatter": "true", "non_collinearity": "true", **mode}
-    gpu = simulate(petrel, scanner, phantom, SMALL_GRID, **physics)
-    cpu_arguments = simulation_arguments(scanner, phantom, SMALL_GRID, **physics)
-    petrel(*cpu_arguments, "--device", "cpu")
-    cpu = read_scan(gpu.path)
+    cpu = simulate(petrel, scanner, phantom, SMALL_GRID, **physics)
+    petrel(*simulation_arguments(scanner, phantom, SMALL_GRID, **physics), "--device", DEVICE)
+    gpu = read_scan(cpu.path)
     np.testing.assert_equal((gpu.columns, gpu.truth), (cpu.columns, cpu.truth))
 
 

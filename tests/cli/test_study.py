@@ -10,6 +10,8 @@ import pytest
 
 from helpers import BAD_DATA, BAD_SETTINGS, NO_DEVICE, USAGE, read_image, sets
 
+pytestmark = pytest.mark.host
+
 SETTINGS = """
 events = "scan.h5"; output = "image.h5";
 scanner = { type = "cylinder"; radius_mm = 100; length_mm = 60; };

@@ -10,6 +10,8 @@ from jobs import needs_mpi, run
 from small_scan import SETTINGS, scan_columns
 from timed_scans import join, pick_rows, read_records, write_scan
 
+pytestmark = pytest.mark.host
+
 BQ_ML = "image.units=Bq/mL"
 RUBIDIUM_LIFE_S = 108.7
 

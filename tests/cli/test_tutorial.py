@@ -11,6 +11,8 @@ import pytest
 from clinic import read_series, suv_per_bq_ml
 from helpers import PROGRAM, ROOT
 
+pytestmark = pytest.mark.host
+
 
 def test_the_tutorial_ends_in_the_true_suv(tmp_path):
     page = (ROOT / "docs/tutorial.md").read_text()

@@ -9,6 +9,8 @@ from scans import grid, recon
 from simulated import cylinder_scanner, shapes, simulate, sphere
 from trade_off import TradeOff, iterations, measure
 
+pytestmark = pytest.mark.host
+
 # A short scanner spends its events on the slices that are measured.
 SETTINGS = """
 events = "scan.h5";

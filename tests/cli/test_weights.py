@@ -139,6 +139,7 @@ def test_weights_that_are_no_counts(petrel, tmp_path, scan, weights, words):
     assert words in petrel.refuses(BAD_DATA, "recon", "scan.cfg")
 
 
+@pytest.mark.host
 def test_other_layouts(petrel, tmp_path, scan):
     weights = np.arange(600) % 4
     write_events(tmp_path / "scan.h5", scan | {"weight": weights})

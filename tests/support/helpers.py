@@ -18,11 +18,17 @@ USAGE, BAD_DATA, NO_INPUT, NO_DEVICE = 64, 65, 66, 69
 NO_MEMORY, CANNOT_CREATE, CANNOT_WRITE, BAD_SETTINGS = 71, 73, 74, 78
 
 
-def command_line(*arguments):
-    """`recon`, `simulate` and `nema` run on PETREL_DEVICE unless the arguments name a device."""
+def command_line(*arguments, device=None):
+    """Adds a device unless the arguments name one.
+
+    A GPU takes long to open, and processes must take turns at that. So scans are simulated on the
+    CPU, which test_simulate.py shows to make the same events.
+    """
     words = [str(argument) for argument in arguments]
-    if words[:1] in (["recon"], ["simulate"], ["nema"]) and "--device" not in words:
-        words[1:1] = ["--device", DEVICE]
+    if words[:1] == ["simulate"]:
+        device = "cpu"
+    if words[:1] in (["recon"], ["simulate"], ["motion"], ["nema"]) and "--device" not in words:
+        words[1:1] = ["--device", device or os.environ.get("PETREL_DEVICE", DEVICE)]
     return [str(PROGRAM), *words]
 
 
@@ -37,19 +43,18 @@ class Petrel:
     def __init__(self, folder):
         self.folder = folder
 
-    def __call__(self, *arguments, code=0, **options):
+    def __call__(self, *arguments, code=0, device=None, **options):
         """Runs it, asserts the exit code and returns the finished process."""
         options.setdefault("cwd", self.folder)
-        process = subprocess.run(
-            command_line(*arguments), capture_output=True, text=True, check=False, **options
-        )
+        words = command_line(*arguments, device=device)
+        process = subprocess.run(words, capture_output=True, text=True, check=False, **options)
         assert process.returncode == code, process.stdout + process.stderr
         return process
 
-    def refuses(self, code, *arguments, **options):
+    def refuses(self, code, *arguments, device="cpu", **options):
         """Asserts one error message and no file added or changed, and returns the message."""
         before = self.files()
-        stderr = self(*arguments, code=code, **options).stderr
+        stderr = self(*arguments, code=code, device=device, **options).stderr
         assert stderr.count("petrel: error: ") == 1, stderr
         assert "HDF5-DIAG" not in stderr
         assert self.files() == before
