@@ -1,11 +1,13 @@
 """Fixtures of the command-line tests, their device, and what becomes of those that are skipped."""
 
 import collections
+import functools
 import os
 
 import pytest
 
 from helpers import REQUIRES_GPU, Petrel, write_events
+from scans import recon_alike
 from small_scan import SETTINGS, scan_columns
 
 
@@ -13,6 +15,12 @@ from small_scan import SETTINGS, scan_columns
 def petrel(tmp_path):
     """Runs the program in the test's own folder, tmp_path."""
     return Petrel(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """recon_alike, with sensitivities that the tests of a file share."""
+    return functools.partial(recon_alike, folder=tmp_path_factory.mktemp("sensitivities"))
 
 
 @pytest.fixture

@@ -171,7 +171,7 @@ RANDOMS_PER_S = 10_000 * 20_000 * 4.9e-9
         ("scatter", 0.02, True, 0.02 * DURATION_S / PEAK_PER_MM),
     ],
 )
-def test_the_units_of_the_columns(petrel, column, rate, with_tof, explained, continuous):
+def test_the_units_of_the_columns(petrel, shared, column, rate, with_tof, explained, continuous):
     """One voxel gets the events that the background leaves, whatever the attenuation."""
     scanner = two_heads(300, (20, 20)) if continuous else PAIR
     # From each point of one head, the voxel hides four times its face of the other.
@@ -184,7 +184,7 @@ def test_the_units_of_the_columns(petrel, column, rate, with_tof, explained, con
     water(petrel.folder)
     settings = f'corrections={{{column}="column"; attenuation="mu.h5";}}', "algorithm.iterations=40"
     voxel = grid((1, 1, 1), 0.1) if continuous else VOXEL
-    result = recon(petrel, petrel.folder / "rates.h5", scanner, voxel, *settings)
+    result = shared(petrel, petrel.folder / "rates.h5", scanner, voxel, *settings, key=continuous)
     assert EVENTS - result.expected_counts() == pytest.approx(
         explained, rel=0.02 if continuous else 2e-3
     )

@@ -11,7 +11,7 @@ from scipy import ndimage
 from cylinder_scans import BQ_ML, EACH_OFF, UNEVEN, Cylinder, corrections, keep_rows
 from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, DEVICE, Petrel, sets, write_image
 from reference import relative_l2
-from scans import grid, recon
+from scans import grid, recon, recon_alike
 from simulated import SCATTERED, TRUE, cylinder_scanner, shapes, simulate, sphere
 from timed_scans import means_within, read_records
 
@@ -35,11 +35,11 @@ def full(tmp_path_factory):
     return simulate(petrel, RING, CYLINDER.phantom(), events=700_000, **UNEVEN)
 
 
-def image_of(petrel, events, *settings, voxel_mm=4, subsets=2, updates=16, **options):
+def image_of(petrel, events, *settings, voxel_mm=4, subsets=2, updates=16, run=recon, **options):
     size = [round(side / voxel_mm) for side in (144, 144, 72)]
     algorithm = f"algorithm={{iterations={updates // subsets}; subsets={subsets};}}"
     image = grid(size, voxel_mm, CYLINDER.center_mm), "image.units=Bq/mL"
-    return recon(petrel, events, *image, algorithm, *settings, **options)
+    return run(petrel, events, *image, algorithm, *settings, **options)
 
 
 def assert_reads_right(result, percent, flat_percent=2.5, expected_percent=0):
@@ -102,7 +102,7 @@ def test_negative_voxels_take_the_scatter_out_of_sparse_frames(petrel, full):
     frames = f"frames=6x{full.truth['duration_s'] / 200}"
 
     def level(events, *settings):
-        result = image_of(petrel, events, frames, *settings, subsets=1)
+        result = image_of(petrel, events, frames, *settings, subsets=1, run=recon_alike)
         return means_within(result.image, 48, 26, CYLINDER.center_mm).mean(), result.stderr
 
     true, _ = level(trues, corrections(trues, "randoms", "scatter"))
@@ -142,18 +142,18 @@ def half_randoms(tmp_path_factory):
 
 
 @pytest.mark.parametrize("more", [(), (NO_TOF,), ("scanner.window_ps=0",)])
-def test_randoms_alone(petrel, half_randoms, more):
-    result = image_of(petrel, half_randoms.path, "corrections.randoms=delayed", *more)
+def test_randoms_alone(petrel, shared, half_randoms, more):
+    result = image_of(petrel, half_randoms.path, "corrections.randoms=delayed", *more, run=shared)
     assert_reads_right(result, 1.5)
 
 
-def test_the_window_is_not_misread_from_odd_delayed_times(petrel, half_randoms):
+def test_the_window_is_not_misread_from_odd_delayed_times(petrel, shared, half_randoms):
     events = keep_rows(half_randoms, petrel.folder / "odd.h5", np.s_[:])
     settings = "corrections.randoms=delayed", "scanner.window_ps=0"
     delayed = half_randoms["delayed"] == 1
     with h5py.File(events, "r+") as file:
         file["events/tof"][:] = half_randoms["tof"] + 20000 * delayed
-    assert_reads_right(image_of(petrel, events, *settings), 1.5)
+    assert_reads_right(image_of(petrel, events, *settings, run=shared), 1.5)
     with h5py.File(events, "r+") as file:
         file["events/tof"][:] = half_randoms["tof"]
         file["events/tof"][np.argmax(delayed)] = 32767
@@ -162,12 +162,14 @@ def test_the_window_is_not_misread_from_odd_delayed_times(petrel, half_randoms):
 
 
 @pytest.mark.parametrize("more", [(), (NO_TOF,)])
-def test_no_bright_rim_on_a_grid_beyond_the_scanner(petrel, half_randoms, more):
+def test_no_bright_rim_on_a_grid_beyond_the_scanner(petrel, shared, half_randoms, more):
     kinds = half_randoms["kind"]
     three_in_ten = (kinds == TRUE) | (np.random.default_rng(1).random(len(kinds)) < 3 / 7)
     events = keep_rows(half_randoms, petrel.folder / "fewer.h5", three_in_ten)
     settings = "corrections.randoms=delayed", "image.size=[75, 75, 24]", *more
-    image = image_of(petrel, events, *settings, subsets=8, updates=200).image
+    image = image_of(
+        petrel, events, *settings, subsets=8, updates=200, run=shared, key="wide"
+    ).image
     x, y, z = image.positions_mm()
     assert np.isfinite(image.values).all()
     assert not image.values[(np.hypot(x, y) > 140) | (abs(z) > 42)].any()
@@ -269,22 +271,26 @@ def test_a_sensitivity_of_the_unturned_ring_is_refused(petrel, full):
     assert "another scanner" in petrel.refuses(BAD_SETTINGS, "recon", *settings, *reuse)
 
 
+@pytest.fixture(scope="module")
+def coarse(tmp_path_factory):
+    """As `full`, with crystals twice as wide and so a sixteenth of the pairs."""
+    wide = "crystals_per_side=4", "crystal_pitch_mm=7.6", "rings=9", "ring_pitch_mm=8"
+    scan = RING, CYLINDER.phantom(), *(f"scanner.{setting}" for setting in wide)
+    return simulate(Petrel(tmp_path_factory.mktemp("coarse")), *scan, events=40_000, **UNEVEN)
+
+
 def choices_of_off():
     every = (off for count in range(5) for off in combinations(NAMES, count))
     return [off for off in every if "scatter" in off or "attenuation" not in off]
 
 
 @pytest.mark.parametrize("off", choices_of_off(), ids=lambda off: "-".join(off) or "none")
-def test_any_corrections_repeat_and_agree_between_devices(petrel, full, off):
-    settings = (
-        corrections(full.path, *off),
-        ONE_ROUND if off else "corrections.scatter_rounds=2",
-        "rows=[0, 40000]",
-    )
+def test_any_corrections_repeat_and_agree_between_devices(petrel, coarse, off):
+    settings = corrections(coarse.path, *off), ONE_ROUND if off else "corrections.scatter_rounds=2"
 
     def values(*options):
-        coarse = {"voxel_mm": 8, "subsets": 1, "updates": 10}
-        return image_of(petrel, full.path, *settings, **coarse, options=options).image.values
+        quick = {"voxel_mm": 8, "subsets": 1, "updates": 10}
+        return image_of(petrel, coarse.path, *settings, **quick, options=options).image.values
 
     first = values()
     assert values("--threads", 3, "--memory", "1M").tobytes() == first.tobytes()

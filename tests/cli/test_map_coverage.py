@@ -5,7 +5,7 @@ import pytest
 
 from cylinder_scans import PHYSICS, Cylinder, keep_rows
 from helpers import Petrel, write_image
-from scans import grid, recon
+from scans import grid, recon, recon_alike
 from simulated import TRUE, cylinder_scanner, simulate
 
 pytestmark = pytest.mark.host
@@ -28,20 +28,20 @@ def hazy(tmp_path_factory):
     return simulate(petrel, SCANNER, BODY.phantom(), events=60_000, **PHYSICS)
 
 
-def warnings(petrel, events, parts, *settings):
+def warnings(petrel, events, parts, *settings, run=recon):
     """With a map for each of the parts of the body."""
     for index, part in enumerate(parts):
         write_image(petrel.folder / f"{index}.h5", WATER * part, 5, units="1/cm")
     names = ", ".join(f'"{index}.h5"' for index in range(len(parts)))
     settings = grid((24, 24, 12), 8), f"corrections.attenuation=({names})", *settings
-    return recon(petrel, events, "algorithm.iterations=6", *settings).stderr.count(WARNING)
+    return run(petrel, events, "algorithm.iterations=6", *settings).stderr.count(WARNING)
 
 
 @pytest.mark.parametrize("part", [X < 25, Y > -25, Z < 15, abs(Z) < 25, np.hypot(X, Y) < 35])
 def test_a_map_that_is_cut_along_any_axis(petrel, hazy, part):
     trues = keep_rows(hazy, petrel.folder / "trues.h5", hazy["kind"] == TRUE)
-    assert warnings(petrel, trues, [part]) == 1
-    assert warnings(petrel, hazy.path, [part]) == 1
+    assert warnings(petrel, trues, [part], run=recon_alike) == 1
+    assert warnings(petrel, hazy.path, [part], run=recon_alike) == 1
 
 
 @pytest.mark.parametrize(("part", "count"), [(abs(Z) < 25, 1), (True, 0)])
@@ -58,8 +58,8 @@ def test_with_simulated_scatter_it_is_said_once(petrel, hazy, part, count):
         ("rows=[0, 2000]", "algorithm.iterations=30"),
     ],
 )
-def test_haze_around_maps_that_cover_the_body_together(petrel, hazy, settings):
-    assert warnings(petrel, hazy.path, [Z < 0, Z >= 0], *settings) == 0
+def test_haze_around_maps_that_cover_the_body_together(petrel, shared, hazy, settings):
+    assert warnings(petrel, hazy.path, [Z < 0, Z >= 0], *settings, run=shared) == 0
 
 
 @pytest.mark.parametrize(("z_mm", "count"), [(20, 0), (-20, 1)])

@@ -14,7 +14,7 @@ from reference import (
     joseph_matrix,
     relative_l2,
 )
-from scans import cylinder, grid, recon, recon_alike
+from scans import cylinder, grid, recon
 from timed_scans import join, pick_rows, write_scan
 
 RADIUS_MM, LENGTH_MM, TOF_PS = 120, 160, 300
@@ -104,39 +104,39 @@ def levels(result):
     return found
 
 
-def levels_without_haze(petrel, columns, *settings):
+def levels_without_haze(petrel, shared, columns, *settings):
     """Few events blur the edges and fill the hole, even with no background."""
     rows = pick_rows(columns, columns["from_ball"] == 1)
     clear = write_scan(petrel.folder / "clear.h5", rows, duration_s=DURATION_S)
-    return levels(recon_alike(petrel, clear, *settings, "corrections.scatter=none"))
+    return levels(shared(petrel, clear, *settings, "corrections.scatter=none"))
 
 
-def test_sparse_frames_read_right_only_with_negative_voxels(petrel, events, columns):
+def test_sparse_frames_read_right_only_with_negative_voxels(petrel, shared, events, columns):
     """About 2,000 prompts each, or one for every three voxels of the ball."""
     settings = *SETTINGS, "frames=40x1.5"
-    plain = levels(recon(petrel, events, *settings))
+    plain = levels(shared(petrel, events, *settings))
     assert plain["ball"] > 1.08
     assert plain["total"] > 1.3
-    found = levels(recon_alike(petrel, events, *settings, NEGATIVE))
-    clear = levels_without_haze(petrel, columns, *settings)
+    found = levels(shared(petrel, events, *settings, NEGATIVE))
+    clear = levels_without_haze(petrel, shared, columns, *settings)
     assert found["ball"] == pytest.approx(1, abs=0.03)
     assert found["total"] == pytest.approx(1, abs=0.06)
     assert found["air"] == pytest.approx(clear["air"], abs=0.02)
     assert 0 < found["hole"] < clear["hole"] < plain["hole"]
 
 
-def test_the_iterations_settle(petrel, events):
-    result = recon(petrel, events, *SETTINGS, NEGATIVE, "frames=1x60", "algorithm.iterations=100")
+def test_the_iterations_settle(petrel, shared, events):
+    result = shared(petrel, events, *SETTINGS, NEGATIVE, "frames=1x60", "algorithm.iterations=100")
     assert np.all(np.diff(result.history["log_likelihood"]) > 0)
     assert result.history["relative_change"][0, -1] < 0.01
     found = levels(result)
     assert [found["ball"], found["air"], found["total"]] == pytest.approx([1, 0, 1], abs=0.02)
 
 
-def test_the_likelihood_is_that_of_the_signed_image(petrel, events, columns):
+def test_the_likelihood_is_that_of_the_signed_image(petrel, shared, events, columns):
     settings = *SETTINGS, NEGATIVE, "frames=((0, 2))"
-    result = recon(petrel, events, *settings, "algorithm.iterations=10")
-    then = recon(petrel, events, *settings, "algorithm.iterations=11").history["log_likelihood"]
+    result = shared(petrel, events, *settings, "algorithm.iterations=10")
+    then = shared(petrel, events, *settings, "algorithm.iterations=11").history["log_likelihood"]
     image, rows = result.image, pick_rows(columns, columns["time"] < 2)
     image.values = image.values[0].astype(float)
     assert image.values.min() < 0
@@ -148,20 +148,20 @@ def test_the_likelihood_is_that_of_the_signed_image(petrel, events, columns):
     assert then[0, -1] == pytest.approx(log_likelihood, rel=1e-4)
 
 
-def test_subsets_are_kept_large_enough_for_the_air(petrel, events):
+def test_subsets_are_kept_large_enough_for_the_air(petrel, shared, events):
     subsets = "algorithm={iterations=1; subsets=24; min_subset_events=1;}"
-    result = recon(petrel, events, *SETTINGS, subsets, NEGATIVE, "frames=1x60")
+    result = shared(petrel, events, *SETTINGS, subsets, NEGATIVE, "frames=1x60")
     assert "24 subsets of at least 57344 (algorithm.min_subset_events and negative" in result.stderr
     assert "negative voxels allowed" in result.stdout
     assert levels(result)["total"] == pytest.approx(1, abs=0.03)
 
 
 @pytest.mark.parametrize("model", ["{}", '{projector="tube"; psf_fwhm_mm=6;}'])
-def test_same_bytes_and_agreement_between_devices(petrel, events, model):
+def test_same_bytes_and_agreement_between_devices(petrel, shared, events, model):
     settings = *SETTINGS, NEGATIVE, f"model={model}", "algorithm.iterations=10", "frames=((0, 15))"
 
     def values(*options):
-        return recon(petrel, events, *settings, options=options).image.values
+        return shared(petrel, events, *settings, key=(model, options), options=options).image.values
 
     first = values()
     assert values("--threads", 3, "--memory", "1M").tobytes() == first.tobytes()
@@ -182,37 +182,37 @@ def test_unseen_voxels_and_empty_frames_are_zero(petrel, events):
     assert not empty.any()
 
 
-def test_any_start_gives_the_same_total(petrel, events):
+def test_any_start_gives_the_same_total(petrel, shared, events):
     settings = *SETTINGS, NEGATIVE, "frames=((0, 3))"
-    usual = recon(petrel, events, *settings).expected_counts()
+    usual = shared(petrel, events, *settings).expected_counts()
     for start in 1e-10, 1e10:
-        found = recon(petrel, events, *settings, f"algorithm.start_value={start}")
+        found = shared(petrel, events, *settings, f"algorithm.start_value={start}")
         assert found.expected_counts() == pytest.approx(usual, rel=0.02)
 
 
 @pytest.mark.host
-def test_frames_of_a_few_dozen_events_are_warned_of(petrel, events):
-    stderr = recon(petrel, events, *SETTINGS, NEGATIVE, "frames=40x0.04").stderr
+def test_frames_of_a_few_dozen_events_are_warned_of(petrel, shared, events):
+    stderr = shared(petrel, events, *SETTINGS, NEGATIVE, "frames=40x0.04").stderr
     assert "with under 200 events" in stderr
     assert len(stderr.splitlines()) < 30
 
 
 @pytest.mark.host
 @pytest.mark.parametrize("with_ball", [True, False])
-def test_noise_in_the_air_is_not_taken_for_activity(petrel, columns, with_ball):
+def test_noise_in_the_air_is_not_taken_for_activity(petrel, shared, columns, with_ball):
     rows = pick_rows(columns, with_ball | (columns["from_ball"] == 0))
     events = write_scan(petrel.folder / "hazy.h5", rows, duration_s=DURATION_S)
     # Matter so thin that it hardly attenuates, just where the ball is.
     inside = np.linalg.norm(np.indices((31,) * 3) - 15, axis=0) * 4 <= BALL_MM
     write_image(petrel.folder / "mu.h5", 0.006 * inside, 4, units="1/cm")
     settings = *SETTINGS, NEGATIVE, "frames=20x0.3", "corrections.attenuation=mu.h5"
-    assert "detected activity" not in recon(petrel, events, *settings).stderr
+    assert "detected activity" not in shared(petrel, events, *settings, key="map").stderr
 
 
-def test_without_a_background_nothing_changes(petrel, events):
+def test_without_a_background_nothing_changes(petrel, shared, events):
     settings = *SETTINGS, "corrections.scatter=none", "algorithm={iterations=1; subsets=16;}"
-    plain = recon(petrel, events, *settings).image.values
-    assert recon(petrel, events, *settings, NEGATIVE).image.values.tobytes() == plain.tobytes()
+    plain = shared(petrel, events, *settings).image.values
+    assert shared(petrel, events, *settings, NEGATIVE).image.values.tobytes() == plain.tobytes()
 
 
 def test_the_prior_is_refused(petrel):

@@ -52,7 +52,7 @@ DECAYS = [40_000, 80_000, 120_000]
         ("heads", "{}"),
     ],
 )
-def test_points_come_back_in_place_and_in_number(petrel, scanner, model):
+def test_points_come_back_in_place_and_in_number(petrel, shared, scanner, model):
     # Sources wider than a voxel: the likeliest image of a true point is the nearest voxel alone.
     decays = np.repeat(POINTS_MM, DECAYS, axis=0) + ball(sum(DECAYS), 0, 3)
     decays = decays[np.random.default_rng(1).permutation(len(decays))]
@@ -63,7 +63,8 @@ def test_points_come_back_in_place_and_in_number(petrel, scanner, model):
         described = cylinder(120, 160, "tof_fwhm_ps=200;")
     layout = grid((32, 40, 24), "(1.9, 2.2, 1.6)", (11.3, 21.7, 7.9))
     algorithm = "algorithm={iterations=3; subsets=6;}"
-    image = recon(petrel, columns, described, layout, algorithm, f"model={model}").image
+    settings = described, layout, algorithm, f"model={model}"
+    image = shared(petrel, columns, *settings, key=(described, layout, model)).image
     for point_mm, count in zip(POINTS_MM, DECAYS, strict=True):
         total, center_mm = source_near(image, point_mm, 10)
         assert np.linalg.norm(center_mm - point_mm) < 0.25
@@ -81,9 +82,9 @@ def test_a_centered_point_stays_centered(petrel, side, shift_mm):
 @pytest.mark.parametrize("events", [1, 1000])
 @pytest.mark.parametrize("model", ["{}", "{psf_fwhm_mm=7;}", '{projector="tube";}'])
 @pytest.mark.parametrize("iterations", [1, 2, 9])
-def test_every_iteration_keeps_the_counts(petrel, events, model, iterations):
+def test_every_iteration_keeps_the_counts(petrel, shared, events, model, iterations):
     settings = SMALL, COARSE, f"model={model}", f"algorithm.iterations={iterations}"
-    result = recon(petrel, blob_scan(events), *settings)
+    result = shared(petrel, blob_scan(events), *settings, key=model)
     assert result.expected_counts() == pytest.approx(events, rel=1e-5)
     assert np.all(np.diff(result.history["log_likelihood"]) > 0)
 

@@ -27,11 +27,11 @@ def events(request, tmp_path_factory):
     return write_events(tmp_path_factory.mktemp("scan") / "events.h5", columns)
 
 
-def test_same_bytes_for_any_threads_and_memory(petrel, events):
+def test_same_bytes_for_any_threads_and_memory(petrel, shared, events):
     settings = SCANNER, GRID, "model.psf_fwhm_mm=6", "algorithm={iterations=2; subsets=3;}"
-    first = recon(petrel, events, *settings, options=["--threads", "1"])
+    first = shared(petrel, events, *settings, options=["--threads", "1"])
     for options in (["--threads", "5"], ["--memory", "1M"]):
-        again = recon(petrel, events, *settings, options=options)
+        again = shared(petrel, events, *settings, key=options, options=options)
         assert again.image.values.tobytes() == first.image.values.tobytes()
         assert again.sensitivity.tobytes() == first.sensitivity.tobytes()
         assert np.array_equal(again.history["log_likelihood"], first.history["log_likelihood"])

@@ -54,7 +54,7 @@ def test_a_subset_without_events_is_skipped(petrel):
 def test_events_lost_to_sparse_subsets_get_a_warning(petrel):
     settings = SMALL_WITH_TOF, grid((40, 40, 40), 1.5), ANY_SUBSETS, "algorithm.iterations=2"
     columns = blob_scan(2000, 120)
-    sparse = recon(petrel, columns, *settings, "algorithm.subsets=8")
+    sparse = recon_alike(petrel, columns, *settings, "algorithm.subsets=8")
     assert "cross only voxels that are zero" in sparse.stderr
     assert sparse.expected_counts() < 0.99 * 2000
     assert "warning" not in recon_alike(petrel, columns, *settings).stderr
@@ -77,7 +77,7 @@ def test_subsets_are_as_many_as_keep_the_level_and_a_dry_run_says_so(petrel):
     settings = SMALL_WITH_TOF, grid((56, 56, 56), 1.4), "corrections.randoms=delayed"
     settings += ("scanner.window_ps=1000",)
     asked = "algorithm={iterations=2; subsets=8;}"
-    mlem = recon(petrel, columns, *settings, "algorithm.iterations=16").expected_counts()
+    mlem = recon_alike(petrel, columns, *settings, "algorithm.iterations=16").expected_counts()
     forced = recon_alike(petrel, columns, *settings, asked, ANY_SUBSETS)
     assert forced.expected_counts() < 0.95 * mlem
 

@@ -1,5 +1,7 @@
 """Reconstructions from arrays, for the tests of physics."""
 
+import shutil
+import zlib
 from dataclasses import dataclass
 
 import h5py
@@ -50,8 +52,14 @@ def recon(petrel, events, *settings, options=(), **run_options):
     return Result(read_image(output), sensitivity, history, process.stdout, process.stderr)
 
 
-def recon_alike(petrel, events, *settings, **options):
-    """With the sensitivity of the test's last result, if any. It is most of a small scan's time."""
-    last, earlier = petrel.folder / "result.h5", petrel.folder / "earlier.h5"
-    reused = [f"sensitivity={last.replace(earlier)}"] if last.exists() else []
-    return recon(petrel, events, *settings, *reused, **options)
+def recon_alike(petrel, events, *settings, folder=None, key=None, **options):
+    """The sensitivity is most of a small scan's time, so runs with one key share the first one's.
+
+    It is kept in `folder`, which is by default the test's own.
+    """
+    kept = (folder or petrel.folder) / f"sensitivity-{zlib.crc32(repr(key).encode())}.h5"
+    if kept.exists():
+        return recon(petrel, events, *settings, f"sensitivity={kept}", **options)
+    result = recon(petrel, events, *settings, **options)
+    shutil.copy(petrel.folder / "result.h5", kept)
+    return result
