@@ -6,6 +6,11 @@ set_target_properties(petrel PROPERTIES
     BUILD_WITH_INSTALL_RPATH ON # or CMake pads the path with an entry for the working folder
     INSTALL_RPATH_USE_LINK_PATH ON)
 
+# The tests start it thousands of times, and each would relocate the sanitizers' megabytes of tables.
+if(PETREL_SANITIZE)
+    target_link_options(petrel PRIVATE -no-pie)
+endif()
+
 file(RELATIVE_PATH package ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/petrel/python)
 set_property(SOURCE process/python.c PROPERTY COMPILE_DEFINITIONS PETREL_INSTALLED_PYTHON="${package}")
 

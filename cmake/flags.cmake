@@ -17,7 +17,9 @@ if(PETREL_WERROR)
 endif()
 if(PETREL_SANITIZE)
     set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-    list(APPEND c_flags ${sanitizers} -g1)
+    # ASan reports an access through a null or stray pointer by itself.
+    list(APPEND c_flags ${sanitizers} -fno-sanitize=null,object-size,pointer-overflow -g1
+        $<$<CONFIG:Release>:-O1>)
     target_link_options(petrel_flags INTERFACE ${sanitizers})
 endif()
 target_compile_options(petrel_flags INTERFACE "$<$<COMPILE_LANGUAGE:C>:${c_flags}>")

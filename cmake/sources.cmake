@@ -9,6 +9,15 @@ function(petrel_find_sources result)
     set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
+# For files that loop over lines, photons or voxels, and so take most of the sanitizers' time. They
+# do without the two checks that keep their small structs and arrays out of registers.
+function(petrel_mark_inner_loops)
+    if(PETREL_SANITIZE)
+        set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+            -O2 -fno-sanitize=alignment -fno-sanitize-address-use-after-scope)
+    endif()
+endfunction()
+
 # Compiles a file once for each instruction set; core/simd/instruction_set.h picks one at run time.
 # Further arguments are libraries that it is compiled against.
 function(petrel_add_simd_source target source)

@@ -1,5 +1,6 @@
 petrel_find_sources(sources "kernels\\.c$")
 add_library(petrel_cpu STATIC ${sources})
+petrel_mark_inner_loops(${sources})
 petrel_add_simd_source(petrel_cpu kernels.c)
 petrel_add_simd_source(petrel_cpu scatter_kernels.c)
 set_source_files_properties(scatter_kernels.c PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
