@@ -6,6 +6,10 @@
 
 /* No blur of a time is larger. */
 static const double TIME_SIGMAS = 6;
+/* More than a difference of times is rounded by. */
+static const double SLACK_PS = 1;
+/* As many rows or singles as a core's cache holds with ease. */
+enum { RUN_LENGTH = 2048 };
 
 bool sorter_init(struct sorter *sorter, const struct scanner *scanner,
                  const struct experiment *experiment, double end_s, uint64_t prompts,
@@ -74,30 +78,67 @@ static bool make_room(struct sorter *sorter, size_t more, struct error *error)
     return true;
 }
 
-static struct single single_of(const struct history_rows *decays, size_t row, int end,
-                               double time_s)
+/* Writes each end, and keeps it if it was detected. A branch would be mispredicted half the time.
+ */
+static void append_singles(struct sorter *sorter, const struct history_rows *decays,
+                           const double *times_s, size_t first_row, size_t end_row)
 {
-    struct single single = {
-        .decay_s = time_s,
-        .arrival_ps = decays->arrival_ps[row] - (float)end * decays->tof_ps[row],
-        .decay = (uint32_t)(decays->first_number + row),
-        .reading.element = (int)decays->element[end][row],
-        .scattered = decays->scattered[row],
-    };
-    for (int axis = 0; axis < 3 && decays->point_mm[end][axis]; axis++)
-        single.reading.point_mm[axis] = decays->point_mm[end][axis][row];
-    return single;
+    struct single *single = sorter->singles + sorter->count;
+    for (size_t row = first_row; row < end_row; row++)
+        for (int end = 0; end < 2; end++) {
+            single->decay_s = times_s[row];
+            single->arrival_ps = decays->arrival_ps[row] - (float)end * decays->tof_ps[row];
+            single->decay = (uint32_t)(decays->first_number + row);
+            single->reading.element = (int)decays->element[end][row];
+            single->scattered = decays->scattered[row];
+            for (int axis = 0; axis < 3 && decays->point_mm[end][axis]; axis++)
+                single->reading.point_mm[axis] = decays->point_mm[end][axis][row];
+            single += single->reading.element != NO_ELEMENT;
+        }
+    sorter->count = single - sorter->singles;
 }
 
 /* Only the time of flight puts singles out of order, so few have to make way. */
-static bool insert(struct sorter *sorter, struct single single)
+static bool order_singles(struct sorter *sorter, size_t first)
 {
     struct single *singles = sorter->singles;
-    size_t place = sorter->count++;
-    for (; place > sorter->next && ps_between(&singles[place - 1], &single) < 0; place--)
-        singles[place] = singles[place - 1];
-    singles[place] = single;
-    return sorter->count - place <= SORTER_CROWD;
+    for (size_t i = first; i < sorter->count; i++)
+        for (size_t place = i;
+             place > sorter->next && ps_between(&singles[place - 1], &singles[place]) < 0;
+             place--) {
+            if (i - place + 1 == SORTER_CROWD)
+                return false;
+            const struct single later = singles[place - 1];
+            singles[place - 1] = singles[place];
+            singles[place] = later;
+        }
+    return true;
+}
+
+/* Those whose windows reach back before `waiting` are not taken to be alone. */
+static void mark_run(const struct sorter *sorter, struct single *waiting, size_t first, size_t end)
+{
+    const double reach_ps = 0.5 * sorter->scanner->window_ps + SLACK_PS;
+    const double farthest_ps = sorter->delay_ps + reach_ps;
+    size_t oldest = first;
+    while (oldest > 0 && ps_between(&waiting[oldest - 1], &waiting[first]) <= farthest_ps)
+        oldest--;
+    for (size_t i = first; i < end; i++) {
+        struct single *single = &waiting[i];
+        while (ps_between(&waiting[oldest], single) > farthest_ps)
+            oldest++;
+        single->is_alone = oldest > 0 && ps_between(single - 1, single) > reach_ps &&
+                           ps_between(&waiting[oldest], single) < sorter->delay_ps - SLACK_PS;
+    }
+}
+
+/* Most singles pair with none. Finding those on all threads spares the one that pairs the rest. */
+static void mark_those_alone(struct sorter *sorter)
+{
+    const size_t count = sorter->count - sorter->next;
+#pragma omp parallel for if (count > RUN_LENGTH)
+    for (size_t first = 0; first < count; first += RUN_LENGTH)
+        mark_run(sorter, sorter->singles + sorter->next, first, MIN(first + RUN_LENGTH, count));
 }
 
 bool sorter_add(struct sorter *sorter, const struct history_rows *decays, const double *times_s,
@@ -105,11 +146,13 @@ bool sorter_add(struct sorter *sorter, const struct history_rows *decays, const 
 {
     if (!make_room(sorter, 2 * decays->count, error))
         return false;
-    for (size_t row = 0; row < decays->count; row++)
-        for (int end = 0; end < 2; end++)
-            if ((int)decays->element[end][row] != NO_ELEMENT &&
-                !insert(sorter, single_of(decays, row, end, times_s[row])))
-                return fail_crowded(error);
+    for (size_t row = 0; row < decays->count; row += RUN_LENGTH) {
+        const size_t first = sorter->count;
+        append_singles(sorter, decays, times_s, row, MIN(row + RUN_LENGTH, decays->count));
+        if (!order_singles(sorter, first))
+            return fail_crowded(error);
+    }
+    mark_those_alone(sorter);
     sorter->horizon_s = horizon_s;
     return true;
 }
@@ -194,7 +237,7 @@ bool sorter_pair(struct sorter *sorter, struct event_rows *rows, size_t enough, 
         sorter->detected++;
         if (!passes_dead_time(sorter, &single))
             sorter->lost++;
-        else if (pair_single(sorter, &single, rows))
+        else if (single.is_alone || pair_single(sorter, &single, rows))
             sorter->singles[sorter->live_end++] = single;
         else
             return fail_crowded(error);

@@ -15,6 +15,7 @@ struct single {
     uint32_t decay; /* its number, which may wrap */
     struct reading reading;
     bool scattered;
+    bool is_alone; /* no earlier single, live or lost, lies in its two windows */
 };
 
 struct sorter {

@@ -118,8 +118,8 @@ static bool sort_singles(struct scan *scan, const struct simulation *request,
     const bool is_counted = settings->duration_s == 0;
     const double end_s = is_counted ? INFINITY : settings->duration_s;
     experiment_count_singles(experiment);
-    if ((is_counted && !trial_run(experiment, request->phantom, settings->seed, GOAL_COINCIDENCE,
-                                  &(double){0}, error)) ||
+    if ((is_counted &&
+         !trial_run(experiment, request->phantom, settings->seed, GOAL_COINCIDENCE, NULL, error)) ||
         !sorter_init(&scan->sorter, request->scanner, experiment, end_s,
                      is_counted ? settings->events : UINT64_MAX, error) ||
         !decay_feed_open(&scan->feed, request, experiment, GOAL_SINGLES, error))

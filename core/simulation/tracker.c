@@ -91,13 +91,15 @@ bool fail_unseen(const struct phantom *phantom, double decays, int events, struc
 bool trial_run(const struct experiment *experiment, const struct phantom *phantom, uint64_t seed,
                enum goal goal, double *trials_per_row, struct error *error)
 {
+    const int wanted = trials_per_row ? TRIAL_RUN_ROWS : TRIAL_RUN_MIN_ROWS;
     struct history history = history_begin(stream_named(seed, RANDOM_TRIAL_RUN, goal), goal);
     struct detection second;
     int rows = 0;
-    while (rows < TRIAL_RUN_ROWS && history.trials < TRIAL_RUN_DECAYS)
+    while (rows < wanted && history.trials < TRIAL_RUN_DECAYS)
         rows += history_advance(&history, experiment, &second);
     if (rows < TRIAL_RUN_MIN_ROWS)
         return fail_unseen(phantom, history.decays, rows, error);
-    *trials_per_row = (double)history.trials / rows;
+    if (trials_per_row)
+        *trials_per_row = (double)history.trials / rows;
     return true;
 }

@@ -33,7 +33,8 @@ size_t tracker_batch_rows(const struct tracker *tracker, double trials_per_row);
 bool tracker_draw(struct tracker *tracker, const struct history_rows *rows, struct error *error);
 
 /* Measures on the host the trials that a row takes, which also proves that making rows will end.
- * Fails if the scanner records too little of the phantom. */
+ * Fails if the scanner records too little of the phantom. With NULL for the number, it stops at
+ * the proof. */
 bool trial_run(const struct experiment *experiment, const struct phantom *phantom, uint64_t seed,
                enum goal goal, double *trials_per_row, struct error *error);
 
