@@ -27,7 +27,7 @@ PRIORS = {
     "Anatomical": 'anatomy="t1.h5";',
     "Symmetric": 'anatomy="t1.h5"; symmetric=true;',
 }
-BETAS = (0.03, 0.1, 0.3, 1)
+BETAS = (0.04, 0.1, 0.4)
 PICTURED_MODEL, PICTURED_BETA = "The scanner's", 0.1
 NOISES = (3, 5, 8)
 SCAN = """scanner = "ge-discovery-mi"; phantom = "pet.cfg"; events = "scan.h5";
@@ -35,7 +35,7 @@ simulation = { events = 4e7; attenuation = true; isotope = "F-18"; positron_rang
                non_collinearity = true; };
 image = { size = [84, 108, 84]; voxel_mm = 2; units = "Bq/mL"; };
 corrections = { isotope = "F-18"; };
-algorithm = { iterations = 40; subsets = 16; };"""
+algorithm = { iterations = 30; subsets = 16; };"""
 
 
 def read_truth(path):

@@ -208,11 +208,12 @@ def label_blocks(image, body, path):
     return inside
 
 
-def print_error_bars(petrel, scan, body, voxel_mm, filter_mm, off):
+def print_error_bars(petrel, scan, body, voxel_mm, filter_mm, scatter):
     """The independent scans are the frames of one long simulation."""
     each_s = scan.truth["duration_s"] / REPLICATES
     size = [2 * round(length_mm / 2 / voxel_mm) for length_mm in (144, 144, 96)]
     updates = "algorithm={iterations=3; subsets=4;}"
+    off, doses = ([], [1]) if scatter else (["scatter"], [1, 0.25])
     smoothing = f"image.post_filter_fwhm_mm={filter_mm}"
     settings = grid(size, voxel_mm), smoothing, BQ_ML, updates, corrections(scan.path, *off)
     first = recon(petrel, scan.path, *settings, f"frames=1x{each_s}")
@@ -225,7 +226,7 @@ def print_error_bars(petrel, scan, body, voxel_mm, filter_mm, off):
 
     scans = run(f"{REPLICATES}x{each_s}", ("image", "regions/mean"))
     noise = np.median(scans[0].std(axis=0, ddof=1) / scans[0].mean(axis=0))
-    for dose in 1, 0.25:
+    for dose in doses:
         replicates = f"replicates={{count={REPLICATES}; dose={dose};}}"
         found = run(f"1x{each_s / dose}", ("replicates/deviation", "regions/deviation"), replicates)
         ratios = [own[0] / true.std(axis=0, ddof=1) for own, true in zip(found, scans, strict=True)]
@@ -243,11 +244,11 @@ def error_bars(petrel, voxels_and_filters_mm=((10, 0), (6, 0), (6, 6)), scatter=
     physics = PHYSICS if scatter else {"attenuation": "true", "randoms_fraction": 0.3}
     scan = simulate(petrel, scanner, rods.phantom(), events=REPLICATES * 2e4, **physics)
     for sizes_mm in voxels_and_filters_mm:
-        print_error_bars(petrel, scan, rods.body, *sizes_mm, [] if scatter else ["scatter"])
+        print_error_bars(petrel, scan, rods.body, *sizes_mm, scatter)
 
 
 def error_bars_with_scatter(petrel):
-    error_bars(petrel, scatter=True)
+    error_bars(petrel, ((10, 0), (6, 0)), scatter=True)
 
 
 if __name__ == "__main__":
