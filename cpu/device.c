@@ -115,6 +115,7 @@ static const struct device_ops cpu_ops = {
     .mask = cpu_mask,
     .scale = cpu_scale,
     .average_blocks = cpu_average_blocks,
+    .digest = cpu_digest,
     .scale_blocks = cpu_scale_blocks,
     .em_step = cpu_em_step,
     .prior_step = cpu_prior_step,

@@ -79,6 +79,16 @@ void cpu_scale(struct device *device, const struct scaling *shared_scaling, size
         scale_voxel(&scaling, j);
 }
 
+void cpu_digest(struct device *device, const struct digest_job *job)
+{
+    (void)device;
+    const int count = digest_first_line(&job->layout, 3);
+#pragma omp parallel for schedule(dynamic, 256) if (count_voxels(job->layout.size) >=              \
+                                                    LEAST_THREADED_VOXELS)
+    for (int number = 0; number < count; number++)
+        digest_make_sum(job, number);
+}
+
 void cpu_average_blocks(struct device *device, const struct block_averaging *averaging)
 {
     (void)device;

@@ -14,6 +14,7 @@ void cpu_blend(struct device *device, const struct volume_blend *blend, const fl
 bool cpu_mask(struct device *device, const struct masking *masking, const int size[3],
               struct mask_figures *figures, struct error *error);
 void cpu_scale(struct device *device, const struct scaling *scaling, size_t count);
+void cpu_digest(struct device *device, const struct digest_job *job);
 void cpu_average_blocks(struct device *device, const struct block_averaging *averaging);
 void cpu_scale_blocks(struct device *device, const struct voxel_blocks *blocks,
                       const float *factors, float *image);

@@ -14,9 +14,10 @@ void cuda_device_identity(int number, unsigned char identity[CUDA_IDENTITY_SIZE]
     memset(identity, 0, CUDA_IDENTITY_SIZE);
 }
 
-void cuda_device_wake(int number)
+bool cuda_device_wake(int number)
 {
     (void)number;
+    return false;
 }
 
 struct device *cuda_device_open(int number, const struct device_setup *setup, struct error *error)

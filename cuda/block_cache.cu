@@ -9,6 +9,8 @@ constexpr size_t MOST_SPARE_BLOCKS = 512;
 constexpr size_t LEAST_BLOCK_BYTES = 512;
 /* Of the spare bytes. A larger block would push the others out. */
 constexpr size_t BLOCK_PARTS = 4;
+/* Kept blocks are padded, which the room for events does not allow for in large ones. */
+constexpr size_t MOST_BLOCK_BYTES = 128 << 20;
 
 void *ask_driver(size_t bytes, place where)
 {
@@ -66,7 +68,7 @@ void *block_cache::take_spare(size_t bytes)
 
 void *block_cache::allocate(size_t bytes)
 {
-    const bool is_kept = bytes <= most_spare_bytes / BLOCK_PARTS;
+    const bool is_kept = bytes <= std::min(most_spare_bytes / BLOCK_PARTS, MOST_BLOCK_BYTES);
     if (is_kept) {
         if (void *memory = take_spare(std::max(bytes, LEAST_BLOCK_BYTES)))
             return memory;

@@ -20,6 +20,11 @@ class block_cache
     void *allocate(size_t bytes);
     void release(void *memory) noexcept;
 
+    size_t count_spare_bytes() const
+    {
+        return spare_bytes;
+    }
+
   private:
     struct block {
         void *memory;

@@ -21,6 +21,8 @@ constexpr size_t MOST_SEND_BYTES = 8 << 20;
 constexpr uint64_t MOST_PINNED_BYTES_BESIDE = 4 << 20;
 constexpr size_t LEAST_RING_COPY_BYTES = 1 << 20;
 constexpr size_t MOST_SPARE_BYTES = 512 << 20;
+/* Of the card's memory, so that most arrays of a scan serve the next. */
+constexpr size_t KEPT_SPARE_PARTS = 16;
 /* On a smaller image, loading cuBLAS would take about as long as the iterations. */
 constexpr size_t LEAST_LIBRARY_VOXELS = 1 << 23;
 
@@ -31,11 +33,11 @@ size_t send_bytes_for(const device_setup &setup)
                               LEAST_SEND_BYTES, MOST_SEND_BYTES);
 }
 
-size_t spare_bytes_for(const device_setup &setup)
+size_t spare_bytes_for(const device_setup &setup, const cudaDeviceProp &card)
 {
-    return setup.device_event_bytes > 0
-               ? std::min<size_t>(setup.device_event_bytes, MOST_SPARE_BYTES)
-               : MOST_SPARE_BYTES;
+    const size_t most =
+        std::max(MOST_SPARE_BYTES, setup.is_kept ? card.totalGlobalMem / KEPT_SPARE_PARTS : 0);
+    return setup.device_event_bytes > 0 ? std::min<size_t>(setup.device_event_bytes, most) : most;
 }
 
 /* A lack of room does not spoil the device. */
@@ -173,6 +175,18 @@ void average_blocks(device *device, const block_averaging *averaging)
     attempt(device, nullptr, [&](gpu_device &) { voxels_average_blocks(*averaging); });
 }
 
+__global__ void make_digest(const __grid_constant__ digest_job job, size_t count)
+{
+    if (flat_index() < count)
+        digest_make_sum(&job, (int)flat_index());
+}
+
+void digest(device *device, const digest_job *job)
+{
+    const size_t count = digest_first_line(&job->layout, 3);
+    attempt(device, nullptr, [&](gpu_device &) { launch_flat(make_digest, count, *job, count); });
+}
+
 void scale_blocks(device *device, const voxel_blocks *blocks, const float *factors, float *image)
 {
     attempt(device, nullptr, [&](gpu_device &) { voxels_scale_blocks(*blocks, factors, image); });
@@ -231,10 +245,11 @@ void close_device(device *device)
 }
 
 const device_ops gpu_ops = {
-    allocate,        release,      clear,        write_memory,   read_memory,    holds,
-    enter_stream,    leave_stream, check_device, convolve,       spread,         convolve_at_once,
-    blend_volumes,   mask,         scale,        average_blocks, scale_blocks,   take_em_step,
-    take_prior_step, summarize,    make_rays,    scatter_step,   follow_photons, gpu_projector_open,
+    allocate,       release,          clear,         write_memory,   read_memory,
+    holds,          enter_stream,     leave_stream,  check_device,   convolve,
+    spread,         convolve_at_once, blend_volumes, mask,           scale,
+    average_blocks, digest,           scale_blocks,  take_em_step,   take_prior_step,
+    summarize,      make_rays,        scatter_step,  follow_photons, gpu_projector_open,
     close_device};
 
 void check_device_exists(int number)
@@ -317,7 +332,8 @@ void call_driver(const char *name, Arguments... arguments)
 
 gpu_device::gpu_device(int number, const cudaDeviceProp &properties, const device_setup &new_setup)
     : device{&gpu_ops, new_setup}, number(number), multiprocessors(properties.multiProcessorCount),
-      shared_bytes((int)properties.sharedMemPerBlockOptin), cache(spare_bytes_for(new_setup)),
+      shared_bytes((int)properties.sharedMemPerBlockOptin),
+      cache(spare_bytes_for(new_setup, properties)),
       ring(send_bytes_for(new_setup), new_setup.is_short_of_cores)
 {
     row_ops = &gpu_row_ops;
@@ -368,10 +384,9 @@ void cuda_device_identity(int number, unsigned char identity[CUDA_IDENTITY_SIZE]
     call_driver("cuDeviceGetUuid_v2", identity, handle);
 }
 
-void cuda_device_wake(int number)
+bool cuda_device_wake(int number)
 {
-    if (number < cuda_device_count())
-        (void)cudaSetDevice(number);
+    return number < cuda_device_count() && cudaSetDevice(number) == cudaSuccess;
 }
 
 device *cuda_device_open(int number, const device_setup *setup, error *error)

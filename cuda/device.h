@@ -13,8 +13,8 @@ int cuda_device_count(void);
  * slice of a card that is divided. Zeros if there is none. */
 void cuda_device_identity(int number, unsigned char identity[CUDA_IDENTITY_SIZE]);
 
-/* Starts the driver and makes the context, which is most of opening. Reports no failure. */
-void cuda_device_wake(int number);
+/* Starts the driver and makes the context, which is most of opening. Tells if it could. */
+bool cuda_device_wake(int number);
 
 /* Fails with ERROR_NO_DEVICE, saying why, if that card cannot be used. */
 struct device *cuda_device_open(int number, const struct device_setup *setup, struct error *error);

@@ -193,6 +193,7 @@ uint64_t room_for_events(const device_setup &setup, const projector_geometry &ge
     size_t free_bytes;
     size_t total_bytes;
     check(cudaMemGetInfo(&free_bytes, &total_bytes));
+    free_bytes += current_cache->count_spare_bytes();
     const double voxels = (double)geometry_voxel_count(&geometry);
     const double needed =
         voxels * (volume_count * sizeof(float) + sizeof(uint64_t)) + 2 * SPARE_BYTES;

@@ -54,13 +54,23 @@ static void *read_next(void *argument)
     return NULL;
 }
 
+/* The loops of a GPU's job are short, so it is better off with fewer threads than with shared
+ * cores. A job gives its caller all threads back. */
+static void share_threads(struct read_ahead *ahead)
+{
+    const int threads = omp_get_max_threads();
+    ahead->threads = MAX(threads / 3, 1);
+    if (ahead->batch->device.is_awake)
+        omp_set_num_threads(MAX(threads - ahead->threads, 1));
+}
+
 static void begin(struct side_work *work)
 {
     struct read_ahead *ahead = (struct read_ahead *)work;
     hbool_t is_threadsafe = false;
     if (!ahead->next || H5is_library_threadsafe(&is_threadsafe) < 0 || !is_threadsafe)
         return;
-    ahead->threads = MAX(omp_get_max_threads() / 2, 1);
+    share_threads(ahead);
     damage_suspend_blame(ahead->was_defeated);
     ahead->is_running = pthread_create(&ahead->thread, NULL, read_next, ahead) == 0;
     if (!ahead->is_running)

@@ -25,7 +25,7 @@ struct em_problem {
     const struct subsets *subsets;
     const struct em_settings *settings;
     const struct grid *grid;
-    const float *sensitivity;
+    const float *sensitivity;        /* on the host or on the device */
     const struct start_image *start; /* NULL: uniform */
 };
 
@@ -102,7 +102,7 @@ bool em_settle(struct em *em, struct error *error);
 /* Scales the next projections of a settled `em` for an image of this level. */
 void em_expect_level(struct em *em, double typical_value);
 
-/* To the host, in decays per voxel times `factor`. */
+/* To the host, in decays per voxel times `factor`. It also stays in the second work volume. */
 bool em_read_scaled_image(const struct em *em, const struct blur *post_filter, double factor,
                           float *image, struct error *error);
 

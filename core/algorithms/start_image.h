@@ -21,7 +21,7 @@ struct first_image {
     double expected_counts, typical_value;
 };
 
-/* From a sensitivity on the host, which gets the mask of mask.h. `start` may be NULL. */
+/* From a sensitivity anywhere, which gets the mask of mask.h. `start` may be NULL. */
 bool first_image_make(struct first_image *first, const struct backend *backend,
                       const float *sensitivity, const struct start_image *start,
                       const struct em_settings *settings, double events, struct error *error);

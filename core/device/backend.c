@@ -58,6 +58,12 @@ static bool prepare(struct backend *backend, const struct backend_setup *setup, 
            share_map(device, setup->hardware, &backend->hardware, error);
 }
 
+static void let_go(struct device *device)
+{
+    if (!device->setup.is_kept)
+        device->ops->close(device);
+}
+
 struct backend *backend_open(struct device *device, const struct backend_setup *setup,
                              struct error *error)
 {
@@ -65,7 +71,7 @@ struct backend *backend_open(struct device *device, const struct backend_setup *
         return NULL;
     struct backend *backend = memory_allocate(1, sizeof *backend, error);
     if (!backend) {
-        device->ops->close(device);
+        let_go(device);
         return NULL;
     }
     backend->device = device;
@@ -93,7 +99,7 @@ void backend_close(struct backend *backend)
     device->ops->release(device, backend->ledger);
     if (backend->projector)
         backend->projector->ops->close(backend->projector);
-    device->ops->close(device);
+    let_go(device);
     free(backend->host_volume);
     free(backend->host_sums);
     free(backend);

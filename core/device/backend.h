@@ -34,7 +34,8 @@ struct backend {
     uint64_t *host_sums;
 };
 
-/* Takes over the device, even if it fails. With a device of NULL, it leaves the error as it is. */
+/* Takes over a device that is not kept, even if it fails. With a device of NULL, it leaves the
+ * error as it is. */
 struct backend *backend_open(struct device *device, const struct backend_setup *setup,
                              struct error *error);
 void backend_close(struct backend *backend);

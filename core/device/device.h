@@ -9,6 +9,7 @@
 #include "core/base/comm.h"
 #include "core/device/row_ops.h"
 #include "core/model/blend.h"
+#include "core/model/digest_sums.h"
 #include "core/model/em_step.h"
 #include "core/model/filter.h"
 #include "core/model/ledger.h"
@@ -27,6 +28,7 @@ struct device_setup {
     uint64_t device_event_bytes; /* and on a GPU; 0: what it has */
     int shared_memory_bytes;     /* shape a GPU's bricks as for a card with this much; 0: its own */
     bool is_short_of_cores; /* so a thread that waits for a GPU must leave its core to others */
+    bool is_kept;           /* for the next scan, so its back end leaves it open */
     bool iterates;          /* or else a GPU needs no cuBLAS */
 };
 
@@ -71,6 +73,7 @@ struct device_ops {
                  struct mask_figures *figures, struct error *error);
     void (*scale)(struct device *device, const struct scaling *scaling, size_t count);
     void (*average_blocks)(struct device *device, const struct block_averaging *averaging);
+    void (*digest)(struct device *device, const struct digest_job *job);
     /* Multiplies an image by the blocks' factors, interpolated. */
     void (*scale_blocks)(struct device *device, const struct voxel_blocks *blocks,
                          const float *factors, float *image);

@@ -4,7 +4,12 @@
 
 #include <stdlib.h>
 
-enum { MOST_SAMPLES = 1 << 13, PARTS = 64, LEAST_THREADED_ROWS = 1 << 18 };
+enum {
+    MOST_SAMPLES = 1 << 13,
+    PARTS = 64,
+    LEAST_THREADED_ROWS = 1 << 18,
+    LEAST_THREADED_WORDS = 1 << 16
+};
 
 static size_t word_count(const struct census *census)
 {
@@ -94,6 +99,7 @@ static void count_words(const struct census *census, struct deal deal, uint64_t 
 {
     const uint64_t words = word_count(census);
     const uint64_t span = (uint64_t)deal.subsets * UINT8_MAX;
+#pragma omp parallel for reduction(+ : sizes[:deal.subsets]) if (words >= LEAST_THREADED_WORDS)
     for (uint64_t start = 0; start < words; start += span)
         for (uint64_t first = start; first < MIN(start + deal.subsets, words); first++) {
             uint64_t bytes[8] = {0};

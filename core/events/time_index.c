@@ -3,12 +3,16 @@
 #include "core/base/memory.h"
 #include "core/events/time_kernels.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Frames start and end at multiples of a run of rows, and these many runs cover the file. */
 enum { LEAST_RUN_ROWS = 256, MOST_RUNS = 1 << 16 };
-enum { STRETCH_ROWS = 1024 };
+/* These stay in a core's first cache, and in its second. */
+enum { STRETCH_ROWS = 1024, PIECE_ROWS = 1 << 14 };
+/* Threads that read for themselves hold no block, so they can go further before they meet. */
+enum { DIRECT_BLOCK_ROWS = 1 << 24 };
 
 static const struct time_run NO_TIMES = {{INFINITY, -INFINITY}, .head_s = NAN, .tail_s = NAN};
 
@@ -34,11 +38,11 @@ static void note_fall(struct time_run *run, double fall_s, uint64_t row)
     }
 }
 
-/* One thread's way through a run of rows. */
+/* One thread's way through some runs of rows. */
 struct walk {
     struct time_index *index;
     const struct column_survey *survey;
-    struct time_run run;
+    struct time_run run; /* the present one */
     uint64_t not_finite;
     int64_t outside_quanta;
     double tick_s;
@@ -134,37 +138,99 @@ static void walk_stretch(struct walk *walk, const double *stamps_s, const float 
     }
 }
 
-/* `done` rows came before these. */
-static void index_block(struct time_index *index, const struct column_survey *survey,
-                        const struct event_columns *columns, uint64_t done, size_t count)
+/* The stamps and any weights are those of the first of the rows. */
+static void walk_piece(struct walk *walk, const double *stamps_s, const float *weights,
+                       struct share rows)
 {
-    const uint64_t run_rows = index->run_rows;
-    uint64_t not_finite = 0;
-    int64_t outside = 0;
-    double tick_s = index->tick_s;
-    bool needs_double = index->needs_double;
-    bool has_equal = index->has_equal_stamps;
-#pragma omp parallel for reduction(+ : not_finite, outside) reduction(min : tick_s) reduction(|| : needs_double, has_equal)
-    for (uint64_t number = done / run_rows; number <= (done + count - 1) / run_rows; number++) {
-        struct walk walk = {index, survey, index->runs[number], .tick_s = INFINITY};
-        const uint64_t end = MIN((number + 1) * run_rows, done + count);
-        for (uint64_t row = MAX(number * run_rows, done); row < end; row += STRETCH_ROWS)
-            walk_stretch(&walk, columns->time_s + (row - done),
-                         columns->weight ? columns->weight + (row - done) : NULL, row,
-                         MIN(STRETCH_ROWS, end - row));
-        hand_in(&walk);
-        index->runs[number] = walk.run;
-        not_finite += walk.not_finite;
-        outside += walk.outside_quanta;
-        tick_s = MIN(tick_s, walk.tick_s);
-        needs_double = needs_double || walk.needs_double;
-        has_equal = has_equal || walk.has_equal;
+    struct time_index *index = walk->index;
+    for (uint64_t row = rows.first, end; row < rows.end; row = end) {
+        const uint64_t run = row / index->run_rows;
+        end = MIN(MIN(row + STRETCH_ROWS, (run + 1) * index->run_rows), rows.end);
+        const size_t place = row - rows.first;
+        walk->run = index->runs[run];
+        walk_stretch(walk, stamps_s + place, weights ? weights + place : NULL, row, end - row);
+        index->runs[run] = walk->run;
     }
-    index->not_finite += not_finite;
-    index->outside_quanta += outside;
-    index->tick_s = tick_s;
-    index->needs_double = needs_double;
-    index->has_equal_stamps = has_equal;
+}
+
+static bool copy_stamps(const struct timeline_request *request, uint64_t done, size_t count,
+                        void *stored)
+{
+    const struct event_source *events = request->events;
+    return events->copy_directly && !(events->groups & COLUMNS_WEIGHT) &&
+           events->copy_directly(events->context, request->first_row + done, count,
+                                 (void *const[FIELD_COUNT]){[FIELD_TIME] = stored});
+}
+
+static bool read_and_walk_piece(struct walk *walk, struct share rows)
+{
+    const struct timeline_request *request = walk->index->request;
+    const struct number_format format = request->events->formats[FIELD_TIME];
+    const size_t count = rows.end - rows.first;
+    double stored[PIECE_ROWS];
+    double converted[PIECE_ROWS];
+    if (!copy_stamps(request, rows.first, count, stored))
+        return false;
+    const bool converts = format.kind != NUMBER_F64 || format.scale != 0;
+    for (size_t i = 0; converts && i < count; i++)
+        converted[i] = stored_number(&format, stored, i);
+    walk_piece(walk, converts ? converted : stored, NULL, rows);
+    return true;
+}
+
+static void end_walk(struct walk *walk)
+{
+    struct time_index *index = walk->index;
+    hand_in(walk);
+#pragma omp critical
+    {
+        index->not_finite += walk->not_finite;
+        index->outside_quanta += walk->outside_quanta;
+        index->tick_s = MIN(index->tick_s, walk->tick_s);
+        index->needs_double = index->needs_double || walk->needs_double;
+        index->has_equal_stamps = index->has_equal_stamps || walk->has_equal;
+    }
+}
+
+/* Without columns, each thread reads its own rows, and that may fail. */
+static bool index_block(struct time_index *index, const struct column_survey *survey,
+                        const struct event_columns *columns, struct share rows)
+{
+    const uint64_t part_rows = MAX(PIECE_ROWS / index->run_rows, 1) * index->run_rows;
+    bool is_read = true;
+#pragma omp parallel for schedule(dynamic) reduction(&& : is_read)
+    for (uint64_t part = rows.first / part_rows; part <= (rows.end - 1) / part_rows; part++) {
+        struct walk walk = {index, survey, .tick_s = INFINITY};
+        const uint64_t end = MIN((part + 1) * part_rows, rows.end);
+        for (uint64_t row = MAX(part * part_rows, rows.first); row < end; row += PIECE_ROWS) {
+            const struct share piece = {row, MIN(row + PIECE_ROWS, end)};
+            const size_t place = row - rows.first;
+            if (columns)
+                walk_piece(&walk, columns->time_s + place,
+                           columns->weight ? columns->weight + place : NULL, piece);
+            else
+                is_read = is_read && read_and_walk_piece(&walk, piece);
+        }
+        end_walk(&walk);
+    }
+    return is_read;
+}
+
+static bool read_block(struct time_index *index, const struct column_survey *survey,
+                       struct share rows, bool is_direct, struct error *error)
+{
+    const struct event_source *events = index->request->events;
+    const uint64_t first_row = index->request->first_row + rows.first;
+    if (is_direct)
+        return index_block(index, survey, NULL, rows) ||
+               FAIL(error, ERROR_BAD_DATA,
+                    "%s: the times are damaged or cut off after row %" PRIu64
+                    "; copy or write the file again",
+                    events->name, first_row);
+    struct event_columns columns = {0};
+    return events->read(events->context, first_row, rows.end - rows.first,
+                        COLUMNS_TIME | COLUMNS_WEIGHT, &columns, error) &&
+           index_block(index, survey, &columns, rows);
 }
 
 bool time_index_create(struct time_index *index, const struct timeline_request *request,
@@ -229,16 +295,15 @@ static bool read_times(struct time_index *index, const struct timeline *timeline
 
     const uint64_t first = own.first * index->run_rows;
     const uint64_t end = MIN(own.end * index->run_rows, time_index_rows(index));
-    for (uint64_t done = first; done < end; done += request->block_rows) {
+    const bool is_direct = first < end && copy_stamps(request, end - 1, 1, &(double){0});
+    const uint64_t block_rows = is_direct ? DIRECT_BLOCK_ROWS : request->block_rows;
+    for (uint64_t done = first; done < end; done += block_rows) {
         observer_progress(observer, "reading times",
                           (double)(done - first) / (double)(end - first));
-        const size_t count = MIN(request->block_rows, end - done);
-        struct event_columns columns = {0};
+        const struct share rows = {done, MIN(done + block_rows, end)};
         if (!comm_poll(request->comm, error) ||
-            !request->events->read(request->events->context, request->first_row + done, count,
-                                   COLUMNS_TIME | COLUMNS_WEIGHT, &columns, error))
+            !read_block(index, &timeline->frames->survey, rows, is_direct, error))
             return false;
-        index_block(index, &timeline->frames->survey, &columns, done, count);
     }
     observer_progress(observer, "reading times", 1);
     return join_ranks(index, error);

@@ -53,7 +53,40 @@ static bool end_iteration(struct frame_run *run, int iterations, struct error *e
     return comm_any(comm, &outcome->stopped_early, error) && frame_state_save_if_due(run, error);
 }
 
-static void judge_image(const struct frame_run *run)
+/* On the host, or on the device if it stays there from frame to frame. Then it may be NULL. */
+static const float *nearest_sensitivity(const struct frame_run *run, struct error *error)
+{
+    struct startup *startup = run->startup;
+    if (!startup->keeps_sensitivity || run->sensitivity != startup->sensitivity.values)
+        return run->sensitivity;
+    const float *kept =
+        mirror_array(&startup->mirror, run->sensitivity, startup->backend->voxels * sizeof *kept);
+    return mirror_check(&startup->mirror, error) ? kept : NULL;
+}
+
+/* The image that was last read is still in the second work volume. */
+static bool judge_places(const struct frame_run *run, struct error *error)
+{
+    const struct recon_request *request = run->model->request;
+    const struct backend *backend = run->startup->backend;
+    const float *sensitivity = run->em.problem.sensitivity;
+    if (!backend->device->is_host) {
+        backend_write(backend, backend->work[0], sensitivity);
+        sensitivity = backend->work[0];
+    }
+    struct image_digest digest;
+    const bool made = image_digest_create(&digest, backend->device, &request->grid,
+                                          backend->work[1], sensitivity, error);
+    if (made) {
+        warn_of_edge_activity(&digest, run->observer);
+        warn_of_misplaced_maps(&digest, &request->corrections.maps, run->additive.tails.stray_share,
+                               run->observer);
+    }
+    image_digest_free(&digest);
+    return made;
+}
+
+static bool judge_image(const struct frame_run *run, struct error *error)
 {
     const struct em *em = &run->em;
     const double explained = (double)em->explained_events * run->subsets.weight_unit;
@@ -63,12 +96,8 @@ static void judge_image(const struct frame_run *run)
         warn_of_shallow_lower_bound(run->subsets.events, run->observer);
     /* Where the lower bound is most of it, the noise of the randoms and scatter would pass for
      * activity. */
-    if (em->lower_bound_counts > MOST_JUDGED_LOWER_BOUND_SHARE * em->expected_counts)
-        return;
-    const struct volume image = {run->model->request->grid, run->results->image};
-    warn_of_edge_activity(&image, run->sensitivity, run->observer);
-    warn_of_misplaced_maps(&image, run->sensitivity, &run->model->request->corrections.maps,
-                           run->additive.tails.stray_share, run->observer);
+    return em->lower_bound_counts > MOST_JUDGED_LOWER_BOUND_SHARE * em->expected_counts ||
+           judge_places(run, error);
 }
 
 static bool start(struct frame_run *run, struct error *error)
@@ -80,10 +109,11 @@ static bool start(struct frame_run *run, struct error *error)
         .subsets = &run->subsets,
         .settings = &request->algorithm,
         .grid = &request->grid,
-        .sensitivity = run->sensitivity,
+        .sensitivity = nearest_sensitivity(run, error),
         .start = run->start.values ? &run->start : NULL,
     };
-    return run->model->algorithm->start(&run->em, &problem, run->observer, error);
+    return problem.sensitivity &&
+           run->model->algorithm->start(&run->em, &problem, run->observer, error);
 }
 
 static bool iterate(struct frame_run *run, struct error *error)
@@ -110,9 +140,7 @@ static bool iterate(struct frame_run *run, struct error *error)
     if (!read_image(run, error) || !em_settle(&run->em, error))
         return false;
     observer_progress(run->observer, EM_STAGE, 1);
-    if (run->observer->remark)
-        judge_image(run);
-    return true;
+    return !run->observer->remark || judge_image(run, error);
 }
 
 bool frame_solve(struct frame_run *run, struct error *error)

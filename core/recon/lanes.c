@@ -99,8 +99,10 @@ static bool open_lane(struct lane *lane)
         .request = &lane->request,
         .result = work->result,
         .image = memory_allocate(work->startup->backend->voxels, sizeof(float), &lane->error)};
-    return lane->results.image && recon_model_share_out(&lane->model, &lane->error) &&
-           startup_open(&lane->startup, &lane->model, &lane->error);
+    const bool opened = lane->results.image && recon_model_share_out(&lane->model, &lane->error) &&
+                        startup_open(&lane->startup, &lane->model, &lane->error);
+    lane->startup.keeps_sensitivity = !has_sensitivity_by_frame(&lane->request);
+    return opened;
 }
 
 static void *run_lane(void *argument)

@@ -15,6 +15,7 @@ struct startup {
     uint64_t host_bytes;  /* that are spare for rows and rays */
     struct ray_room room;
     struct sensitivity_stage sensitivity;
+    bool keeps_sensitivity; /* on the device; only for one that all frames share */
     struct live_sensitivity live_sensitivity;
     struct scatter_workspace scatter;
 };

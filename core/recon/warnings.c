@@ -161,13 +161,12 @@ void warn_of_tails(double tail_share, double stray_share, const struct scanner *
         report_strays(stray_share, observer);
 }
 
-void warn_of_misplaced_maps(const struct volume *image, const float *sensitivity,
-                            const struct attenuation_maps *maps, double tails_stray_share,
-                            const struct observer *observer)
+void warn_of_misplaced_maps(const struct image_digest *digest, const struct attenuation_maps *maps,
+                            double tails_stray_share, const struct observer *observer)
 {
     struct coverage coverage;
     if (maps->count == 0 || tails_stray_share > NOTABLE_STRAY_SHARE ||
-        !coverage_measure(image, sensitivity, maps, &coverage, &(struct error){0}))
+        !coverage_measure(digest, maps, &coverage, &(struct error){0}))
         return;
     const double haze_share = fmax(coverage.stray_share - coverage.dense_share, 0);
     if (coverage.stray_share > NOTABLE_STRAY_SHARE_WITH_HAZE ||
@@ -175,53 +174,23 @@ void warn_of_misplaced_maps(const struct volume *image, const float *sensitivity
         report_strays(coverage.stray_share, observer);
 }
 
-/* Whether the two faces across `axis` explain many counts, and more than a uniform image's would.
- * `counts` and `weights` are the sums of s x and of s, over the grid and then over each axis's
- * faces. */
-static bool faces_are_crowded(const double counts[4], const double weights[4], int axis)
+/* Two opposite faces are crowded if they explain many events, and more than a uniform image's
+ * would.
+ */
+void warn_of_edge_activity(const struct image_digest *digest, const struct observer *observer)
 {
-    const double share = counts[1 + axis] / counts[0];
-    return share > NOTABLE_EDGE_SHARE &&
-           share > NOTABLE_EDGE_EXCESS * weights[1 + axis] / weights[0];
-}
-
-void warn_of_edge_activity(const struct volume *image, const float *sensitivity,
-                           const struct observer *observer)
-{
-    const int *size = image->grid.size;
-    double counts[4] = {0};
-    double weights[4] = {0};
-#pragma omp parallel for reduction(+ : counts, weights)
-    for (int row = 0; row < size[1] * size[2]; row++) {
-        const float *s = sensitivity + (size_t)row * size[0];
-        const float *x = image->values + (size_t)row * size[0];
-        double row_counts = 0;
-        double row_weights = 0;
-#pragma omp simd reduction(+ : row_counts, row_weights)
-        for (int i = 0; i < size[0]; i++) {
-            row_counts += (double)s[i] * x[i];
-            row_weights += s[i];
-        }
-        const int last = size[0] - 1;
-        counts[1] += (double)s[0] * x[0] + (double)s[last] * x[last];
-        weights[1] += s[0] + s[last];
-        const int place[3] = {0, row % size[1], row / size[1]};
-        for (int axis = 1; axis < 3; axis++) {
-            const bool on_face = place[axis] == 0 || place[axis] == size[axis] - 1;
-            counts[1 + axis] += on_face ? row_counts : 0;
-            weights[1 + axis] += on_face ? row_weights : 0;
-        }
-        counts[0] += row_counts;
-        weights[0] += row_weights;
-    }
-
-    for (int axis = 0; axis < 3; axis++)
-        if (faces_are_crowded(counts, weights, axis)) {
+    const struct digest_total all = image_digest_total(digest);
+    for (int axis = 0; axis < 3; axis++) {
+        const struct digest_total faces = image_digest_faces(digest, axis);
+        const double share = faces.events / all.events;
+        if (share > NOTABLE_EDGE_SHARE &&
+            share > NOTABLE_EDGE_EXCESS * faces.sensitivity / all.sensitivity) {
             observer_remark(
                 observer, REMARK_WARNING,
                 "%.0f%% of the detected activity lies on the edge of the grid in %c; the "
                 "object probably reaches beyond it, so enlarge image.size or move image.center_mm",
-                100 * counts[1 + axis] / counts[0], 'x' + axis);
+                100 * share, 'x' + axis);
             return;
         }
+    }
 }

@@ -6,6 +6,7 @@
 #include "core/corrections/attenuation/attenuation.h"
 #include "core/corrections/scatter/outside.h"
 #include "core/corrections/scatter/tail_fit.h"
+#include "core/device/image_digest.h"
 
 /* A voxel that no event of a subset crosses becomes zero for good, and with it go the events that
  * only such voxels could explain. */
@@ -44,12 +45,10 @@ void warn_of_tails(double tail_share, double stray_share, const struct scanner *
                    const struct observer *observer);
 
 /* The same from the finished image, unless the tails have shown it already. */
-void warn_of_misplaced_maps(const struct volume *image, const float *sensitivity,
-                            const struct attenuation_maps *maps, double tails_stray_share,
-                            const struct observer *observer);
+void warn_of_misplaced_maps(const struct image_digest *digest, const struct attenuation_maps *maps,
+                            double tails_stray_share, const struct observer *observer);
 
 /* Activity outside the grid has nowhere to go but the grid's outermost voxels. */
-void warn_of_edge_activity(const struct volume *image, const float *sensitivity,
-                           const struct observer *observer);
+void warn_of_edge_activity(const struct image_digest *digest, const struct observer *observer);
 
 #endif

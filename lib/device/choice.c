@@ -33,9 +33,10 @@ bool device_parse(const char *text, struct device_choice *device, struct error *
     return true;
 }
 
-static void *wake(void *device)
+static void *wake(void *argument)
 {
-    cuda_device_wake(((const struct device_choice *)device)->number);
+    struct device_choice *device = argument;
+    device->is_awake = cuda_device_wake(device->number);
     return NULL;
 }
 
@@ -74,12 +75,34 @@ struct device *device_open(struct device_choice *device, const struct device_set
     return cpu_device_open(setup, error);
 }
 
+static struct device *open_gpu(struct device_choice *device, struct device_setup setup,
+                               struct error *error)
+{
+    if (!device->keeps_gpu)
+        return cuda_device_open(device->number, &setup, error);
+    setup.is_kept = true;
+    if (device->kept)
+        device->kept->setup = setup;
+    else
+        device->kept = cuda_device_open(device->number, &setup, error);
+    return device->kept;
+}
+
+void device_drop_kept(struct device_choice *device)
+{
+    if (device->kept)
+        device->kept->ops->close(device->kept);
+    device->kept = NULL;
+}
+
 struct backend *device_open_backend(struct device_choice *device, const struct backend_setup *setup,
                                     struct error *error)
 {
     if (device->kind != DEVICE_CPU) {
         struct backend *backend =
-            backend_open(cuda_device_open(device->number, &setup->device, error), setup, error);
+            backend_open(open_gpu(device, setup->device, error), setup, error);
+        if (!backend)
+            device_drop_kept(device);
         if (backend || !falls_back(device, error))
             return backend;
     }

@@ -14,7 +14,10 @@ struct device_choice {
     _Atomic bool fell_back; /* set once auto has taken the CPU, for this reason: */
     struct error reason;
     bool is_waking;
+    bool is_awake; /* once the waking has ended: there is a GPU */
     pthread_t waker;
+    bool keeps_gpu; /* from one back end to the next, with its buffers */
+    struct device *kept;
 };
 
 /* NULL means auto. */
@@ -29,6 +32,9 @@ struct device *device_open(struct device_choice *device, const struct device_set
                            struct error *error);
 struct backend *device_open_backend(struct device_choice *device, const struct backend_setup *setup,
                                     struct error *error);
+
+/* Closes a GPU that was kept, once its back end is closed. */
+void device_drop_kept(struct device_choice *device);
 
 /* Says once why `auto` has taken the CPU, if it has. */
 void device_report_fallback(struct device_choice *device, const struct observer *observer);

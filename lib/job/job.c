@@ -7,8 +7,11 @@
 #include "lib/job/inputs.h"
 #include "lib/job/resumption.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { MOST_SIDE_THREADS = 2 };
 
 struct job {
     struct batch_run *batch;
@@ -23,6 +26,7 @@ struct job {
     struct result_file file; /* the leader's */
     struct recon_result result;
     struct stage_clock clock;
+    int all_threads; /* of the caller */
 };
 
 /* The news of a device that could not be had comes before the first progress. */
@@ -207,10 +211,32 @@ static bool make_model(struct job *job, struct error *error)
     return job->recon;
 }
 
+/* A GPU's job has threads beside its loops, as for the start and the alignment. OpenMP's threads
+ * spin while they wait, so one that had to share its core would hold up every loop. */
+static void begin_waking(struct job *job)
+{
+    struct batch_run *batch = job->batch;
+    job->all_threads = omp_get_max_threads();
+    batch->device.keeps_gpu |= batch->has_more_scans && comm_size(batch->comm) == 1;
+    device_begin_waking(&batch->device);
+    if (batch->device.is_waking)
+        omp_set_num_threads(job->all_threads - MIN(job->all_threads / 4, MOST_SIDE_THREADS));
+}
+
+static void await_device(struct job *job)
+{
+    const enum stage outer = stage_clock_turn(&job->clock, STAGE_START);
+    device_end_waking(&job->batch->device);
+    if (!job->batch->device.is_awake)
+        omp_set_num_threads(job->all_threads);
+    stage_clock_turn(&job->clock, outer);
+}
+
 static bool reconstruct_and_write(struct job *job, struct error *error)
 {
     if (!make_model(job, error))
         return false;
+    await_device(job);
     struct side_work *side_work = job->batch->side_work;
     if (side_work)
         side_work->begin(side_work);
@@ -245,7 +271,7 @@ static bool recover_sensitivity(struct job *job, struct error *error)
 static bool run(struct job *job, struct error *error)
 {
     job->clock = stage_clock_start(STAGE_PREPARE); /* nobody has waited for what was read ahead */
-    device_begin_waking(&job->batch->device);
+    begin_waking(job);
     const bool done =
         agree(job->batch,
               prepare(job, error) && (job->resumption.is_done ? recover_sensitivity
@@ -255,6 +281,9 @@ static bool run(struct job *job, struct error *error)
     const enum job_end failure = error->kind == ERROR_INTERRUPTED ? JOB_INTERRUPTED : JOB_FAILED;
     resumption_close(&job->resumption, done ? JOB_DONE : failure);
     device_end_waking(&job->batch->device);
+    omp_set_num_threads(job->all_threads);
+    if (!done) /* the GPU may remember the failure */
+        device_drop_kept(&job->batch->device);
     stage_clock_turn(&job->clock, STAGE_WRITE);
     if (!done)
         return false;
@@ -330,6 +359,7 @@ bool batch_run_check(const struct batch_run *batch, struct error *error)
 
 void batch_run_free(struct batch_run *batch)
 {
+    device_drop_kept(&batch->device);
     free(batch->sensitivity);
     settings_free(&batch->settings);
 }

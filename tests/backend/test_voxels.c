@@ -1,4 +1,5 @@
 /* The update, the prior, the mask and the summary, on a grid that fits no block or vector. */
+#include "core/device/image_digest.h"
 #include "core/geometry/resample.h"
 #include "tests/support/rig.h"
 
@@ -341,6 +342,41 @@ static void momentum_carries_a_step_on_but_never_to_zero(void **state)
     rig_close(&rig);
 }
 
+/* Boxes of two voxels a side, of which the last on each axis is cut short. */
+static void a_digest_has_the_sums_of_a_ramp(void **state)
+{
+    (void)state;
+    enum { X = 61, Y = 53, Z = 41 };
+    static const struct reference_model odd = {.grid = {{X, Y, Z}, {2, 2, 2}, {0, 0, 0}}};
+    struct rig rig = {0};
+    rig_open(&rig, &odd);
+    for (size_t j = 0; j < rig.voxels; j++) {
+        rig.image[j] = (float)(j % X);
+        rig.result[j] = 3;
+    }
+    rig_write_volume(&rig, IMAGE, rig.image);
+    rig_write_volume(&rig, SENSITIVITY, rig.result);
+    struct error error;
+    struct image_digest digest;
+    expect(image_digest_create(&digest, rig.backend->device, &odd.grid, rig.backend->volumes[IMAGE],
+                               rig.backend->volumes[SENSITIVITY], &error),
+           &error);
+
+    const double mean = (X - 1) / 2.0;
+    assert_near(image_digest_total(&digest).events, 3 * mean * X * Y * Z, 0);
+    assert_near(image_digest_total(&digest).sensitivity, 3 * X * Y * Z, 0);
+    const double face_voxels[3] = {2 * Y * Z, 2 * X * Z, 2 * X * Y};
+    for (int axis = 0; axis < 3; axis++) {
+        assert_near(image_digest_faces(&digest, axis).events, 3 * mean * face_voxels[axis], 0);
+        assert_near(image_digest_faces(&digest, axis).sensitivity, 3 * face_voxels[axis], 0);
+    }
+    assert_near(digest.sums[5].events, 3 * 4 * (10 + 11), 0);
+    assert_near(digest.sums[5].inner_events, 3 * (10 + 11), 0);
+    assert_near(digest.sums[0].inner_sensitivity, 3, 0);
+    image_digest_free(&digest);
+    rig_close(&rig);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -348,6 +384,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(voxels_sink_no_lower_than_the_lower_bound),
         cmocka_unit_test(the_mask_takes_faint_voxels_and_only_a_filter_reaches_the_rim),
         cmocka_unit_test(blocks_average_and_interpolate_as_resampling_does),
+        cmocka_unit_test(a_digest_has_the_sums_of_a_ramp),
         cmocka_unit_test(a_large_image_has_its_summary),
         cmocka_unit_test(the_image_rests_where_the_data_balance_the_penalty_s_finite_differences),
         cmocka_unit_test(momentum_carries_a_step_on_but_never_to_zero),

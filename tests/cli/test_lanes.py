@@ -78,7 +78,8 @@ def test_ranks_with_whole_frames_have_lanes_of_their_own(folder):
     run(folder, *arguments, *ONE_BY_ONE, "-o", "reference.h5")
     stdout, _ = run(folder, *arguments, "--threads", "2", "--log", "json", ranks=2)
     summary = json.loads(stdout)
-    assert (summary["whole_frames"], summary["frames_at_once"]) == (True, 2)
+    assert summary["whole_frames"]
+    assert summary["frames_at_once"] >= 2
     assert contents(folder / "image.h5") == contents(folder / "reference.h5")
 
 

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 static const double LEAST_MATTER_PER_CM = 0.005;
-enum { SAMPLES_PER_SIDE = 48 };
 
 /* Density is judged in cubes that are large enough to average out both noise and blur. */
 static const double LEAST_CUBE_EVENTS = 100;
@@ -19,36 +18,26 @@ static const double LEAST_DENSE_PER_LEVEL = 0.5;
 /* With negative voxels, the noise that sinks some cubes below zero lifts others, and further. */
 static const double LIFT_PER_SINKING = 3;
 
+/* The boxes of a digest. */
+struct samples {
+    const struct image_digest *digest;
+    int size[3];
+    size_t count;
+    bool *has_matter;
+};
+
+/* Of several samples, and without the grid's faces, where randoms from beyond them gather. */
 struct box {
-    double events;
-    /* Without the grid's faces, where randoms from beyond them gather. */
     double inner_events, inner_sensitivity;
     double density;
     bool has_matter;
 };
 
-/* Boxes of `span` voxels, or of `span` smaller boxes. */
 struct boxes {
-    int size[3], span[3];
+    int size[3];
     size_t count;
     struct box *list;
 };
-
-static bool boxes_create(struct boxes *boxes, const int parts[3], struct error *error)
-{
-    boxes->count = 1;
-    for (int axis = 0; axis < 3; axis++) {
-        boxes->size[axis] = (int)divide_up(parts[axis], boxes->span[axis]);
-        boxes->count *= boxes->size[axis];
-    }
-    boxes->list = memory_allocate(boxes->count, sizeof *boxes->list, error);
-    return boxes->list;
-}
-
-static struct box *box_at(const struct boxes *boxes, int x, int y, int z)
-{
-    return &boxes->list[((size_t)z * boxes->size[1] + y) * boxes->size[0] + x];
-}
 
 /* A map is looked up only at the middle of a sample. -1 if that lies outside it along the axis. */
 static int find_map_index(const struct grid *map, const struct grid *grid, int axis, int first,
@@ -61,110 +50,66 @@ static int find_map_index(const struct grid *map, const struct grid *grid, int a
                : grid_nearest(map, axis, middle_mm);
 }
 
-static void mark_matter(const struct boxes *samples, const struct grid *grid,
-                        const struct volume *map)
+static void mark_matter(const struct samples *samples, const struct volume *map)
 {
+    const int span = samples->digest->layout.span;
     int indices[3][GRID_MAX_SIDE];
     for (int axis = 0; axis < 3; axis++)
         for (int i = 0; i < samples->size[axis]; i++)
-            indices[axis][i] = find_map_index(&map->grid, grid, axis, i * samples->span[axis],
-                                              samples->span[axis]);
+            indices[axis][i] =
+                find_map_index(&map->grid, samples->digest->grid, axis, i * span, span);
+    bool *marks = samples->has_matter;
     for (int z = 0; z < samples->size[2]; z++)
-        for (int y = 0; y < samples->size[1]; y++) {
+        for (int y = 0; y < samples->size[1]; y++, marks += samples->size[0]) {
             if (indices[1][y] < 0 || indices[2][z] < 0)
                 continue;
             const float *row =
                 map->values + grid_index(&map->grid, 0, indices[1][y], indices[2][z]);
             for (int x = 0; x < samples->size[0]; x++)
-                box_at(samples, x, y, z)->has_matter |=
-                    indices[0][x] >= 0 && row[indices[0][x]] > LEAST_MATTER_PER_CM;
+                marks[x] |= indices[0][x] >= 0 && row[indices[0][x]] > LEAST_MATTER_PER_CM;
         }
 }
 
-/* Sums over the rows of voxels that lie in one row of samples. */
-struct row_sums {
-    float events[GRID_MAX_SIDE], inner_events[GRID_MAX_SIDE], inner_sensitivity[GRID_MAX_SIDE];
-};
-
-static void add_row(struct row_sums *sums, const float *values, const float *sensitivity,
-                    int length, bool is_inner)
+static bool take_samples(const struct image_digest *digest, const struct attenuation_maps *maps,
+                         struct samples *samples, struct error *error)
 {
-    const float inner = is_inner;
-#pragma omp simd
-    for (int x = 0; x < length; x++) {
-        const float events = sensitivity[x] * values[x];
-        sums->events[x] += events;
-        sums->inner_events[x] += inner * events;
-        sums->inner_sensitivity[x] += inner * sensitivity[x];
-    }
-}
-
-static void fill_sample_row(const struct boxes *samples, int sample_y, int sample_z,
-                            const struct volume *image, const float *sensitivity)
-{
-    const int *size = image->grid.size;
-    const int span = samples->span[0];
-    struct row_sums sums;
-    for (int x = 0; x < size[0]; x++)
-        sums.events[x] = sums.inner_events[x] = sums.inner_sensitivity[x] = 0;
-    for (int z = sample_z * span; z < MIN((sample_z + 1) * span, size[2]); z++)
-        for (int y = sample_y * span; y < MIN((sample_y + 1) * span, size[1]); y++) {
-            const size_t first = grid_index(&image->grid, 0, y, z);
-            add_row(&sums, image->values + first, sensitivity + first, size[0],
-                    z > 0 && z < size[2] - 1 && y > 0 && y < size[1] - 1);
-        }
-    struct box *box = box_at(samples, 0, sample_y, sample_z);
-    for (int first = 0; first < size[0]; first += span, box++)
-        for (int x = first; x < MIN(first + span, size[0]); x++) {
-            box->events += sums.events[x];
-            if (x > 0 && x < size[0] - 1) {
-                box->inner_events += sums.inner_events[x];
-                box->inner_sensitivity += sums.inner_sensitivity[x];
-            }
-        }
-}
-
-static bool take_samples(const struct volume *image, const float *sensitivity,
-                         const struct attenuation_maps *maps, struct boxes *samples,
-                         struct error *error)
-{
-    const int span = 1 + (int)(cbrt((double)grid_voxel_count(&image->grid)) / SAMPLES_PER_SIDE);
-    *samples = (struct boxes){.span = {span, span, span}};
-    if (!boxes_create(samples, image->grid.size, error))
-        return false;
-#pragma omp parallel for collapse(2)
-    for (int z = 0; z < samples->size[2]; z++)
-        for (int y = 0; y < samples->size[1]; y++)
-            fill_sample_row(samples, y, z, image, sensitivity);
-    for (int map = 0; map < maps->count; map++)
-        mark_matter(samples, &image->grid, &maps->volumes[map]);
-    return true;
+    *samples = (struct samples){digest, .count = digest_first_line(&digest->layout, 0)};
+    for (int axis = 0; axis < 3; axis++)
+        samples->size[axis] = digest_boxes_along(&digest->layout, axis);
+    samples->has_matter = memory_allocate(samples->count, sizeof(bool), error);
+    for (int map = 0; samples->has_matter && map < maps->count; map++)
+        mark_matter(samples, &maps->volumes[map]);
+    return samples->has_matter;
 }
 
 /* The lattice of cubes starts `shift` of a cube before the samples. */
-static bool gather_cubes(const struct boxes *samples, const struct grid *grid, double side_mm,
-                         double shift, struct boxes *cubes, struct error *error)
+static bool gather_cubes(const struct samples *samples, double side_mm, double shift,
+                         struct boxes *cubes, struct error *error)
 {
-    int *span = cubes->span;
-    int lead[3];
-    int parts[3];
+    const struct image_digest *digest = samples->digest;
+    int offsets[3][GRID_MAX_SIDE];
+    cubes->count = 1;
     for (int axis = 0; axis < 3; axis++) {
-        const double voxels = fmax(side_mm / grid->voxel_mm[axis], LEAST_CUBE_VOXELS_ACROSS);
-        span[axis] = (int)CLAMP(round(voxels / samples->span[axis]), 1, GRID_MAX_SIDE);
-        lead[axis] = (int)(shift * span[axis]);
-        parts[axis] = lead[axis] + samples->size[axis];
+        const double voxels =
+            fmax(side_mm / digest->grid->voxel_mm[axis], LEAST_CUBE_VOXELS_ACROSS);
+        const int span = (int)CLAMP(round(voxels / digest->layout.span), 1, GRID_MAX_SIDE);
+        const int lead = (int)(shift * span);
+        for (int i = 0; i < samples->size[axis]; i++)
+            offsets[axis][i] = (lead + i) / span * (int)cubes->count;
+        cubes->size[axis] = (int)divide_up(lead + samples->size[axis], span);
+        cubes->count *= cubes->size[axis];
     }
-    if (!boxes_create(cubes, parts, error))
+    cubes->list = memory_allocate(cubes->count, sizeof *cubes->list, error);
+    if (!cubes->list)
         return false;
+    size_t sample = 0;
     for (int z = 0; z < samples->size[2]; z++)
         for (int y = 0; y < samples->size[1]; y++)
-            for (int x = 0; x < samples->size[0]; x++) {
-                const struct box *sample = box_at(samples, x, y, z);
-                struct box *cube = box_at(cubes, (lead[0] + x) / span[0], (lead[1] + y) / span[1],
-                                          (lead[2] + z) / span[2]);
-                cube->inner_events += sample->inner_events;
-                cube->inner_sensitivity += sample->inner_sensitivity;
-                cube->has_matter |= sample->has_matter;
+            for (int x = 0; x < samples->size[0]; x++, sample++) {
+                struct box *cube = &cubes->list[offsets[0][x] + offsets[1][y] + offsets[2][z]];
+                cube->inner_events += digest->sums[sample].inner_events;
+                cube->inner_sensitivity += digest->sums[sample].inner_sensitivity;
+                cube->has_matter |= samples->has_matter[sample];
             }
     return true;
 }
@@ -215,21 +160,21 @@ static double count_dense_strays(const struct boxes *cubes)
     return dense;
 }
 
-bool coverage_measure(const struct volume *image, const float *sensitivity,
-                      const struct attenuation_maps *maps, struct coverage *coverage,
-                      struct error *error)
+bool coverage_measure(const struct image_digest *digest, const struct attenuation_maps *maps,
+                      struct coverage *coverage, struct error *error)
 {
-    struct boxes samples;
-    if (!take_samples(image, sensitivity, maps, &samples, error))
+    struct samples samples;
+    if (!take_samples(digest, maps, &samples, error))
         return false;
-    const double sample_mm3 = grid_voxel_mm3(&image->grid) * pow(samples.span[0], 3);
+    const double sample_mm3 = grid_voxel_mm3(digest->grid) * pow(digest->layout.span, 3);
     double all = 0;
     double in_matter = 0;
     double matter_mm3 = 0;
-    for (const struct box *sample = samples.list; sample < samples.list + samples.count; sample++) {
+    for (size_t i = 0; i < samples.count; i++) {
+        const struct digest_sum *sample = &digest->sums[i];
         all += sample->events;
-        in_matter += sample->has_matter ? sample->events : 0;
-        matter_mm3 += sample->has_matter && sample->inner_sensitivity > 0 ? sample_mm3 : 0;
+        in_matter += samples.has_matter[i] ? sample->events : 0;
+        matter_mm3 += samples.has_matter[i] && sample->inner_sensitivity > 0 ? sample_mm3 : 0;
     }
     const double cubes_in_matter = CLAMP(in_matter / LEAST_CUBE_EVENTS, 1, MOST_CUBES_IN_MATTER);
     const double side_mm = cbrt(matter_mm3 / cubes_in_matter);
@@ -239,13 +184,13 @@ bool coverage_measure(const struct volume *image, const float *sensitivity,
     bool measured = true;
     for (int lattice = 0; measured && all > 0 && lattice < 2; lattice++) {
         struct boxes cubes = {0};
-        measured = gather_cubes(&samples, &image->grid, side_mm, 0.5 * lattice, &cubes, error);
+        measured = gather_cubes(&samples, side_mm, 0.5 * lattice, &cubes, error);
         if (measured) {
             find_densities(&cubes);
             coverage->dense_share = fmax(coverage->dense_share, count_dense_strays(&cubes) / all);
         }
         free(cubes.list);
     }
-    free(samples.list);
+    free(samples.has_matter);
     return measured;
 }

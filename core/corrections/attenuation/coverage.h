@@ -6,6 +6,7 @@
 #define PETREL_CORE_CORRECTIONS_ATTENUATION_COVERAGE_H
 
 #include "core/corrections/attenuation/attenuation.h"
+#include "core/device/image_digest.h"
 
 /* Shares of the detected activity, which is the image times the sensitivity. */
 struct coverage {
@@ -13,8 +14,7 @@ struct coverage {
     double dense_share; /* the part of that which is clear of matter, and too dense for haze */
 };
 
-bool coverage_measure(const struct volume *image, const float *sensitivity,
-                      const struct attenuation_maps *maps, struct coverage *coverage,
-                      struct error *error);
+bool coverage_measure(const struct image_digest *digest, const struct attenuation_maps *maps,
+                      struct coverage *coverage, struct error *error);
 
 #endif
