@@ -252,6 +252,50 @@ def test_a_table_of_found_poses(petrel, tmp_path):
     petrel("compare", "found.h5", "typed.h5", "--tolerance", 0)
 
 
+def test_imported_events_with_a_clock_and_a_position(petrel):
+    text = described(petrel, "v4/imported.h5")
+    assert "rows 2 events 2.5" in text
+    assert "tof_fwhm 200 to 350 ps weight 0.5 to 2 start 100 s duration 10 s" in text
+    assert 'patient axes LAI study position = "FFP";' in text
+
+
+def assert_is_the_moving_image(tmp_path, name):
+    for dataset in "image", "sensitivity", "iterations/0002", "replicates/0002":
+        ours, released = (read_image(tmp_path / f, dataset).values for f in (name, "v4/moving.h5"))
+        assert ours == pytest.approx(released, abs=1e-3 * released.max()), dataset
+
+
+@pytest.mark.parametrize("sensitivity", [[], ["sensitivity=v4/moving.h5"]])
+def test_a_record_with_poses_a_normalization_and_a_sensitivity_for_each_frame(
+    petrel, tmp_path, sensitivity
+):
+    with h5py.File(tmp_path / "v4/moving.h5") as file:
+        (tmp_path / "v4/record.cfg").write_bytes(file["settings"][()].replace(b"/tmp/v4/", b""))
+    assert "anew" not in petrel("recon", "v4/record.cfg", "-o", "a.h5", *sets(*sensitivity)).stderr
+    assert_is_the_moving_image(tmp_path, "a.h5")
+
+
+def test_a_checkpoint_with_a_finished_frame_and_kept_replicates(petrel, tmp_path):
+    assert "resuming" in petrel("recon", "v4/moving.cfg", "-o", "v4/parted.h5", "--resume").stderr
+    assert_is_the_moving_image(tmp_path, "v4/parted.h5")
+
+
+def test_a_checkpoint_within_the_sensitivity_of_version_4(petrel):
+    petrel("recon", *STOPPED["summed.h5"], "-o", "fresh.h5")
+    assert (
+        "resuming"
+        in petrel("recon", *STOPPED["summed.h5"], "-o", "v4/summed.h5", "--resume").stderr
+    )
+    petrel("compare", "v4/summed.h5", "fresh.h5", "--tolerance", 1e-3)
+
+
+def test_an_image_and_a_checkpoint_with_an_anatomy(petrel):
+    petrel("recon", "v4/guided.cfg", "-o", "again.h5", *sets("algorithm.prior.symmetric=true"))
+    petrel("compare", "again.h5", "v4/guided.h5", "--tolerance", 1e-4)
+    assert "resuming" in petrel("recon", "v4/guided.cfg", "-o", "v4/begun.h5", "--resume").stderr
+    petrel("compare", "v4/begun.h5", "v4/guided.h5", "--tolerance", 1e-2)
+
+
 def test_a_newer_format_is_refused(petrel, tmp_path):
     petrel("export", "frames.h5", "new.nii")
     fields = json.loads((tmp_path / "new.json").read_text())
