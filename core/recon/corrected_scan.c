@@ -91,7 +91,7 @@ bool corrected_scan_create(struct corrected_scan *scan, const struct recon_model
     struct alignment_check alignment = {0};
     const bool done = recon_model_begin_result(model, &result, error) &&
                       frame_results_create(&results, model, &result, error) &&
-                      recon_model_begin_alignment(model, &alignment, error) &&
+                      recon_begin_alignment(model->request, &alignment, error) &&
                       startup_open_together(&startup, model, error) &&
                       read_events(scan, &run, error) && make_images(scan, &run, error) &&
                       alignment_check_finish(&alignment, &model->request->observer, error);

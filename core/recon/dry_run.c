@@ -78,7 +78,7 @@ bool dry_run_perform(const struct recon_request *request, struct dry_run *dry_ru
     struct alignment_check alignment = {0};
     const bool done = recon_model_draft(&model, request, error) &&
                       recon_model_begin_result(&model, &dry_run->result, error) &&
-                      recon_model_begin_alignment(&model, &alignment, error) &&
+                      recon_begin_alignment(request, &alignment, error) &&
                       check_frames(&model, dry_run, error) &&
                       alignment_check_finish(&alignment, &request->observer, error);
     alignment_check_free(&alignment);

@@ -81,10 +81,9 @@ void recon_model_free(struct recon_model *model)
     system_matrix_free(&model->matrix);
 }
 
-bool recon_model_begin_alignment(const struct recon_model *model, struct alignment_check *check,
-                                 struct error *error)
+bool recon_begin_alignment(const struct recon_request *request, struct alignment_check *check,
+                           struct error *error)
 {
-    const struct recon_request *request = model->request;
     const struct sampled_scan scan = request_sampled_scan(request);
     return !comm_is_leader(request->comm) ||
            alignment_check_begin(check, &scan, &request->corrections.maps, error);

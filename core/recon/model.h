@@ -33,8 +33,8 @@ void recon_model_free(struct recon_model *model);
 bool recon_model_share_out(struct recon_model *model, struct error *error);
 
 /* On the leader, begins to check whether the maps lie beside the activity. */
-bool recon_model_begin_alignment(const struct recon_model *model, struct alignment_check *check,
-                                 struct error *error);
+bool recon_begin_alignment(const struct recon_request *request, struct alignment_check *check,
+                           struct error *error);
 
 /* With room for each frame's outcome. Free the result either way. */
 bool recon_model_begin_result(const struct recon_model *model, struct recon_result *result,

@@ -41,6 +41,7 @@ struct reconstruction {
     struct frame_results results;
     struct replicates replicates;
     struct frame_deal deal;
+    struct alignment_check alignment;
 };
 
 static bool judge_fates(const struct reconstruction *recon, struct error *error)
@@ -204,28 +205,16 @@ static bool finish_alignment(struct alignment_check *check, const struct recon_r
     return done;
 }
 
-static bool run_started(struct reconstruction *recon, struct alignment_check *alignment,
-                        struct error *error)
+static bool run_started(struct reconstruction *recon, struct error *error)
 {
     const struct recon_request *request = recon->model.request;
     const bool done = (recon->deal.whole_frames ? run_whole_frames(recon, error)
                                                 : run_frames(recon, request->comm, error)) &&
                       find_shared_sensitivity(recon, error) &&
                       (!comm_is_leader(request->comm) || collect_frames(recon, error)) &&
-                      finish_alignment(alignment, request, error);
+                      finish_alignment(&recon->alignment, request, error);
     if (!done && error->kind == ERROR_INTERRUPTED)
         save_finished_work(recon, error);
-    return done;
-}
-
-static bool run(struct reconstruction *recon, struct error *error)
-{
-    struct alignment_check alignment = {0};
-    const bool done = frame_deal_create(&recon->deal, recon->model.request, error) &&
-                      recon_model_begin_alignment(&recon->model, &alignment, error) &&
-                      startup_open_together(&recon->startup, &recon->model, error) &&
-                      run_started(recon, &alignment, error);
-    alignment_check_free(&alignment);
     return done;
 }
 
@@ -245,7 +234,9 @@ struct reconstruction *reconstruction_create(const struct recon_request *request
                                              struct error *error)
 {
     struct reconstruction *recon = memory_allocate(1, sizeof *recon, error);
-    if (recon && recon_model_create(&recon->model, request, error))
+    /* The check has a thread of its own, and much of the model takes only one. */
+    if (recon && recon_begin_alignment(request, &recon->alignment, error) &&
+        recon_model_create(&recon->model, request, error))
         return recon;
     reconstruction_free(recon);
     return NULL;
@@ -260,7 +251,8 @@ bool reconstruction_run(struct reconstruction *recon, struct recon_result *resul
         recon_model_begin_result(&recon->model, result, error) &&
         frame_results_create(&recon->results, &recon->model, result, error) &&
         replicates_create(&recon->replicates, &recon->model, &recon->results, error) &&
-        run(recon, error);
+        frame_deal_create(&recon->deal, recon->model.request, error) &&
+        startup_open_together(&recon->startup, &recon->model, error) && run_started(recon, error);
     if (done)
         finish_result(recon);
     return done;
@@ -270,6 +262,7 @@ void reconstruction_free(struct reconstruction *recon)
 {
     if (!recon)
         return;
+    alignment_check_free(&recon->alignment);
     frame_deal_free(&recon->deal);
     frame_results_free(&recon->results);
     startup_free(&recon->startup);
