@@ -1,7 +1,7 @@
 # libFuzzer harnesses. They compile only the parsers, so that they build in seconds.
 
 get_target_property(parsers petrel_io SOURCES)
-list(FILTER parsers EXCLUDE REGEX "^(checkpoint|report|results|simulation)/")
+list(FILTER parsers EXCLUDE REGEX "^(checkpoint|report|results|simulation)/|TARGET_OBJECTS")
 list(REMOVE_ITEM parsers config/presets.c)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/io/)
 get_target_property(needed petrel_core SOURCES)
