@@ -25,7 +25,6 @@ static const double CLEAR_CONTRAST = 0.15;
 static const double LEAST_CLEAR_SHARE = 0.12, ALL_ROUND_SHARE = 0.7, NEARLY_ALL_SHARE = 0.9;
 /* Of the reach. Edges that lie deeper are those of something within the body. */
 static const double MOST_WALL_SHARE = 0.65;
-static const double FAINT_TURN_SHARE = 0.25; /* how far it moves the outline, over the misfit */
 static const double CLEARLY_BETTER = 1.03;
 static const double LEAST_SKIN_SHARE = 0.3; /* of the steepest fall */
 /* Shares of the weight that must resist a shift, and a turn, for it to be measured. */
@@ -370,18 +369,12 @@ static struct outline_fit find_shift(const struct fitting *fitting)
     return best;
 }
 
-/* An outline that is nearly round lets noise pass for a turn. */
-static void drop_faint_turns(const struct fitting *fitting, struct outline_fit *fit)
+static void note_grip(const struct fitting *fitting, struct outline_fit *fit)
 {
     const struct normal_equations equations = gather(fitting, fit, last_look_mm(fitting));
-    judge(fitting, fit);
-    const double faint_mm = FAINT_TURN_SHARE * fit->misfit_mm;
-    double coordinates_mm[RIGID_UNKNOWNS];
-    pivot_coordinates(&fitting->pivot, &fit->pose, coordinates_mm);
-    for (int i = 3; i < RIGID_UNKNOWNS; i++)
-        if (fabs(coordinates_mm[i]) * sqrt(equations.matrix[i][i]) < faint_mm)
-            coordinates_mm[i] = 0;
-    fit->pose = pivot_pose(&fitting->pivot, coordinates_mm);
+    fit->pivot = fitting->pivot;
+    for (int i = 0; i < RIGID_UNKNOWNS; i++)
+        memcpy(fit->grip[i], equations.matrix[i], sizeof fit->grip[i]);
 }
 
 static void search(const struct fitting *fitting, bool may_turn, struct outline_fit *result)
@@ -394,7 +387,7 @@ static void search(const struct fitting *fitting, bool may_turn, struct outline_
     if (clear_share(fitting) < ALL_ROUND_SHARE)
         drop_inward_shifts(fitting, &fit);
     if (may_turn)
-        drop_faint_turns(fitting, &fit);
+        note_grip(fitting, &fit);
     fit.is_found = true;
     judge(fitting, &fit);
     fit.protrudes = protrudes(fitting, &fit);

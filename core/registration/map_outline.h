@@ -23,6 +23,10 @@ struct outline_fit {
     /* Some of the activity lies outside the unmoved outline. If none does, a map that is off cannot
      * be told from a body that is cold on one side. */
     bool protrudes;
+    /* A pose moves the outline by the root of this form in its pivot_coordinates, as an RMS along
+     * the normals. */
+    struct pivot pivot;
+    double grip[RIGID_UNKNOWNS][RIGID_UNKNOWNS];
 };
 
 /* The share of each voxel that matter fills, smoothed: the outline is where that is a half. Its

@@ -11,6 +11,9 @@
 #include "core/registration/rigid_fit.h"
 
 enum { SCORE_RUN = 32, SCORE_GROUPS = 32 };
+/* After the pose's scores come those of a tilt of the activity, which is then higher on one side.
+ */
+enum { TILTS = 3, SCORES = RIGID_UNKNOWNS + TILTS };
 
 /* The slopes along x, y and z, then the activity. */
 struct __attribute__((aligned(16))) edge_voxel {
@@ -22,15 +25,15 @@ enum {
     SUM_WEIGHT,
     SUM_SCORE,
     /* Of a pull. */
-    SUM_SQUARE_SCORE = SUM_SCORE + RIGID_UNKNOWNS,
+    SUM_SQUARE_SCORE = SUM_SCORE + SCORES,
     SUM_SQUARE_WEIGHT = SUM_SQUARE_SCORE + RIGID_UNKNOWNS,
     SUM_PROJECTION,
     SUM_LOG_PROJECTION,
     PULL_SUMS,
     /* Or of the products of a line's scores: in both images, and twice in its own. */
-    SUM_COMMON = SUM_SCORE + RIGID_UNKNOWNS,
+    SUM_COMMON = SUM_SCORE + SCORES,
     SUM_OWN = SUM_COMMON + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
-    MOMENT_SUMS = SUM_OWN + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
+    MOMENT_SUMS = SUM_OWN + SCORES * SCORES,
 };
 
 struct scoring {
@@ -50,7 +53,7 @@ struct scoring {
 
 /* Returns the line's projection. */
 HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t half,
-                             float score[RIGID_UNKNOWNS])
+                             float score[SCORES])
 {
     const struct sampled_line line = line_moved_inward(&work->mover, &work->lines[number]);
     const struct line_walk walk = line_walk_of(&work->grid, &line, 2 * number + half);
@@ -79,7 +82,11 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
         score[axis] = scale * (sums[axis] - along * line.direction[axis]);
         arm_mm[axis] = line.center_mm[axis] - (float)work->pivot.center_mm[axis];
     }
+    const float haze_share = 0.15f; /* of the floor */
+    const float per_projection = 1 / (sums[3] + haze_share * work->floor);
     for (int axis = 0; axis < 3; axis++) {
+        score[RIGID_UNKNOWNS + axis] =
+            per_projection * (arm_mm[axis] * sums[3] + line.direction[axis] * moments[3]);
         const int u = (axis + 1) % 3;
         const int v = (axis + 2) % 3;
         score[3 + axis] =
@@ -102,12 +109,12 @@ HOST_DEVICE void score_sum_pull(const struct scoring *work, size_t run)
     float sums[PULL_SUMS] = {0};
     for (size_t line = first + (first + half + 1) % 2; line < end; line += 2) {
         const float weight = work->lines[line].weight;
-        float score[RIGID_UNKNOWNS];
+        float score[SCORES];
         const float projection = score_line(work, line, half, score);
-        for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+        for (int i = 0; i < SCORES; i++)
             sums[SUM_SCORE + i] += weight * score[i];
+        for (int i = 0; i < RIGID_UNKNOWNS; i++)
             sums[SUM_SQUARE_SCORE + i] += weight * score[i] * score[i];
-        }
         sums[SUM_WEIGHT] += weight;
         sums[SUM_SQUARE_WEIGHT] += weight * weight;
         sums[SUM_PROJECTION] += weight * projection;
@@ -125,17 +132,18 @@ HOST_DEVICE void score_sum_moments(const struct scoring *work, size_t run)
     float sums[MOMENT_SUMS] = {0};
     for (size_t line = first; line < end; line++) {
         const float weight = work->lines[line].weight;
-        float scores[2][RIGID_UNKNOWNS];
+        float scores[2][SCORES];
         for (size_t i = 0; i < 2; i++)
             score_line(work, line, (line + 1 + i) % 2, scores[i]);
         sums[SUM_WEIGHT] += weight;
-        for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+        for (int i = 0; i < SCORES; i++) {
             sums[SUM_SCORE + i] += weight * scores[0][i];
-            for (int j = 0; j < RIGID_UNKNOWNS; j++) {
-                sums[SUM_COMMON + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[1][j];
-                sums[SUM_OWN + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[0][j];
-            }
+            for (int j = 0; j < SCORES; j++)
+                sums[SUM_OWN + i * SCORES + j] += weight * scores[0][i] * scores[0][j];
         }
+        for (int i = 0; i < RIGID_UNKNOWNS; i++)
+            for (int j = 0; j < RIGID_UNKNOWNS; j++)
+                sums[SUM_COMMON + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[1][j];
     }
     for (int i = 0; i < MOMENT_SUMS; i++)
         work->sums[run * MOMENT_SUMS + i] = sums[i];

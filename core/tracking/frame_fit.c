@@ -8,6 +8,8 @@ enum {
     TURN_TRIALS = 12
 };
 static const double CLEAR_EVIDENCE = 25, TRIAL_RAD = 0.22;
+/* What a pose must gain in its match, for the root of each line. Less is the noise of the walks. */
+static const double CLEAR_GAIN = 0.06;
 /* In voxels of the pattern at hand. A descent begins with a step of the first length, goes on with
  * the second, and takes none longer than the third. */
 static const double FIRST_STEP = 0.25, FURTHER_STEP = 0.15, LONGEST_STEP = 1.2;
@@ -42,13 +44,12 @@ static struct pose pose_after(const struct descent *descent, const struct pose_s
 }
 
 static struct descent descend(const struct pattern *pattern, const struct event_sample *lines,
-                              const struct pose *start, const struct pull *known)
+                              const struct pose *start)
 {
     const double voxel_mm = pattern->grid.voxel_mm[0];
     const size_t most =
         pattern->coarseness > PATTERN_FINE ? (size_t)COARSE_LINES / pattern->coarseness : SIZE_MAX;
-    struct descent descent = {pattern, *start,
-                              known ? *known : pattern_pull(pattern, lines, most, start), 1};
+    struct descent descent = {pattern, *start, pattern_pull(pattern, lines, most, start), 1};
     struct pose_step step = next_step(&descent, REACH);
     /* Far from its place a frame pulls only weakly, so the coarsest pattern follows any pull. */
     double least_mm = pattern->coarseness == PATTERN_COARSE ? 0 : FIRST_STEP * voxel_mm;
@@ -73,8 +74,9 @@ static struct descent descend(const struct pattern *pattern, const struct event_
 static double match_of(const struct pattern *patterns, int count, const struct event_sample *lines,
                        const struct pose *pose)
 {
-    return pattern_pull(patterns, lines, MATCH_LINES, pose).log_projection -
-           pattern_pull(&patterns[count - 1], lines, MATCH_LINES, pose).log_projection;
+    const struct pull fine = pattern_pull(patterns, lines, MATCH_LINES, pose);
+    const struct pull coarse = pattern_pull(&patterns[count - 1], lines, MATCH_LINES, pose);
+    return (fine.log_projection - coarse.log_projection) / sqrt(fine.square_weight);
 }
 
 /* A head is nearly round, so after a jump its turn may have settled in the wrong place. */
@@ -86,9 +88,9 @@ static struct pose try_turns(const struct pattern *patterns, int count,
         double turn_mm[RIGID_UNKNOWNS] = {0};
         turn_mm[3 + trial / 2 % 3] = (trial % 2 ? 1 : -1) * TRIAL_RAD * patterns->pivot.radius_mm;
         const struct pose start = pivot_step(&patterns->pivot, &best, turn_mm);
-        const struct pose found = descend(&patterns[count - 2], lines, &start, NULL).pose;
+        const struct pose found = descend(&patterns[count - 2], lines, &start).pose;
         const double match = match_of(patterns, count, lines, &found);
-        if (match > best_match) {
+        if (match > best_match + CLEAR_GAIN) {
             best_match = match;
             best = found;
         }
@@ -98,31 +100,28 @@ static struct pose try_turns(const struct pattern *patterns, int count,
 
 /* Coarse patterns see far, but what does not move with the object leads them astray. So a pose that
  * they find has to prove itself. */
-static bool approach(const struct pattern *patterns, int count, const struct event_sample *lines,
+static void approach(const struct pattern *patterns, int count, const struct event_sample *lines,
                      struct pose *pose)
 {
     struct pose found = *pose;
     for (int scale = count - 1; scale > 0; scale--)
-        found = descend(&patterns[scale], lines, &found, NULL).pose;
+        found = descend(&patterns[scale], lines, &found).pose;
     const double voxel_mm = patterns->grid.voxel_mm[0] / patterns->coarseness;
     const double voxels = pivot_distance_between_mm(&patterns->pivot, pose, &found) / voxel_mm;
-    if (voxels < NEAR ||
-        match_of(patterns, count, lines, &found) < match_of(patterns, count, lines, pose))
-        return false;
-    *pose = voxels > JUMP ? try_turns(patterns, count, lines, found) : found;
-    return true;
+    if (voxels > NEAR && match_of(patterns, count, lines, &found) >
+                             match_of(patterns, count, lines, pose) + CLEAR_GAIN)
+        *pose = voxels > JUMP ? try_turns(patterns, count, lines, found) : found;
 }
 
 struct measured_pose frame_fit(const struct pattern *patterns, int count,
-                               const struct event_sample *lines, const struct pull *known,
-                               struct pose *pose)
+                               const struct event_sample *lines, struct pose *pose)
 {
     struct measured_pose measured = {0};
     if (lines->count < LEAST_LINES)
         return measured;
     struct pose start = *pose;
-    const bool has_moved = approach(patterns, count, lines, &start);
-    const struct descent descent = descend(patterns, lines, &start, has_moved ? NULL : known);
+    approach(patterns, count, lines, &start);
+    const struct descent descent = descend(patterns, lines, &start);
     const double likeness =
         descent.pull.projection / descent.pull.weight / patterns->usual_projection;
     if (!(likeness > LEAST_LIKENESS))

@@ -3,13 +3,11 @@
 #define PETREL_CORE_TRACKING_FRAME_FIT_H
 
 #include "core/tracking/pattern.h"
-#include "core/tracking/pose_filter.h"
+#include "core/tracking/pose_pieces.h"
 
 /* The patterns go from fine to coarse. `pose` is where to start, and becomes a guess for the next
- * frame, less noisy than the result. `known` is NULL, or all the lines' pull on the finest pattern
- * at the start. */
+ * frame, less noisy than the result. */
 struct measured_pose frame_fit(const struct pattern *patterns, int count,
-                               const struct event_sample *lines, const struct pull *known,
-                               struct pose *pose);
+                               const struct event_sample *lines, struct pose *pose);
 
 #endif

@@ -7,6 +7,56 @@ static const double CLEAR_VOXELS = 0.17;
 /* Unless activity lies outside the map, it must have the outline's shape to tell where that is. */
 static const double MOST_MISFIT_SHARE = 0.6;
 
+/* Of the misfit: how far a fit may be off, and by how much the fit of a turn usually is. */
+static const double HELD_SHARE = 0.55, TURN_ERROR_SHARE = 0.2;
+static const double CLEARLY_NEARER = 0.4; /* than the first pose */
+
+/* From the object in one of its poses to the fitted map. Returns how far the outline travels. */
+static double find_remainder(const struct outline_fit *fit, const struct pose *held,
+                             double mm[RIGID_UNKNOWNS])
+{
+    const struct pose remainder = pose_compose(held, &fit->pose);
+    pivot_coordinates(&fit->pivot, &remainder, mm);
+    double square_mm2 = 0;
+    for (int i = 0; i < RIGID_UNKNOWNS; i++)
+        for (int j = 0; j < RIGID_UNKNOWNS; j++)
+            square_mm2 += mm[i] * fit->grip[i][j] * mm[j];
+    return sqrt(fmax(square_mm2, 0));
+}
+
+static const struct pose *nearest_held_pose(const struct outline_fit *fit,
+                                            const struct motion *motion)
+{
+    const struct pose *nearest = &motion->poses->pose;
+    double least_mm = INFINITY;
+    for (int frame = 0; frame < motion->count; frame++) {
+        double mm[RIGID_UNKNOWNS];
+        const double travel_mm = find_remainder(fit, &motion->poses[frame].pose, mm);
+        if (travel_mm < least_mm) {
+            least_mm = travel_mm;
+            nearest = &motion->poses[frame].pose;
+        }
+    }
+    return nearest;
+}
+
+/* An outline that is nearly round lets its errors pass for a turn. So a map that may well show a
+ * pose of the scan is taken to, and otherwise its turns from that pose count by their grip. */
+static struct pose find_zero(const struct outline_fit *fit, const struct pose *held)
+{
+    const struct pose back = pose_inverse(held);
+    double mm[RIGID_UNKNOWNS];
+    const double travel_mm = find_remainder(fit, held, mm);
+    if (travel_mm < HELD_SHARE * fit->misfit_mm)
+        return back;
+    for (int i = 3; i < RIGID_UNKNOWNS; i++) {
+        const double expected_mm2 = fit->grip[i][i] * travel_mm * travel_mm;
+        mm[i] *= expected_mm2 / (expected_mm2 + pow(TURN_ERROR_SHARE * fit->misfit_mm, 2) + 1e-30);
+    }
+    const struct pose remainder = pivot_pose(&fit->pivot, mm);
+    return pose_compose(&back, &remainder);
+}
+
 bool map_pose_find(struct map_pose *found, struct track *track, const struct sampled_scan *scan,
                    const struct attenuation_maps *maps, struct error *error)
 {
@@ -24,9 +74,13 @@ bool map_pose_find(struct map_pose *found, struct track *track, const struct sam
     found->verdict = MAP_AT_START;
     if (fit->travel_mm < CLEAR_VOXELS * voxel_mm)
         return true;
-    if (fit->protrudes || fit->misfit_mm < MOST_MISFIT_SHARE * fit->travel_mm) {
-        found->verdict = MAP_ELSEWHERE;
-        track_move_zero(track, &fit->pose);
+    const struct pose *held = nearest_held_pose(fit, &track->motion);
+    double mm[RIGID_UNKNOWNS];
+    if (fit->protrudes || fit->misfit_mm < MOST_MISFIT_SHARE * fit->travel_mm ||
+        find_remainder(fit, held, mm) < CLEARLY_NEARER * fit->travel_mm) {
+        const struct pose zero = find_zero(fit, held);
+        *found = (struct map_pose){MAP_ELSEWHERE, pivot_distance_mm(&fit->pivot, &zero)};
+        track_move_zero(track, &zero);
     } else if (fit->distance_mm > ALIGNMENT_NOTABLE_MM) {
         found->verdict = MAP_IN_DOUBT;
     }

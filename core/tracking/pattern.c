@@ -10,7 +10,9 @@
 enum {
     MOST_RUNS = MOST_FRAME_LINES / SCORE_RUN,
     LEVEL_LINES = 1 << 13,
+    LEARNING_LINES = 1 << 18,
     TRIAL_LINES = 1 << 16,
+    TURN_TRIAL_LINES = 1 << 17,
     COARSE_MARGIN_VOXELS = 2
 };
 enum { N = RIGID_UNKNOWNS };
@@ -18,12 +20,14 @@ enum { N = RIGID_UNKNOWNS };
  * that broad structure misleads them: the middle scale has a narrow band, and the coarsest finds
  * only shifts. */
 static const double BAND_SIGMAS[][2] = {
-    [PATTERN_FINE] = {0.9, 3.5}, [PATTERN_MIDDLE] = {0.6, 1.8}, [PATTERN_COARSE] = {0.6, 3.5}};
-static const double FLOOR_SHARE = 0.3; /* of the usual projection */
-static const double TRIAL_VOXELS = 0.3, LEAST_STIFFENING = 0.7, MOST_STIFFENING = 4;
-/* Of that for shifts. A trial of turns is too noisy; for brains they give 0.7 to 0.9. */
-static const double TURN_STIFFENING_SHARE = 0.8;
-static const double LEAST_STIFFNESS_SHARE = 0.002; /* of the stiffest unknown's */
+    [PATTERN_FINE] = {0.55, 3.5}, [PATTERN_MIDDLE] = {0.6, 1.8}, [PATTERN_COARSE] = {0.6, 3.5}};
+static const double FLOOR_SHARE = 1; /* of the usual projection */
+static const double TRIAL_VOXELS = 0.3, LEAST_STIFFENING = 0.7, MOST_STIFFENING = 8;
+/* A turn's, as a share of that for shifts: the usual one, and its limits. */
+static const double USUAL_TURN_SHARE = 0.7, TURN_SHARES[2] = {0.2, 1.2};
+/* Its trial is so many times as long as the lines' noise, within these limits. */
+static const double TURN_TRIAL_NOISES = 6, TURN_TRIAL_VOXELS[2] = {0.9, 5};
+static const double LEAST_STIFFNESS_SHARE = 0.0007; /* of the stiffest unknown's */
 
 bool pattern_create(struct pattern *pattern, struct device *device, const struct grid *images,
                     int coarseness, const struct pivot *pivot, struct error *error)
@@ -136,16 +140,9 @@ static void sum_scores(const struct pattern *pattern, enum registration_step ste
         sums[i % scoring.sum_count] += totals[i];
 }
 
-void pull_add(struct pull *sum, const struct pull *part)
+static double upright_score(const struct pattern *pattern, const double *sums, int unknown)
 {
-    for (int i = 0; i < N; i++) {
-        sum->score[i] += part->score[i];
-        sum->square_score[i] += part->square_score[i];
-    }
-    sum->projection += part->projection;
-    sum->log_projection += part->log_projection;
-    sum->weight += part->weight;
-    sum->square_weight += part->square_weight;
+    return sums[SUM_SCORE + unknown] - dot3(pattern->leaning[unknown], sums + SUM_SCORE + N);
 }
 
 struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
@@ -157,43 +154,113 @@ struct pull pattern_pull(const struct pattern *pattern, const struct event_sampl
                         .log_projection = sums[SUM_LOG_PROJECTION],
                         .weight = sums[SUM_WEIGHT],
                         .square_weight = sums[SUM_SQUARE_WEIGHT]};
-    memcpy(pull.score, sums + SUM_SCORE, sizeof pull.score);
+    for (int i = 0; i < N; i++)
+        pull.score[i] = upright_score(pattern, sums, i);
     memcpy(pull.square_score, sums + SUM_SQUARE_SCORE, sizeof pull.square_score);
     return pull;
+}
+
+void pattern_anchor(struct pattern *pattern, const struct event_sample *lines)
+{
+    double weight = 1e-30;
+    double score[N] = {0};
+    for (size_t first = 0; first < lines->count; first += MOST_FRAME_LINES) {
+        const struct event_sample part = {.lines = lines->lines + first,
+                                          .count = MIN(lines->count - first, MOST_FRAME_LINES)};
+        const struct pull pull = pattern_pull(pattern, &part, SIZE_MAX, &(struct pose)POSE_AT_REST);
+        weight += pull.weight;
+        for (int i = 0; i < N; i++)
+            score[i] += pull.score[i];
+    }
+    for (int i = 0; i < N; i++)
+        pattern->score[i] = score[i] / weight;
+}
+
+/* A rough image has its edges a little off, so the lines pull outward or inward all round. That
+ * balances only while one side is as bright as it was, which a tracer or a move along the scanner
+ * may change. So the scores are regressed on those of a tilt. */
+static void find_leaning(struct pattern *pattern, const double *sums, double weight)
+{
+    double covariances[SCORES][TILTS];
+    for (int i = 0; i < SCORES; i++)
+        for (int j = 0; j < TILTS; j++)
+            covariances[i][j] = sums[SUM_OWN + i * SCORES + N + j] -
+                                sums[SUM_SCORE + i] * sums[SUM_SCORE + N + j] / weight;
+    /* This keeps a small source from leaning, whose tilt is its shift. */
+    for (int j = 0; j < TILTS; j++)
+        covariances[N + j][j] += weight * pow(pattern->grid.voxel_mm[0], 2);
+    for (int i = 0; i < N; i++)
+        solve3(covariances + N, covariances[i], pattern->leaning[i]);
 }
 
 /* What the two halves' scores have in common is the object's, and not their noise. */
 static void find_moments(struct pattern *pattern, const struct event_sample *own)
 {
     double sums[MOMENT_SUMS];
-    sum_scores(pattern, STEP_score_sum_moments, own, SIZE_MAX, &(struct pose)POSE_AT_REST, sums);
+    sum_scores(pattern, STEP_score_sum_moments, own, LEARNING_LINES / pattern->coarseness,
+               &(struct pose)POSE_AT_REST, sums);
     const double weight = sums[SUM_WEIGHT] + 1e-30;
+    if (pattern->coarseness == PATTERN_FINE)
+        find_leaning(pattern, sums, weight);
     for (int i = 0; i < N; i++) {
-        pattern->score[i] = sums[SUM_SCORE + i] / weight;
+        pattern->score[i] = upright_score(pattern, sums, i) / weight;
         for (int j = 0; j < N; j++) {
             pattern->stiffness[i][j] =
                 (sums[SUM_COMMON + i * N + j] + sums[SUM_COMMON + j * N + i]) / (2 * weight);
-            pattern->noise[i][j] = sums[SUM_OWN + i * N + j] / weight;
+            pattern->noise[i][j] = sums[SUM_OWN + i * SCORES + j] / weight;
         }
     }
 }
 
-/* Lines are sharper than their image, and so pull harder than it says. A trial shift tells by what
- * factor. */
-static double find_stiffening(const struct pattern *pattern, const struct event_sample *own)
+/* Lines are sharper than their image, and so pull harder than it says. A trial step in some of the
+ * unknowns tells by what factor. */
+static double find_stiffening(const struct pattern *pattern, const struct event_sample *own,
+                              size_t most_lines, struct share unknowns, double trial_voxels)
 {
-    const double trial_mm = TRIAL_VOXELS * pattern->grid.voxel_mm[0];
     double found = 0;
     for (int sign = -1; sign <= 1; sign += 2) {
-        const double mm = sign * trial_mm;
-        const struct pose pose = pivot_pose(&pattern->pivot, (double[N]){mm, mm, mm});
-        const struct pull pull = pattern_pull(pattern, own, TRIAL_LINES, &pose);
-        found -= (pull.score[0] + pull.score[1] + pull.score[2]) / (2 * mm * pull.weight);
+        double mm[N] = {0};
+        for (size_t i = unknowns.first; i < unknowns.end; i++)
+            mm[i] = sign * trial_voxels * pattern->grid.voxel_mm[0];
+        const struct pose pose = pivot_pose(&pattern->pivot, mm);
+        const struct pull pull = pattern_pull(pattern, own, most_lines, &pose);
+        for (size_t i = unknowns.first; i < unknowns.end; i++)
+            found -= pull.score[i] / (2 * mm[i] * pull.weight);
     }
     double expected = 0;
-    for (int i = 0; i < 9; i++)
-        expected += pattern->stiffness[i / 3][i % 3];
-    return fmin(fmax(found / expected, LEAST_STIFFENING), MOST_STIFFENING);
+    for (size_t i = unknowns.first; i < unknowns.end; i++)
+        for (size_t j = unknowns.first; j < unknowns.end; j++)
+            expected += pattern->stiffness[i][j];
+    return found / expected;
+}
+
+static double find_turn_share(const struct pattern *pattern, const struct event_sample *own,
+                              int turn, double of_shifts)
+{
+    if (pattern->coarseness != PATTERN_FINE)
+        return USUAL_TURN_SHARE;
+    const double noise_mm =
+        sqrt(pattern->noise[turn][turn] / (double)MIN(own->count, TURN_TRIAL_LINES)) /
+        (USUAL_TURN_SHARE * of_shifts * pattern->stiffness[turn][turn]);
+    const double voxels =
+        fmin(fmax(TURN_TRIAL_NOISES * noise_mm / pattern->grid.voxel_mm[0], TURN_TRIAL_VOXELS[0]),
+             TURN_TRIAL_VOXELS[1]);
+    const double found =
+        find_stiffening(pattern, own, TURN_TRIAL_LINES, (struct share){turn, turn + 1}, voxels);
+    return fmin(fmax(found / of_shifts, TURN_SHARES[0]), TURN_SHARES[1]);
+}
+
+static void stiffen(struct pattern *pattern, const struct event_sample *own)
+{
+    const double found =
+        find_stiffening(pattern, own, TRIAL_LINES, (struct share){0, 3}, TRIAL_VOXELS);
+    const double of_shifts = fmin(fmax(found, LEAST_STIFFENING), MOST_STIFFENING);
+    double factors[N];
+    for (int i = 0; i < N; i++)
+        factors[i] = of_shifts * (i < 3 ? 1 : find_turn_share(pattern, own, i, of_shifts));
+    for (int i = 0; i < N; i++)
+        for (int j = 0; j < N; j++)
+            pattern->stiffness[i][j] *= sqrt(factors[i] * factors[j]);
 }
 
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
@@ -206,11 +273,7 @@ bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
     pattern->floor = (float)(FLOOR_SHARE * pattern->usual_projection);
 
     find_moments(pattern, own);
-    const double stiffening = find_stiffening(pattern, own);
-    const double factors[2] = {stiffening, TURN_STIFFENING_SHARE * stiffening};
-    for (int i = 0; i < N; i++)
-        for (int j = 0; j < N; j++)
-            pattern->stiffness[i][j] *= sqrt(factors[i / 3] * factors[j / 3]);
+    stiffen(pattern, own);
     return true;
 }
 

@@ -21,10 +21,11 @@ struct pattern {
     double *totals;
     float floor; /* is added to every projection */
     double usual_projection;
-    /* Means for one line of the reference's own: its score, how that falls as the pose is moved,
+    /* Means for one line that lies right: its score, how that falls as the pose is moved,
      * and its variance. */
     double score[RIGID_UNKNOWNS];
     double stiffness[RIGID_UNKNOWNS][RIGID_UNKNOWNS], noise[RIGID_UNKNOWNS][RIGID_UNKNOWNS];
+    double leaning[RIGID_UNKNOWNS][TILTS]; /* the score that comes with that of a tilt */
 };
 
 /* Sums over lines, by their weights. */
@@ -47,7 +48,8 @@ bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
 struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
                          size_t most_lines, const struct pose *pose);
 
-void pull_add(struct pull *sum, const struct pull *part);
+/* These lines lie right, so their mean score is the model's error, and is taken off every pull. */
+void pattern_anchor(struct pattern *pattern, const struct event_sample *lines);
 
 /* Whether the pattern changes at all with an unknown. A cylinder's does not with a turn about its
  * axis. */

@@ -4,240 +4,251 @@
 
 #include <stdlib.h>
 
-/* The chi-square that must be saved by a step of the whole pose, and by a slope: noise alone next
- * to never does. A coordinate needs less to take part in a step or a drift that is known. */
-static const double STEP_COST = 28, SLOPE_COST = 10, STEP_PART_COST = 4, DRIFT_PART_COST = 2;
+/* A coordinate has a position and a rate. A step changes the first, and a kink the second. */
+enum { STEP, KINK, CHANGES };
+enum { ROUNDS = 60, SHORT_PIECE = 6 };
+/* The chi-square at which a coordinate begins to take part in a change: any, and one whose
+ * chi-square over all coordinates is clear. */
+static const double LONE_COST = 9, SHARED_COST = 1, CLEAR_EVIDENCE = 22;
+static const double BENDING_COST = 1.15; /* as a factor on what noise would show */
+/* Where the variances start, and their range. */
+static const double FIRST_MM2[CHANGES] = {0.1, 4}, FIRST_BENDING_MM2 = 0.3;
+static const double LEAST_MM2 = 1e-12, MOST_MM2 = 1e5;
 
-/* Where pieces are this short, the motion may be better drawn as a curve, of one of these widths.
- */
-enum { SHORT_PIECE = 12 };
-static const double CURVE_SIGMAS[] = {0.3, 0.5, 0.7, 1, 1.5, 2.2};
-/* For each degree of freedom. Mallows's is 2, and pieces also choose their ends. */
-static const double CURVE_FREEDOM_COST = 2, PIECE_FREEDOM_COST = 3;
-
-/* Of one coordinate over time, updated in Welford's way. */
-struct trend {
-    double weight, time, mm; /* the last two are means */
-    double spread, covariance, scatter;
+/* One coordinate on its way into one frame. */
+struct passage {
+    double variances[CHANGES]; /* that the changes have beforehand */
+    double bending;            /* is added to the kink's, and is the same all through a movement */
+    /* The filter's: the measurement's surprise, its weight, and the gains. */
+    double surprise_mm, weight, gains[CHANGES];
+    /* The slope of the series' likelihood by each change, and the variance of that slope. */
+    double scores[CHANGES], information[CHANGES];
 };
 
-/* At the start of a frame. */
-struct cut {
-    bool is_barred;
-    double cost;  /* of the best way to cut all that is before, */
-    int previous; /* and its last cut */
-};
-
-/* In a frame. */
-struct fitted {
-    double mm[RIGID_UNKNOWNS];
-    double freedom[RIGID_UNKNOWNS]; /* its share of its piece's */
-    bool is_drifting;
+struct stage {
+    bool is_moving; /* or else the rates are zero */
+    struct passage passages[RIGID_UNKNOWNS];
 };
 
 struct series {
     const struct measured_pose *measured;
     int count;
-    struct cut *cuts; /* one more */
-    struct fitted *fitted;
+    struct stage *stages; /* by frame */
 };
 
-static void extend(struct trend *trend, const struct series *series, int time, int coordinate,
-                   double emphasis)
+static double variance_of(const struct passage *passage, int change)
 {
-    const double weight = emphasis * series->measured[time].weights[coordinate];
-    if (weight == 0)
-        return;
-    const double share = weight / (trend->weight + weight);
-    const double later = time - trend->time;
-    const double farther_mm = series->measured[time].mm[coordinate] - trend->mm;
-    const double novelty = trend->weight * share;
-    trend->weight += weight;
-    trend->time += share * later;
-    trend->mm += share * farther_mm;
-    trend->spread += novelty * later * later;
-    trend->covariance += novelty * later * farther_mm;
-    trend->scatter += novelty * farther_mm * farther_mm;
+    return passage->variances[change] + (change == KINK ? passage->bending : 0);
 }
 
-static double slope_cost_of(const struct series *series, int first, int end)
+static void filter_forward(const struct series *series, int coordinate)
 {
-    return series->fitted[first].is_drifting && series->fitted[end - 1].is_drifting
-               ? DRIFT_PART_COST
-               : SLOPE_COST;
-}
+    double mm = 0;
+    double rate = 0;
+    double mm_variance = 0;
+    double covariance = 0;
+    double rate_variance = 0;
+    for (int time = 0; time < series->count; time++) {
+        struct passage *passage = &series->stages[time].passages[coordinate];
+        if (!series->stages[time].is_moving)
+            rate = covariance = rate_variance = 0;
+        mm += rate;
+        mm_variance += 2 * covariance + rate_variance + variance_of(passage, STEP);
+        covariance += rate_variance;
+        rate_variance += variance_of(passage, KINK);
 
-static double slope_of(const struct trend *trend, double slope_cost)
-{
-    return trend->covariance * trend->covariance > slope_cost * trend->spread
-               ? trend->covariance / trend->spread
-               : 0;
-}
-
-static double cost_of(const struct trend *trend, double slope_cost)
-{
-    const double slope = slope_of(trend, slope_cost);
-    return trend->scatter + (slope != 0 ? slope_cost - slope * trend->covariance : 0);
-}
-
-/* For `count` coordinates together, by dynamic programming. */
-static void find_cuts(const struct series *series, int coordinate, int count, double cut_cost)
-{
-    struct cut *cuts = series->cuts;
-    for (int end = 1; end <= series->count; end++) {
-        struct trend trends[RIGID_UNKNOWNS] = {0};
-        cuts[end].cost = INFINITY;
-        for (int first = end - 1; first >= 0 && !cuts[end].is_barred; first--) {
-            double cost = cuts[first].cost + cut_cost;
-            for (int i = 0; i < count; i++) {
-                extend(&trends[i], series, first, coordinate + i, 1);
-                cost += cost_of(&trends[i], slope_cost_of(series, first, end));
-            }
-            if (cost < cuts[end].cost)
-                cuts[end] = (struct cut){.cost = cost, .previous = first};
-            /* A piece that fits this badly only gets worse as it grows. */
-            if (!cuts[first].is_barred && cost > cuts[end].cost + cut_cost + count * SLOPE_COST)
-                break;
-        }
-    }
-}
-
-/* A slope is not carried on beyond the frames that have a weight. */
-static void fit_piece(const struct series *series, int first, int end, int coordinate)
-{
-    struct trend trend = {0};
-    int known[2] = {end, first};
-    for (int time = first; time < end; time++) {
-        extend(&trend, series, time, coordinate, 1);
-        if (series->measured[time].weights[coordinate] > 0) {
-            known[0] = MIN(known[0], time);
-            known[1] = time;
-        }
-    }
-    const double slope = slope_of(&trend, slope_cost_of(series, first, end));
-    for (int time = first; time < end; time++) {
-        series->fitted[time].mm[coordinate] =
-            trend.mm + slope * (CLAMP(time, known[0], known[1]) - trend.time);
-        series->fitted[time].freedom[coordinate] = (slope != 0 ? 2.0 : 1.0) / (end - first);
-    }
-}
-
-static double misfit_of(const struct series *series, int time, int coordinate, double mm)
-{
-    const struct measured_pose *measured = &series->measured[time];
-    return measured->weights[coordinate] * pow(mm - measured->mm[coordinate], 2);
-}
-
-/* Local linear regression with a Gaussian window. Returns its cost, and stores it if `is_chosen`.
- */
-static double fit_curve(const struct series *series, int first, int end, int coordinate,
-                        double sigma, bool is_chosen)
-{
-    const int reach = (int)ceil(3 * sigma);
-    double cost = 0;
-    for (int time = first; time < end; time++) {
         const double weight = series->measured[time].weights[coordinate];
-        if (weight == 0)
-            continue;
-        struct trend trend = {0};
-        for (int near = MAX(time - reach, first); near < MIN(time + reach + 1, end); near++)
-            extend(&trend, series, near, coordinate, exp(-0.5 * pow((near - time) / sigma, 2)));
-        const double later = time - trend.time;
-        const double leverage = later / (trend.spread + 1e-3 * trend.weight);
-        const double mm = trend.mm + leverage * trend.covariance;
-        cost += misfit_of(series, time, coordinate, mm) +
-                CURVE_FREEDOM_COST * weight * (1 / trend.weight + leverage * later);
-        if (is_chosen)
-            series->fitted[time].mm[coordinate] = mm;
-    }
-    return cost;
-}
-
-/* Puts the best curve in the place of the pieces, if it is better. */
-static void try_curves(const struct series *series, int first, int end, int coordinate)
-{
-    double least_cost = 0;
-    for (int time = first; time < end; time++)
-        least_cost += misfit_of(series, time, coordinate, series->fitted[time].mm[coordinate]) +
-                      PIECE_FREEDOM_COST * series->fitted[time].freedom[coordinate];
-    double best_sigma = 0;
-    for (size_t i = 0; i < COUNT_OF(CURVE_SIGMAS); i++) {
-        const double cost = fit_curve(series, first, end, coordinate, CURVE_SIGMAS[i], false);
-        if (cost < least_cost) {
-            least_cost = cost;
-            best_sigma = CURVE_SIGMAS[i];
-        }
-    }
-    if (best_sigma > 0)
-        fit_curve(series, first, end, coordinate, best_sigma, true);
-}
-
-/* Finds the runs of three or more short pieces. */
-static void smooth_busy_runs(const struct series *series)
-{
-    int pieces = 0;
-    for (int first = 0, last_cut = 0, end = 1; end <= series->count; end++) {
-        if (series->cuts[end].is_barred)
-            continue;
-        const bool is_short = end - last_cut <= SHORT_PIECE;
-        pieces += is_short;
-        if (!is_short || end == series->count) {
-            for (int i = 0; pieces >= 3 && i < RIGID_UNKNOWNS; i++)
-                try_curves(series, first, is_short ? end : last_cut, i);
-            first = end;
-            pieces = 0;
-        }
-        last_cut = end;
+        const double kept = 1 / (1 + weight * mm_variance);
+        passage->surprise_mm = series->measured[time].mm[coordinate] - mm;
+        passage->weight = weight * kept;
+        passage->gains[STEP] = passage->weight * mm_variance;
+        passage->gains[KINK] = passage->weight * covariance;
+        mm += passage->gains[STEP] * passage->surprise_mm;
+        rate += passage->gains[KINK] * passage->surprise_mm;
+        rate_variance -= passage->gains[KINK] * covariance;
+        covariance *= kept;
+        mm_variance *= kept;
     }
 }
 
-/* Notes what the coordinates have found together. */
-static void mark_piece(const struct series *series, int first, int end)
+/* The disturbance smoother: a change's best value is its variance times its score. */
+static void smooth_backward(const struct series *series, int coordinate)
 {
-    bool is_drifting = false;
+    double scores[CHANGES] = {0};
+    double information[CHANGES] = {0};
+    double mixed = 0;
+    for (int time = series->count - 1; time >= 0; time--) {
+        struct passage *passage = &series->stages[time].passages[coordinate];
+        const double kept = 1 - passage->gains[STEP];
+        const double gain = passage->gains[KINK];
+        scores[STEP] =
+            passage->weight * passage->surprise_mm + kept * scores[STEP] - gain * scores[KINK];
+        information[STEP] = passage->weight + kept * kept * information[STEP] -
+                            2 * kept * gain * mixed + gain * gain * information[KINK];
+        mixed = kept * mixed - gain * information[KINK];
+        memcpy(passage->scores, scores, sizeof scores);
+        memcpy(passage->information, information, sizeof information);
+
+        scores[KINK] += scores[STEP];
+        information[KINK] += 2 * mixed + information[STEP];
+        mixed += information[STEP];
+        if (!series->stages[time].is_moving)
+            scores[KINK] = information[KINK] = mixed = 0;
+    }
+}
+
+static void smooth(const struct series *series)
+{
     for (int coordinate = 0; coordinate < RIGID_UNKNOWNS; coordinate++) {
-        struct trend trend = {0};
-        for (int time = first; time < end; time++)
-            extend(&trend, series, time, coordinate, 1);
-        is_drifting |= slope_of(&trend, SLOPE_COST) != 0;
-    }
-    for (int time = first; time < end; time++) {
-        series->cuts[time].is_barred = time > first;
-        series->fitted[time].is_drifting = is_drifting;
+        filter_forward(series, coordinate);
+        smooth_backward(series, coordinate);
     }
 }
 
-static void fit(const struct series *series)
+/* The chi-square that a change saves, if it is free instead of zero. */
+static double evidence_of(const struct passage *passage, int change)
 {
-    struct cut *cuts = series->cuts;
-    find_cuts(series, 0, RIGID_UNKNOWNS, STEP_COST);
-    for (int end = series->count; end > 0; end = cuts[end].previous)
-        mark_piece(series, cuts[end].previous, end);
-    for (int coordinate = 0; coordinate < RIGID_UNKNOWNS; coordinate++) {
-        find_cuts(series, coordinate, 1, STEP_PART_COST);
-        for (int end = series->count; end > 0; end = cuts[end].previous)
-            fit_piece(series, cuts[end].previous, end, coordinate);
+    const double information = passage->information[change];
+    const double unexplained = fmax(1 - passage->variances[change] * information, 1e-9);
+    return information > 0 ? pow(passage->scores[change], 2) / (information * unexplained) : 0;
+}
+
+/* MacKay's update of a variance. It settles at zero unless the evidence exceeds the cost. */
+static double relearned(double variance_mm2, double square_score, double information, double cost)
+{
+    const double factor = information > 0 ? square_score / (cost * information) : 0;
+    return CLAMP(variance_mm2 * CLAMP(factor, 0.5, 4), LEAST_MM2, MOST_MM2);
+}
+
+static void learn_change(struct stage *stage, int change, bool is_last)
+{
+    double evidence = 0;
+    for (int i = 0; i < RIGID_UNKNOWNS; i++)
+        evidence += evidence_of(&stage->passages[i], change);
+    const double cost = evidence > CLEAR_EVIDENCE ? SHARED_COST : LONE_COST;
+    for (struct passage *passage = stage->passages; passage < stage->passages + RIGID_UNKNOWNS;
+         passage++)
+        passage->variances[change] =
+            is_last && evidence_of(passage, change) < 0.5 * cost
+                ? 0
+                : relearned(passage->variances[change], pow(passage->scores[change], 2),
+                            passage->information[change], cost);
+}
+
+static void learn_bending(struct stage *first, const struct stage *end, int coordinate)
+{
+    double square_score = 0;
+    double information = 0;
+    for (const struct stage *stage = first; stage < end; stage++) {
+        square_score += pow(stage->passages[coordinate].scores[KINK], 2);
+        information += stage->passages[coordinate].information[KINK];
     }
-    smooth_busy_runs(series);
+    const double bending =
+        relearned(first->passages[coordinate].bending, square_score, information, BENDING_COST);
+    for (struct stage *stage = first; stage < end; stage++)
+        stage->passages[coordinate].bending = bending;
+}
+
+static void learn(const struct series *series, bool is_last)
+{
+    struct stage *stages = series->stages;
+    for (int time = 0; time < series->count; time++)
+        for (int change = time > 0 ? STEP : KINK; change < CHANGES; change++)
+            if (stages[time].passages->variances[change] > 0)
+                learn_change(&stages[time], change, is_last);
+    for (int first = 0, end = 1; first < series->count; first = end++) {
+        while (end < series->count && stages[end].is_moving == stages[first].is_moving)
+            end++;
+        for (int i = 0; stages[first].is_moving && i < RIGID_UNKNOWNS; i++)
+            learn_bending(stages + first, stages + end, i);
+    }
+}
+
+static bool is_short(struct pose_piece piece)
+{
+    return piece.end - piece.first < SHORT_PIECE;
+}
+
+/* A short piece cannot show a drift, so it takes after its neighbors. */
+static bool may_move(const struct pose_piece *pieces, int count, int time)
+{
+    const struct pose_piece piece = pieces[time];
+    for (int near = MAX(piece.first - SHORT_PIECE, 0);
+         is_short(piece) && near < MIN(piece.end + SHORT_PIECE, count); near++)
+        if (pieces[near].is_drifting)
+            return true;
+    return piece.is_drifting;
+}
+
+static void allow_changes(const struct series *series, const struct pose_piece *pieces)
+{
+    for (int time = 0; time < series->count; time++) {
+        struct stage *stage = &series->stages[time];
+        stage->is_moving = may_move(pieces, series->count, time);
+        struct passage passage = {.bending = stage->is_moving ? FIRST_BENDING_MM2 : 0};
+        if (pieces[time].first == time) {
+            passage.variances[STEP] = time > 0 ? FIRST_MM2[STEP] : MOST_MM2;
+            /* Among short pieces, the bending does better than kinks. */
+            const bool is_restless = time > 0 && stage[-1].is_moving &&
+                                     is_short(pieces[time - 1]) && is_short(pieces[time]);
+            passage.variances[KINK] = stage->is_moving && !is_restless ? FIRST_MM2[KINK] : 0;
+        }
+        for (int i = 0; i < RIGID_UNKNOWNS; i++)
+            stage->passages[i] = passage;
+    }
+}
+
+static void trace(const struct series *series, const struct pivot *pivot, struct pose *poses)
+{
+    double mm[RIGID_UNKNOWNS] = {0};
+    double rates[RIGID_UNKNOWNS] = {0};
+    for (int time = 0; time < series->count; time++) {
+        for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+            const struct passage *passage = &series->stages[time].passages[i];
+            rates[i] = series->stages[time].is_moving ? rates[i] : 0;
+            mm[i] += rates[i] + variance_of(passage, STEP) * passage->scores[STEP];
+            rates[i] += variance_of(passage, KINK) * passage->scores[KINK];
+        }
+        poses[time] = pivot_pose(pivot, mm);
+    }
+}
+
+static bool fit(const struct measured_pose *measured, int count, const struct pivot *pivot,
+                struct pose *poses, struct error *error)
+{
+    struct pose_piece *pieces = pose_pieces_find(measured, count, error);
+    const struct series series = {measured, count,
+                                  memory_allocate(count, sizeof *series.stages, error)};
+    const bool has_room = pieces && series.stages;
+    if (has_room) {
+        allow_changes(&series, pieces);
+        for (int round = 1; round <= ROUNDS; round++) {
+            smooth(&series);
+            learn(&series, round == ROUNDS);
+        }
+        smooth(&series);
+        trace(&series, pivot, poses);
+    }
+    free(series.stages);
+    free(pieces);
+    return has_room;
 }
 
 bool pose_filter_apply(const struct measured_pose *measured, int count, const struct pivot *pivot,
                        struct pose *poses, struct error *error)
 {
-    bool has_weight = false;
-    for (int time = 0; time < count; time++)
-        has_weight |= measured[time].weights[0] > 0;
-    if (!has_weight)
+    /* A drift is not carried on beyond the frames that have a weight. */
+    int first = 0;
+    int end = count;
+    while (first < end && measured[first].weights[0] == 0)
+        first++;
+    while (first < end && measured[end - 1].weights[0] == 0)
+        end--;
+    if (first == end)
         return true;
-    const struct series series = {measured, count,
-                                  memory_allocate(count + 1, sizeof *series.cuts, error),
-                                  memory_allocate(count, sizeof *series.fitted, error)};
-    const bool has_room = series.cuts && series.fitted;
-    if (has_room)
-        fit(&series);
-    for (int time = 0; has_room && time < count; time++)
-        poses[time] = pivot_pose(pivot, series.fitted[time].mm);
-    free(series.fitted);
-    free(series.cuts);
-    return has_room;
+    if (!fit(measured + first, end - first, pivot, poses + first, error))
+        return false;
+    for (int time = 0; time < count; time++)
+        poses[time] = poses[CLAMP(time, first, end - 1)];
+    return true;
 }

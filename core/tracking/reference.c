@@ -3,6 +3,8 @@
 #include "core/base/memory.h"
 #include "core/registration/line_walk.h"
 #include "core/registration/rough_image.h"
+#include "core/tracking/edge_smoothing.h"
+#include "core/tracking/steadiness.h"
 
 #include <stdlib.h>
 
@@ -112,7 +114,9 @@ static bool create_volumes(struct reference *reference, struct device *device,
         return false;
     for (int half = 0; half < 2; half++)
         if (!create_volume(&reference->halves[half], grid, error) ||
-            !create_volume(&reference->kept[half], grid, error))
+            !create_volume(&reference->kept[half], grid, error) ||
+            !create_volume(&reference->smoothed[half], grid, error) ||
+            !create_volume(&reference->ends[half], grid, error))
             return false;
     for (int scale = 0; scale < REFERENCE_SCALES; scale++)
         if (!pattern_create(&reference->patterns[scale], device, grid, 1 << scale,
@@ -151,6 +155,8 @@ void reference_free(struct reference *reference)
     for (int half = 0; half < 2; half++) {
         free(reference->halves[half].values);
         free(reference->kept[half].values);
+        free(reference->smoothed[half].values);
+        free(reference->ends[half].values);
     }
     for (int scale = 0; scale < REFERENCE_SCALES; scale++)
         pattern_free(&reference->patterns[scale]);
@@ -194,32 +200,54 @@ static double find_gain(const struct reference *reference)
     return kept_error / (kept_error + new_noise);
 }
 
+/* Also renews the trust. */
+static bool make_image(struct reference *reference, const struct volume *volume,
+                       const struct event_sample *sample, struct line_share share,
+                       struct error *error)
+{
+    struct rough_image image;
+    const bool created =
+        rough_image_create(&image, &volume->grid, &reference->acceptance, sample, share, error);
+    if (created) {
+        memcpy(volume->values, image.volume.values,
+               grid_voxel_count(&volume->grid) * sizeof(float));
+        find_trust(&reference->trust, image.sensitivity);
+    }
+    rough_image_free(&image);
+    return created;
+}
+
+bool reference_see_end(struct reference *reference, enum scan_end end,
+                       const struct event_sample *sample, struct error *error)
+{
+    reference->has_ends = end == END_EARLY;
+    return make_image(reference, &reference->ends[end], sample, (struct line_share){0, 1}, error);
+}
+
 bool reference_renew(struct reference *reference, const struct event_sample *sample,
                      struct error *error)
 {
-    const struct grid *grid = &reference->trust.grid;
-    const size_t voxels = grid_voxel_count(grid);
-    for (size_t half = 0; half < 2; half++) {
-        struct rough_image image;
-        const bool created = rough_image_create(&image, grid, &reference->acceptance, sample,
-                                                (struct line_share){half, 2}, error);
-        if (created) {
-            memcpy(reference->halves[half].values, image.volume.values, voxels * sizeof(float));
-            find_trust(&reference->trust, image.sensitivity);
-        }
-        rough_image_free(&image);
-        if (!created)
+    const size_t voxels = grid_voxel_count(&reference->trust.grid);
+    for (size_t half = 0; half < 2; half++)
+        if (!make_image(reference, &reference->halves[half], sample, (struct line_share){half, 2},
+                        error))
             return false;
-    }
+    if (reference->has_ends &&
+        !steadiness_weigh(&reference->trust, reference->ends[END_EARLY].values,
+                          reference->ends[END_LATE].values, error))
+        return false;
     reference->gain = reference->has_kept ? find_gain(reference) : 1;
     const float kept_share = (float)(1 - reference->gain);
     for (int half = 0; half < 2; half++) {
         float *values = reference->halves[half].values;
         for (size_t voxel = 0; voxel < voxels; voxel++)
             values[voxel] += kept_share * (reference->kept[half].values[voxel] - values[voxel]);
+        memcpy(reference->smoothed[half].values, values, voxels * sizeof *values);
     }
+    if (!edge_smoothing_apply(reference->smoothed, reference->trust.values, error))
+        return false;
     for (int scale = 0; scale < REFERENCE_SCALES; scale++)
-        if (!pattern_learn(&reference->patterns[scale], reference->halves, &reference->trust,
+        if (!pattern_learn(&reference->patterns[scale], reference->smoothed, &reference->trust,
                            sample, error))
             return false;
     return true;

@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/tracking/frame_fit.h"
+#include "core/tracking/pose_filter.h"
 #include "core/tracking/reference.h"
 
 #include <stdlib.h>
@@ -12,11 +13,16 @@ enum {
     LEAST_BLOCK_LINES = 2000000,
     MOST_BLOCK_LINES = 8000000,
     REFERENCE_LINES = 4000000,
+    END_LINES = 600000,
     MOST_ROUNDS = 4,
+    MOST_REFINEMENTS = 3,
 };
 /* A block whose frames still move by the first of these gets another reference. If they move by the
  * second in the end, they are not to be trusted. */
 static const double UNSETTLED_VOXELS = 0.25, LOST_VOXELS = 0.7;
+/* A frame's last step is only about right, so it is taken again from a pose that is this much
+ * better. */
+static const double REFINED_VOXELS = 0.15;
 /* Of the pivot's radius: the noise of a frame that is too sparse, a jump, and one that is too far.
  */
 static const double SPARSE_NOISE_SHARE = 0.03, JUMP_SHARE = 0.12, LOST_JUMP_SHARE = 0.6;
@@ -28,14 +34,14 @@ struct tracker {
     const struct track_request *request;
     int count;
     /* By frame. */
-    struct pose *poses;
+    struct pose *poses, *starts, *before; /* now; when it was measured; in the reference */
     struct measured_pose *measured;
-    struct pull *pulls;
 
     int first, end; /* the block's frames */
     /* Their lines, at the array's end, so that each block reuses the memory. */
     struct event_sample *lines;
     struct event_sample scratch, sample;
+    struct event_sample anchor; /* of the last block that renewed the reference */
     struct reference reference;
     int renewed_at; /* twice the middle frame of that block */
     struct track *track;
@@ -46,23 +52,23 @@ static struct event_sample *lines_of(const struct tracker *tracker, int frame)
     return &tracker->lines[tracker->count - tracker->end + frame];
 }
 
-/* From coarse to fine, starting at `pose`, whose pull may be `known`. Returns where the next frame
- * should start. */
+/* On a range of scales, starting at `pose`. Returns where the next frame should start. */
 static struct pose register_frame(const struct tracker *tracker, int frame, struct pose pose,
-                                  int finest, const struct pull *known)
+                                  int finest, int scales)
 {
-    tracker->poses[frame] = pose;
+    tracker->starts[frame] = pose;
     tracker->measured[frame] =
-        frame_fit(tracker->reference.patterns + finest, REFERENCE_SCALES - finest,
-                  lines_of(tracker, frame), known, &pose);
+        frame_fit(tracker->reference.patterns + finest, scales, lines_of(tracker, frame), &pose);
     return pose;
 }
 
 /* From one frame up to another, which may be earlier and is not included. */
 static void follow(const struct tracker *tracker, int from, int to, struct pose pose, int finest)
 {
-    for (int frame = from; frame != to; frame += from < to ? 1 : -1)
-        pose = register_frame(tracker, frame, pose, finest, NULL);
+    for (int frame = from; frame != to; frame += from < to ? 1 : -1) {
+        tracker->poses[frame] = pose;
+        pose = register_frame(tracker, frame, pose, finest, REFERENCE_SCALES - finest);
+    }
 }
 
 static bool filter(const struct tracker *tracker, int first, int end, struct error *error)
@@ -71,54 +77,101 @@ static bool filter(const struct tracker *tracker, int first, int end, struct err
                              tracker->poses + first, error);
 }
 
-static bool gather(struct tracker *tracker, int first, int end, struct error *error)
+static bool gather(const struct tracker *tracker, struct event_sample *sample, int first, int end,
+                   struct error *error)
 {
-    return frame_lines_gather(&tracker->sample, lines_of(tracker, first), tracker->poses + first,
-                              end - first, REFERENCE_LINES, error);
+    return frame_lines_gather(sample, lines_of(tracker, first), tracker->poses + first, end - first,
+                              REFERENCE_LINES, error);
 }
 
-/* The block as a whole lies right on the reference, which it has just made. So its mean score is
- * the model's error, and is taken off every frame's. Returns how far the frames move. */
-static double register_again(struct tracker *tracker)
+static double voxels_between(const struct tracker *tracker, const struct pose *a,
+                             const struct pose *b)
 {
-    struct pattern *pattern = tracker->reference.patterns;
-    struct pull sum = {.weight = 1e-30};
-    for (int frame = tracker->first; frame < tracker->end; frame++) {
-        tracker->pulls[frame] =
-            pattern_pull(pattern, lines_of(tracker, frame), SIZE_MAX, &tracker->poses[frame]);
-        pull_add(&sum, &tracker->pulls[frame]);
+    const struct reference *reference = &tracker->reference;
+    return pivot_distance_between_mm(&reference->pivot, a, b) / reference->trust.grid.voxel_mm[0];
+}
+
+/* Filters the block's poses, and measures them again from there, until the two agree. */
+static bool refine(const struct tracker *tracker, struct error *error)
+{
+    for (int round = 0, changes = 1; changes > 0; round++) {
+        if (!filter(tracker, tracker->first, tracker->end, error))
+            return false;
+        changes = 0;
+        for (int frame = tracker->first; round < MOST_REFINEMENTS && frame < tracker->end; frame++)
+            if (voxels_between(tracker, &tracker->starts[frame], &tracker->poses[frame]) >
+                REFINED_VOXELS) {
+                register_frame(tracker, frame, tracker->poses[frame], 0, 1);
+                changes++;
+            }
     }
-    for (int i = 0; i < RIGID_UNKNOWNS; i++)
-        pattern->score[i] = sum.score[i] / sum.weight;
-    double square_mm2 = 0;
+    return true;
+}
+
+/* Up to a third of the block, at one of its ends. */
+static bool see_end(struct tracker *tracker, enum scan_end end, struct error *error)
+{
+    size_t all = 0;
+    for (int frame = tracker->first; frame < tracker->end; frame++)
+        all += lines_of(tracker, frame)->count;
+    int frames = 0;
+    for (size_t lines = 0; lines < MIN(END_LINES, all / 3); frames++)
+        lines += lines_of(tracker,
+                          end == END_EARLY ? tracker->first + frames : tracker->end - 1 - frames)
+                     ->count;
+    const int first = end == END_EARLY ? tracker->first : tracker->end - frames;
+    return gather(tracker, &tracker->sample, first, first + frames, error) &&
+           reference_see_end(&tracker->reference, end, &tracker->sample, error);
+}
+
+/* A reference that the block has just made lies wherever the block does. So it is the anchor's
+ * lines that say where the object is. */
+static bool register_again(struct tracker *tracker, struct error *error)
+{
+    if (!gather(tracker, &tracker->sample, tracker->first, tracker->end, error) ||
+        !reference_renew(&tracker->reference, &tracker->sample, error))
+        return false;
+    pattern_anchor(tracker->reference.patterns,
+                   tracker->anchor.count > 0 ? &tracker->anchor : &tracker->sample);
     for (int frame = tracker->first; frame < tracker->end; frame++) {
-        const struct pose now =
-            register_frame(tracker, frame, tracker->poses[frame], 0, &tracker->pulls[frame]);
-        square_mm2 +=
-            tracker->pulls[frame].weight *
-            pow(pivot_distance_between_mm(&pattern->pivot, &tracker->poses[frame], &now), 2);
+        tracker->before[frame] = tracker->poses[frame];
+        register_frame(tracker, frame, tracker->poses[frame], 0, REFERENCE_SCALES);
     }
-    return sqrt(square_mm2 / sum.weight);
+    return refine(tracker, error);
+}
+
+/* As an RMS over the block's lines. */
+static double voxels_moved(const struct tracker *tracker)
+{
+    double squares = 0;
+    double lines = 1e-30;
+    for (int frame = tracker->first; frame < tracker->end; frame++) {
+        const double count = (double)lines_of(tracker, frame)->count;
+        squares += count *
+                   pow(voxels_between(tracker, &tracker->before[frame], &tracker->poses[frame]), 2);
+        lines += count;
+    }
+    return sqrt(squares / lines);
 }
 
 static bool improve(struct tracker *tracker, struct error *error)
 {
-    struct reference *reference = &tracker->reference;
-    const double voxel_mm = reference->trust.grid.voxel_mm[0];
-    double moved_mm = INFINITY;
-    for (int round = 0; round < MOST_ROUNDS && moved_mm > UNSETTLED_VOXELS * voxel_mm; round++) {
-        if (!filter(tracker, tracker->first, tracker->end, error) ||
-            !gather(tracker, tracker->first, tracker->end, error) ||
-            !reference_renew(reference, &tracker->sample, error))
+    if (!filter(tracker, tracker->first, tracker->end, error))
+        return false;
+    double moved = INFINITY;
+    for (int round = 0; round < MOST_ROUNDS && moved > UNSETTLED_VOXELS; round++) {
+        if ((tracker->end == tracker->count && !see_end(tracker, END_LATE, error)) ||
+            !see_end(tracker, END_EARLY, error))
             return false;
-        moved_mm = register_again(tracker);
+        if (!register_again(tracker, error))
+            return false;
+        moved = voxels_moved(tracker);
     }
-    for (int frame = tracker->first; moved_mm > LOST_VOXELS * voxel_mm && frame < tracker->end;
-         frame++)
+    for (int frame = tracker->first; moved > LOST_VOXELS && frame < tracker->end; frame++)
         tracker->track->grades[frame] = GRADE_UNSETTLED;
-    reference_keep(reference);
+    reference_keep(&tracker->reference);
     tracker->renewed_at = tracker->first + tracker->end;
-    return true;
+    return gather(tracker, &tracker->anchor, tracker->first, tracker->end, error);
 }
 
 static void follow_outward(const struct tracker *tracker, int seed, int finest)
@@ -152,7 +205,7 @@ static bool grow(struct tracker *tracker, int seed, struct error *error)
         end++;
     if (end - first == tracker->end - tracker->first)
         return true;
-    if (!gather(tracker, first, end, error) ||
+    if (!gather(tracker, &tracker->sample, first, end, error) ||
         !reference_renew(&tracker->reference, &tracker->sample, error))
         return false;
     follow_outward(tracker, seed, 0);
@@ -176,7 +229,7 @@ static bool sow(struct tracker *tracker, size_t block_lines, struct error *error
         return FAIL(error, ERROR_BAD_DATA,
                     "%s has too few events to show motion: %zu usable prompts, where it takes %d",
                     request->scan.events->name, lines, LEAST_SCAN_LINES);
-    return gather(tracker, first, end, error) &&
+    return gather(tracker, &tracker->sample, first, end, error) &&
            reference_create(&tracker->reference, &request->scan, &request->image, &tracker->sample,
                             error) &&
            reference_renew(&tracker->reference, &tracker->sample, error) &&
@@ -210,14 +263,14 @@ static bool run(struct tracker *tracker, struct error *error)
     for (int i = 0; i < RIGID_UNKNOWNS; i++)
         tracker->track->is_measured[i] = pattern_fixes(tracker->reference.patterns, i);
     while (tracker->first > 0) {
-        if (!filter(tracker, tracker->first, tracker->end, error) ||
-            !read_block(tracker, &lines, error))
+        if (!read_block(tracker, &lines, error))
             return false;
         follow(tracker, tracker->end - 1, tracker->first - 1, tracker->poses[tracker->end], 0);
         const bool is_stale =
             tracker->first + tracker->end < STALE_TIME_SHARE * tracker->renewed_at;
-        if (lines >= SEED_LINES && (is_stale || tracker->reference.gain > WORTHWHILE_GAIN) &&
-            !improve(tracker, error))
+        const bool renews =
+            lines >= SEED_LINES && (is_stale || tracker->reference.gain > WORTHWHILE_GAIN);
+        if (!(renews ? improve(tracker, error) : refine(tracker, error)))
             return false;
     }
     observer_progress(&tracker->request->observer, "motion", 1);
@@ -266,7 +319,8 @@ bool track_find(struct track *track, const struct track_request *request, struct
         .first = count,
         .poses = memory_allocate(count, sizeof *tracker.poses, error),
         .measured = memory_allocate(count, sizeof *tracker.measured, error),
-        .pulls = memory_allocate(count, sizeof *tracker.pulls, error),
+        .starts = memory_allocate(count, sizeof *tracker.starts, error),
+        .before = memory_allocate(count, sizeof *tracker.before, error),
         .lines = memory_allocate(count, sizeof *tracker.lines, error),
     };
     track->motion.poses = memory_allocate(count, sizeof *track->motion.poses, error);
@@ -274,8 +328,8 @@ bool track_find(struct track *track, const struct track_request *request, struct
     track->grades = memory_allocate(count, sizeof *track->grades, error);
     for (int frame = 0; tracker.poses && frame < count; frame++)
         tracker.poses[frame] = (struct pose)POSE_AT_REST;
-    const bool done = tracker.poses && tracker.measured && tracker.pulls && tracker.lines &&
-                      track->motion.poses && track->noise_mm && track->grades &&
+    const bool done = tracker.poses && tracker.measured && tracker.starts && tracker.before &&
+                      tracker.lines && track->motion.poses && track->noise_mm && track->grades &&
                       run(&tracker, error);
     if (done)
         fill_track(&tracker);
@@ -284,8 +338,10 @@ bool track_find(struct track *track, const struct track_request *request, struct
     reference_free(&tracker.reference);
     event_sample_free(&tracker.scratch);
     event_sample_free(&tracker.sample);
+    event_sample_free(&tracker.anchor);
     free(tracker.lines);
-    free(tracker.pulls);
+    free(tracker.starts);
+    free(tracker.before);
     free(tracker.measured);
     free(tracker.poses);
     return done;
