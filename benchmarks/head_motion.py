@@ -12,12 +12,13 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 
 import drawn_bodies as drawn
-from helpers import Petrel, sets, write_events
+from helpers import Petrel, read_image, sets, write_events
 from job_scans import as_points
 
 SECONDS = 20
 TIME = np.arange(SECONDS)
 IMAGE = "image={size=[96,96,80]; voxel_mm=2.78;}"
+ACTIVITY = "still.activity.h5"
 STILL_SCAN = (
     "scanner=ge-discovery-mi",
     "phantom=brain",
@@ -57,6 +58,21 @@ def print_row(petrel, name, truth, scanner, attenuation):
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def contrast(petrel, *settings):
+    """The mean of the voxels that are nearly all gray matter, over that of the white ones."""
+    quick = "algorithm={iterations=4; subsets=8;}", "corrections.attenuation=still.mu.h5"
+    petrel("recon", "--events", "still.h5", "-o", "image.h5", *sets(IMAGE, *quick, *settings))
+    image, truth = (read_image(petrel.folder / name).values for name in ("image.h5", ACTIVITY))
+    shares = truth / truth.max()
+    return image[shares > 0.9].mean() / image[abs(shares - 0.25) < 0.01].mean()
+
+
+def print_still_contrasts(petrel):
+    petrel("motion", "--events", "still.h5", "-o", "poses.csv", *sets(IMAGE))
+    plain, corrected = contrast(petrel), contrast(petrel, "corrections.motion=poses.csv")
+    print(f"Gray over white in the still scan: {plain:.4f}, and corrected {corrected:.4f}")
+
+
 def main():
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)
@@ -75,10 +91,12 @@ def main():
         print_row(petrel, name, truth, 'scanner={base="ge-discovery-mi";}', "still.mu.h5")
 
     truth = drawn.Poses(STEPS + DRIFT)
-    events = drawn.draw_seconds(drawn.spreading_tracer(SECONDS), [100_000] * SECONDS, truth)
-    write_events(folder / "moved.h5", events)
     drawn.write_map(folder / "head.h5", drawn.ellipsoid(drawn.HEAD_MM))
-    print_row(petrel, "A spreading tracer", truth, f"scanner={drawn.SCANNER}", "head.h5")
+    for name, tracer in ("A spreading tracer", drawn.spreading_tracer), ("A bolus", drawn.bolus):
+        events = drawn.draw_seconds(tracer(SECONDS), [100_000] * SECONDS, truth)
+        write_events(folder / "moved.h5", events)
+        print_row(petrel, name, truth, f"scanner={drawn.SCANNER}", "head.h5")
+    print_still_contrasts(petrel)
 
 
 if __name__ == "__main__":

@@ -102,13 +102,22 @@ def write_map(path, matter, shift_mm=(0, 0, 0)):
     write_image(path, 0.096 * matter, VOXEL_MM, origin_mm, units="1/cm")
 
 
+def vessels():
+    return ellipsoid([5, 5, 40], (0, 60, 5)) | ellipsoid([4, 4, 25], (25, -10, -35))
+
+
 def spreading_tracer(seconds):
     """For each second, a brain whose cortex fills, sooner on one side, while its vessels empty."""
     scalp, white, gray = brain()
-    vessels = ellipsoid([5, 5, 40], (0, 60, 5)) | ellipsoid([4, 4, 25], (25, -10, -35))
     for early in np.exp(-3 * (np.arange(seconds) + 0.5) / seconds):
         uptake = (1 - 0.6 * early) * (1 + 0.5 * early * np.tanh(Y / 40))
-        yield scalp + white + uptake * gray + 20 * early * vessels
+        yield scalp + white + uptake * gray + 20 * early * vessels()
+
+
+def bolus(seconds):
+    """For each second, a brain whose vessels have nearly all the activity at first."""
+    for share in (np.arange(seconds) + 0.5) / seconds:
+        yield -np.expm1(-3 * share) * sum(brain()) + 1000 * share * np.exp(-12 * share) * vessels()
 
 
 def draw_seconds(activities, counts, poses):

@@ -65,8 +65,8 @@ static void any_motion_loses_noise(void **state)
 {
     (void)state;
     static struct pose poses[FRAMES];
-    assert_true(share_left(steps_and_drift_mm, poses) < 0.5);
-    assert_true(share_left(swaying_mm, poses) < 0.85);
+    assert_true(share_left(steps_and_drift_mm, poses) < 0.4);
+    assert_true(share_left(swaying_mm, poses) < 0.8);
 }
 
 int main(void)
