@@ -97,7 +97,9 @@ static bool prepare_scatter(struct corrections *corrections, const struct volume
     const double margin_mm = fmax(1.5 * sqrt(cells->area_mm2 / cells->count),
                                   corrections->scatterer.coarse.grid.voxel_mm[0]);
     corrections->body = tails_find_body(attenuation, grid, margin_mm, error);
-    return corrections->body.values;
+    return corrections->body.values &&
+           sample_grid_create(&corrections->sample_grid, grid, corrections->body.grid.voxel_mm[0],
+                              attenuation, error);
 }
 
 static bool prepare_matter(struct corrections *corrections, const struct grid *grid,
@@ -153,6 +155,7 @@ bool corrections_create(struct corrections *corrections, const struct correction
 void corrections_free(struct corrections *corrections)
 {
     free(corrections->body.values);
+    free(corrections->sample_grid.tissue.values);
     free(corrections->outside_activity.values);
     scatterer_free(&corrections->scatterer);
     scatterer_free(&corrections->hardware_scatterer);

@@ -5,7 +5,7 @@
 #include "core/corrections/attenuation/attenuation.h"
 #include "core/corrections/dead_time/live_table.h"
 #include "core/corrections/randoms.h"
-#include "core/corrections/scatter/scatterer.h"
+#include "core/corrections/scatter/sample_grid.h"
 #include "core/corrections/scatter/tails.h"
 #include "core/corrections/singles_table.h"
 #include "core/geometry/nodes.h"
@@ -40,6 +40,7 @@ struct corrections {
     struct scatterer scatterer, hardware_scatterer; /* with no activity */
     struct volume outside_activity;                 /* on the scatterer's columns */
     struct volume body;                             /* see tails_find_body */
+    struct sample_grid sample_grid;
 };
 
 /* Fails if the events or the scanner lack what a correction needs. */

@@ -3,6 +3,7 @@
 #include "core/corrections/dead_time/facing_heads.h"
 #include "core/recon/frame_state.h"
 #include "core/recon/scatter_iteration.h"
+#include "core/recon/scatter_samples.h"
 #include "core/recon/warnings.h"
 
 #include <inttypes.h>
@@ -45,7 +46,7 @@ static bool prescan(struct frame_run *run, struct error *error)
     const struct corrections *corrections = &run->model->corrections;
     const size_t for_dead_time = corrections->cells_face_each_other ? FACING_HEADS_SAMPLES : 0;
     const bool simulated = corrections->request->scatter == SCATTER_SIMULATE;
-    return frame_load_prescan(run, simulated ? SCATTER_ITERATION_SAMPLES : for_dead_time, error) &&
+    return frame_load_prescan(run, simulated ? SCATTER_SAMPLES : for_dead_time, error) &&
            (!for_dead_time || prescan_fetch_samples(&run->prescan, error));
 }
 
@@ -64,8 +65,8 @@ static void warn_of_round(const struct frame_run *run, const struct scatter_roun
                   run->observer);
     warn_of_unused_outside(round->outside_use, run->observer);
     for (int end = 0; end < 2; end++) {
-        note_fitted_organ(outside_join_sources(run->additive.scatterer.sources[end]),
-                          run->observer);
+        remark_on_fitted_organ(outside_join_sources(run->additive.scatterer.sources[end]),
+                               run->additive.scatter->sigma_mm > 0, run->observer);
         warn_of_end_patch(&round->patches[end], run->observer);
     }
     warn_of_misfit(&round->fit, run->observer);

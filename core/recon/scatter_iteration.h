@@ -6,9 +6,6 @@
 #include "core/corrections/scatter/outside.h"
 #include "core/recon/frame_run.h"
 
-/* Of the frame's rows. More would make the scatter's scale less noisy than its present 0.5%. */
-enum { SCATTER_ITERATION_SAMPLES = 1 << 20 };
-
 /* What a round found. */
 struct scatter_round {
     struct tail_fit fit;

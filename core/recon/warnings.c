@@ -51,14 +51,24 @@ void warn_of_unused_outside(enum outside_use use, const struct observer *observe
                               "image is, so give a map that reaches as far");
 }
 
-void note_fitted_organ(struct point_source organ, const struct observer *observer)
+void remark_on_fitted_organ(struct point_source organ, bool has_tof,
+                            const struct observer *observer)
 {
-    if (organ.decays > 0)
+    if (organ.decays == 0)
+        return;
+    const float *at_mm = organ.position_mm;
+    if (has_tof)
         observer_remark(
             observer, REMARK_NOTE,
             "the events show scatter from a hot organ outside the field, near (%.0f, %.0f, %.0f) "
             "mm; it is corrected, though less exactly than with corrections.outside_activity",
-            organ.position_mm[0], organ.position_mm[1], organ.position_mm[2]);
+            at_mm[0], at_mm[1], at_mm[2]);
+    else
+        observer_remark(observer, REMARK_WARNING,
+                        "a haze in the end slices is corrected as scatter from a hot organ outside "
+                        "the field, near (%.0f, %.0f, %.0f) mm; without TOF only its shape shows "
+                        "that, so confirm it with corrections.outside_activity",
+                        at_mm[0], at_mm[1], at_mm[2]);
 }
 
 void warn_of_end_patch(const struct end_patch *patch, const struct observer *observer)

@@ -20,7 +20,8 @@ void warn_of_scatter_scale(double scale, const struct observer *observer);
 void warn_of_unused_outside(enum outside_use use, const struct observer *observer);
 
 /* Unless it has no decays. */
-void note_fitted_organ(struct point_source organ, const struct observer *observer);
+void remark_on_fitted_organ(struct point_source organ, bool has_tof,
+                            const struct observer *observer);
 
 /* The patch may be real, but the scan cannot tell. */
 void warn_of_end_patch(const struct end_patch *patch, const struct observer *observer);

@@ -59,7 +59,7 @@ def true_level(petrel, scan, *more):
     return beside_organ(recon(petrel, trues, *settings_for(trues, *more, off=["scatter"])).image)
 
 
-def test_without_tof_an_organ_beyond_the_field_is_warned_of_or_given(petrel, organ):
+def test_without_tof_an_organ_in_few_events_is_warned_of_or_given(petrel, organ):
     true = true_level(petrel, organ, NO_TOF)
     alone = recon(petrel, organ.path, *settings_for(organ.path, NO_TOF))
     write_wide(petrel)
@@ -72,10 +72,24 @@ def test_without_tof_an_organ_beyond_the_field_is_warned_of_or_given(petrel, org
     assert "warning" not in given.stderr
 
 
+def test_without_tof_a_hotter_organ_is_found_from_its_haze(petrel):
+    hot = sphere(2 * ORGAN_RADIUS_MM, ORGAN_MM, 150 * BQ_ML, 0.096)
+    scan = simulate(petrel, SCANNER, shapes(BODY.shape(), hot), events=70_000, scatter="true")
+    alone = recon(petrel, scan.path, *settings_for(scan.path, NO_TOF))
+    true = true_level(petrel, scan, NO_TOF)
+    assert beside_organ(alone.image) == pytest.approx(true, rel=0.25)  # unfitted, over 100% high
+    (place,) = re.findall(FITTED, alone.stderr)
+    assert np.array(place, float) == pytest.approx(ORGAN_MM, abs=10)
+    assert "only its shape shows that" in alone.stderr
+    assert not re.search(PATCH, alone.stderr)
+
+
 def test_with_tof_the_organ_is_found_from_its_scatter(petrel, organ):
     true = true_level(petrel, organ)
     alone = recon(petrel, organ.path, *settings_for(organ.path))
-    assert beside_organ(alone.image) == pytest.approx(true, rel=0.25)  # unfitted, it is 66% high
+    assert beside_organ(alone.image) == pytest.approx(true, rel=0.2)  # unfitted, it is 66% high
+    print(beside_organ(alone.image) / true)
+    assert "warning" not in alone.stderr
     (place,) = re.findall(FITTED, alone.stderr)
     assert np.array(place, float) == pytest.approx(ORGAN_MM, abs=10)
 
@@ -89,10 +103,12 @@ def test_with_tof_the_organ_is_found_from_its_scatter(petrel, organ):
 def test_activity_in_the_end_slices_is_not_taken_for_its_scatter(petrel):
     lesion = sphere(70, (ORGAN_MM[0], 0, -55), 2 * BQ_ML, 0.096)
     scan = simulate(petrel, SCANNER, shapes(BODY.shape(), lesion), events=120_000, scatter="true")
-    result = recon(petrel, scan.path, *settings_for(scan.path))
-    assert beside_organ(result.image) == pytest.approx(true_level(petrel, scan), rel=0.06)
-    assert re.search(PATCH, result.stderr)
-    assert not re.search(FITTED, result.stderr)
+    for more in ((), (NO_TOF,)):
+        result = recon(petrel, scan.path, *settings_for(scan.path, *more))
+        true = true_level(petrel, scan, *more)
+        assert beside_organ(result.image) == pytest.approx(true, rel=0.06)
+        assert re.search(PATCH, result.stderr)
+        assert not re.search(FITTED, result.stderr)
 
 
 def test_only_the_part_beyond_the_field_counts_and_in_its_units(petrel, organ):

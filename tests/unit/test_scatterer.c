@@ -1,5 +1,6 @@
-/* The activity that the scatter simulation assumes beyond the scanner's view. */
-#include "core/corrections/scatter/scatterer.h"
+/* The activity that the scatter simulation assumes beyond the scanner's view, and the sensitivity
+ * of the coarse voxels that it is found on. */
+#include "core/corrections/scatter/sample_grid.h"
 #include "tests/support/check.h"
 
 static struct volume filled(int slices, double center_z_mm, float value)
@@ -52,10 +53,41 @@ static void an_empty_end_slice_shows_that_the_activity_ends(void **state)
     free(image.values);
 }
 
+/* The sensitivity rises evenly along z, and is three times as high in the air below x = -20 mm. */
+static void coarse_voxels_have_the_sensitivity_of_their_tissue(void **state)
+{
+    (void)state;
+    const struct volume map = filled(20, 0, 0.0096f);
+    const struct volume fine = filled(20, 0, 0);
+    for (size_t i = 0; i < grid_voxel_count(&fine.grid); i++) {
+        double at_mm[3];
+        grid_voxel_position(&fine.grid, i, at_mm);
+        fine.values[i] = (float)(at_mm[2] + 100) * (at_mm[0] < -20 ? 3.0f : 1.0f);
+        map.values[i] *= at_mm[0] < -20 ? 0.0f : 1.0f;
+    }
+    struct sample_grid coarse;
+    struct axial_view view;
+    struct error error;
+    assert_true(sample_grid_create(&coarse, &fine.grid, 12.5, &map, &error));
+    const struct volume found = sample_grid_sensitivity(&coarse, &fine, &view, &error);
+    assert_near(grid_position_mm(&found.grid, 0, 2), -18.75, 1e-6);
+    for (int z = 0; z < found.grid.size[2]; z++) {
+        const double in_tissue = grid_position_mm(&found.grid, 2, z) + 100;
+        assert_near(found.values[grid_index(&found.grid, 5, 4, z)] / in_tissue, 1, 0.01);
+        /* Air fills two fifths of this voxel, so its plain mean is 1.8. */
+        assert_near(found.values[grid_index(&found.grid, 2, 4, z)] / in_tissue, 1.28, 0.03);
+    }
+    free(map.values);
+    free(fine.values);
+    free(found.values);
+    free(coarse.tissue.values);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(activity_goes_on_as_far_as_the_matter),
-        cmocka_unit_test(an_empty_end_slice_shows_that_the_activity_ends)};
+        cmocka_unit_test(an_empty_end_slice_shows_that_the_activity_ends),
+        cmocka_unit_test(coarse_voxels_have_the_sensitivity_of_their_tissue)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

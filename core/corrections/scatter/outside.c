@@ -14,11 +14,12 @@ enum { PATCH_REACH = 3 };                      /* from its center, in coarse vox
 static const double SLAB_DEPTHS_MM[2][2] = {{0, 25}, {50, 90}};
 /* Times the root of the patch's events, a share of them like this is well beyond an image's noise.
  */
-static const double LEAST_SIGNIFICANCE = 10;
+static const double LEAST_SIGNIFICANCE = 7;
 
 static const double LEAST_FITTED_EXCESS = 0.15;
-/* Of the two layers of sources beyond the field, in coarse voxels. */
-static const double SOURCE_DEPTHS[2] = {2, 6};
+/* Of the two layers of sources beyond the field, over the detectors' distance from the axis.
+ * Scatter from farther out must turn too far to pass the energy window. */
+static const double SOURCE_DEPTHS[2] = {0.06, 0.2};
 
 static bool is_beyond(const struct axial_view *view, int end, double z_mm, double margin_mm)
 {
@@ -127,27 +128,60 @@ static double body_level(const struct volume *slab, const struct scatter_voxel *
     return mu > 0 ? sum * densest / mu : 0;
 }
 
-/* `matter` is the slice at the field's end, and `events` is by column. */
-static struct end_patch strongest_patch(const struct volume *near, const struct volume *inner,
-                                        const struct volume *events,
-                                        const struct scatter_voxel *matter)
+/* On the scatterer's columns. */
+struct slabs {
+    struct volume near, inner, events;
+    const struct scatter_voxel *matter; /* the slice at the field's end */
+    double least_inner;                 /* of a patch's sum */
+};
+
+static double excess_at(const struct slabs *slabs, int x, int y)
 {
-    const struct grid *grid = &near->grid;
-    const double least = body_level(inner, matter) * pow(2 * PATCH_REACH + 1, 2);
-    struct end_patch best = {0};
-    for (int i = 0; least > 0 && i < grid->size[0] * grid->size[1]; i++) {
-        if (matter[i].mu_per_mm < LEAST_BODY_PER_MM)
-            continue;
-        const int x = i % grid->size[0];
-        const int y = i / grid->size[0];
-        const double excess = sum_patch(near, x, y) / fmax(sum_patch(inner, x, y), least) - 1;
-        if (excess > best.excess &&
-            excess / (1 + excess) * sqrt(sum_patch(events, x, y)) > LEAST_SIGNIFICANCE)
-            best = (struct end_patch){
-                excess,
-                {grid_position_mm(grid, 0, x), grid_position_mm(grid, 1, y), grid->origin_mm[2]}};
+    if (slabs->matter[y * slabs->near.grid.size[0] + x].mu_per_mm < LEAST_BODY_PER_MM)
+        return 0;
+    return sum_patch(&slabs->near, x, y) /
+               fmax(sum_patch(&slabs->inner, x, y), slabs->least_inner) -
+           1;
+}
+
+/* Noise decides where a broad patch peaks, so it is placed by all that is over half as high nearby.
+ */
+static struct end_patch patch_around(const struct slabs *slabs, int x, int y)
+{
+    const struct grid *grid = &slabs->near.grid;
+    const int reach = 3 * PATCH_REACH;
+    const double peak = excess_at(slabs, x, y);
+    double sum = 0;
+    double moments[2] = {0};
+    for (int j = MAX(y - reach, 0); j <= MIN(y + reach, grid->size[1] - 1); j++)
+        for (int i = MAX(x - reach, 0); i <= MIN(x + reach, grid->size[0] - 1); i++) {
+            const double weight = fmax(excess_at(slabs, i, j) - peak / 2, 0);
+            sum += weight;
+            moments[0] += weight * i;
+            moments[1] += weight * j;
+        }
+    return (struct end_patch){peak,
+                              {grid_position_mm(grid, 0, moments[0] / sum),
+                               grid_position_mm(grid, 1, moments[1] / sum), grid->origin_mm[2]}};
+}
+
+static struct end_patch strongest_patch(struct slabs *slabs)
+{
+    const int *size = slabs->near.grid.size;
+    slabs->least_inner = body_level(&slabs->inner, slabs->matter) * pow(2 * PATCH_REACH + 1, 2);
+    double most = 0;
+    int best = 0;
+    for (int i = 0; slabs->least_inner > 0 && i < size[0] * size[1]; i++) {
+        const int x = i % size[0];
+        const int y = i / size[0];
+        const double excess = excess_at(slabs, x, y);
+        if (excess > most &&
+            excess / (1 + excess) * sqrt(sum_patch(&slabs->events, x, y)) > LEAST_SIGNIFICANCE) {
+            most = excess;
+            best = i;
+        }
     }
-    return best;
+    return most > 0 ? patch_around(slabs, best % size[0], best / size[0]) : (struct end_patch){0};
 }
 
 bool outside_find_patch(const struct scatterer *scatterer, const struct volume *image,
@@ -171,34 +205,52 @@ bool outside_find_patch(const struct scatterer *scatterer, const struct volume *
     for (size_t i = 0; done && i < grid_voxel_count(&near_grid); i++)
         events.values[i] *= near.values[i] * voxels * (float)rows_per_event;
     if (done)
-        *patch = strongest_patch(&near, &inner, &events,
-                                 scatterer->voxels + grid_index(coarse, 0, 0, (int)slice));
+        *patch = strongest_patch(
+            &(struct slabs){.near = near,
+                            .inner = inner,
+                            .events = events,
+                            .matter = scatterer->voxels + grid_index(coarse, 0, 0, (int)slice)});
     free(near.values);
     free(inner.values);
     free(events.values);
     return done;
 }
 
+static double mean_radius_mm(const struct detector_cells *cells)
+{
+    double sum_mm = 0;
+    for (int cell = 0; cell < cells->count; cell++)
+        sum_mm += hypotf(cells->list[cell].position_mm[0], cells->list[cell].position_mm[1]);
+    return sum_mm / cells->count;
+}
+
 /* A layer is one source behind the patch, and a ring around it. */
-bool outside_place_sources(struct scatterer *scatterer, const struct axial_view *view, int end,
-                           const struct end_patch *patch)
+bool outside_place_sources(struct scatterer *scatterer, const struct detector_cells *cells,
+                           const struct axial_view *view, int end, const struct end_patch *patch)
 {
     enum { LAYER = END_SOURCES / 2 };
     if (patch->excess < LEAST_FITTED_EXCESS || view->is_cut_short[end] ||
         !has_matter_beyond(scatterer, view, end))
         return false;
     const double voxel_mm = scatterer->coarse.grid.voxel_mm[0];
+    const double bore_mm = mean_radius_mm(cells);
     for (int i = 0; i < END_SOURCES; i++) {
         const int layer = i / LAYER;
         const double radius_mm = i % LAYER == 0 ? 0 : PATCH_REACH * voxel_mm;
         const double angle = M_PI * (2 * (i % LAYER) + layer) / (LAYER - 1);
-        const double depth_mm = SOURCE_DEPTHS[layer] * voxel_mm;
+        const double depth_mm = SOURCE_DEPTHS[layer] * bore_mm;
         scatterer->sources[end][i] = (struct point_source){
             .position_mm = {(float)(patch->center_mm[0] + radius_mm * cos(angle)),
                             (float)(patch->center_mm[1] + radius_mm * sin(angle)),
                             (float)(view->field_mm[end] + (end == 0 ? -depth_mm : depth_mm))}};
     }
     return true;
+}
+
+bool outside_has_sources(const struct scatterer *scatterer, int end)
+{
+    const struct point_source *sources = scatterer->sources[end];
+    return sources[0].position_mm[2] != sources[END_SOURCES - 1].position_mm[2];
 }
 
 struct point_source outside_join_sources(const struct point_source sources[END_SOURCES])

@@ -3,6 +3,7 @@
 #define PETREL_CORE_CORRECTIONS_SCATTER_OUTSIDE_H
 
 #include "core/corrections/scatter/scatterer.h"
+#include "core/geometry/cells.h"
 
 /* Whether an image on the scatterer's columns has slices beyond the field's low end, or with `end`
  * 1 its high one. */
@@ -31,8 +32,10 @@ bool outside_find_patch(const struct scatterer *scatterer, const struct volume *
 /* Sets sources without decays around the places that such a patch's scatter may come from. False
  * if the patch is faint, if there is no matter beyond it, or if true events from there would be
  * taken for scatter. */
-bool outside_place_sources(struct scatterer *scatterer, const struct axial_view *view, int end,
-                           const struct end_patch *patch);
+bool outside_place_sources(struct scatterer *scatterer, const struct detector_cells *cells,
+                           const struct axial_view *view, int end, const struct end_patch *patch);
+/* Whether that has been done. */
+bool outside_has_sources(const struct scatterer *scatterer, int end);
 /* Their center, with all their decays. */
 struct point_source outside_join_sources(const struct point_source sources[END_SOURCES]);
 

@@ -2,7 +2,6 @@
 
 #include "core/base/memory.h"
 #include "core/corrections/scatter/steps.h"
-#include "core/geometry/rebin.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -10,7 +9,8 @@
 /* Enough for the coarse shape of the activity, which is all that scatter depends on. */
 enum { LEAST_UPDATES = 12, LEAST_PASSES = 3, MOST_SUBSETS = 8 };
 enum { LEAST_SUBSET_SAMPLES = 20000, VOXELS_PER_SAMPLE = 16 };
-enum { MOST_VOXELS = 1 << 19, LEAST_SIDE = 8, MOST_COPIES = 8 };
+enum { FINE_UPDATES = 48, AMPLE_SUBSET_SAMPLES = 1 << 18 };
+enum { MOST_COPIES = 8 };
 
 struct sample_sums sample_sums_create(struct mirror *mirror, int length)
 {
@@ -26,30 +26,15 @@ size_t sample_sums_deal(struct sample_sums *sums, const struct device *device, s
     return device->is_host ? (size_t)sums->copies : count;
 }
 
-static struct grid coarsen(const struct grid *fine, double side_mm)
+bool sample_image_create(struct sample_image *image, struct device *device,
+                         const struct sample_grid *coarse, const struct scatterer *scatterer,
+                         size_t most_samples, struct error *error)
 {
-    side_mm =
-        fmax(side_mm, cbrt(grid_voxel_mm3(fine) * (double)grid_voxel_count(fine) / MOST_VOXELS));
-    int size[3];
-    double voxel_mm[3];
-    double center_mm[3];
-    for (int axis = 0; axis < 3; axis++) {
-        const double extent_mm = grid_extent_mm(fine, axis);
-        size[axis] = (int)fmin(fmax(round(extent_mm / side_mm), LEAST_SIDE), fine->size[axis]);
-        voxel_mm[axis] = extent_mm / size[axis];
-        center_mm[axis] = grid_center_mm(fine, axis);
-    }
-    return grid_centered(size, voxel_mm, center_mm);
-}
-
-bool sample_image_create(struct sample_image *image, struct device *device, const struct grid *fine,
-                         double side_mm, const struct scatterer *scatterer, size_t most_samples,
-                         struct error *error)
-{
-    const struct grid grid = coarsen(fine, side_mm);
+    const struct grid grid = coarse->grid;
     const size_t voxels = grid_voxel_count(&grid);
     *image = (struct sample_image){
         .mirror = {.device = device},
+        .coarse = coarse,
         .decays = {grid, memory_allocate(voxels, sizeof(float), error)},
         .fill = scatterer_fill_on(scatterer, &grid, error),
         .decays_per_fill = {grid, memory_allocate(voxels, sizeof(float), error)}};
@@ -60,6 +45,7 @@ bool sample_image_create(struct sample_image *image, struct device *device, cons
     memcpy(work->size, grid.size, sizeof work->size);
     work->sums = sample_sums_create(mirror, (int)voxels);
     work->image = mirror_zeros(mirror, voxels * sizeof(float));
+    work->mean = mirror_zeros(mirror, voxels * sizeof(float));
     work->fill = mirror_copy(mirror, image->fill.values, voxels * sizeof(float));
     work->sensitivity = image->device_sensitivity = mirror_zeros(mirror, voxels * sizeof(float));
     work->paths = image->paths = mirror_zeros(mirror, most_samples * sizeof *image->paths);
@@ -95,14 +81,8 @@ static bool mask_sensitivity(struct sample_image *image, double threshold, struc
 bool sample_image_set_sensitivity(struct sample_image *image, const struct volume *fine,
                                   double mask_threshold, struct error *error)
 {
-    const struct grid *grid = &image->decays.grid;
-    const struct volume slices = rebin_columns(fine, grid, error);
-    if (!slices.values)
-        return false;
-    image->view = axial_view_of(&slices, grid);
     free(image->sensitivity.values);
-    image->sensitivity = rebin_copy(&slices, grid, error);
-    free(slices.values);
+    image->sensitivity = sample_grid_sensitivity(image->coarse, fine, &image->view, error);
     return image->sensitivity.values && mask_sensitivity(image, mask_threshold, error);
 }
 
@@ -127,22 +107,32 @@ void sample_image_set_samples(struct sample_image *image, const struct samples *
     SCATTER_RUN(image->mirror.device, sample_make_path, &work, samples->count);
 }
 
-bool sample_image_reconstruct(struct sample_image *image, double rows, double events,
+bool sample_image_reconstruct(struct sample_image *image, enum sample_effort effort,
                               double scatter_scale, struct error *error)
 {
     struct device *device = image->mirror.device;
     struct update_work *work = &image->work;
     const size_t voxels = grid_voxel_count(&image->decays.grid);
+    const double rows = image->projected.rows;
     const double least = fmax(LEAST_SUBSET_SAMPLES, (double)voxels / VOXELS_PER_SAMPLE);
-    work->subset_count = (int)CLAMP(rows / least, 1, MOST_SUBSETS);
+    const int subsets = (int)CLAMP(
+        rows / least, 1,
+        effort == EFFORT_COARSE ? MOST_SUBSETS : fmax(MOST_SUBSETS, rows / AMPLE_SUBSET_SAMPLES));
+    const int thinning =
+        effort == EFFORT_FINE_THINNED ? (int)fmax(rows / subsets / (1.5 * least), 1) : 1;
+    work->subset_count = subsets * thinning;
     work->scatter_scale = (float)scatter_scale;
-    work->start_value = (float)(events / work->samples.weight_unit / image->total_sensitivity);
+    work->start_value =
+        (float)(image->projected.events / work->samples.weight_unit / image->total_sensitivity);
     const size_t workers =
         sample_sums_deal(&work->sums, device, divide_up(work->samples.count, work->subset_count));
     SCATTER_RUN(device, sample_start_image, work, voxels);
-    const int updates = MAX(LEAST_UPDATES, LEAST_PASSES * work->subset_count);
+    const int updates = effort == EFFORT_COARSE ? MAX(LEAST_UPDATES, LEAST_PASSES * subsets)
+
+                                                : FINE_UPDATES;
     for (int update = 0; update < updates; update++) {
         work->subset = update % work->subset_count;
+        work->mean_share = 1 / (float)MAX(update + 1 - (updates - subsets), 1);
         SCATTER_RUN(device, sample_project, work, workers);
         SCATTER_RUN(device, sample_update_image, work, voxels);
     }
@@ -156,6 +146,7 @@ void sample_image_refine(struct sample_image *image, const struct refinement *re
     struct update_work work = image->work;
     work.subset = 0;
     work.subset_count = 1;
+    work.mean_share = 1;
     work.trues = refinement->trues;
     work.image_before = refinement->image_before;
     work.momentum = (float)momentum;
@@ -170,12 +161,18 @@ bool sample_image_fetch(struct sample_image *image, struct error *error)
     const struct update_work *work = &image->work;
     const size_t voxels = grid_voxel_count(&image->decays.grid);
     float *decays = image->decays.values;
-    if (!device->ops->read(device, decays, work->image, voxels * sizeof *decays, error))
+    if (!device->ops->read(device, decays, work->mean, voxels * sizeof *decays, error))
         return false;
     const float factor = (float)(work->samples.weight_unit / image->unit);
-    for (size_t voxel = 0; voxel < voxels; voxel++) {
+    for (size_t voxel = 0; voxel < voxels; voxel++)
         decays[voxel] *= factor;
-        image->decays_per_fill.values[voxel] = decays[voxel] / image->fill.values[voxel];
-    }
     return true;
+}
+
+const struct volume *sample_image_per_fill(const struct sample_image *image)
+{
+    for (size_t voxel = 0; voxel < grid_voxel_count(&image->decays.grid); voxel++)
+        image->decays_per_fill.values[voxel] =
+            image->decays.values[voxel] / image->fill.values[voxel];
+    return &image->decays_per_fill;
 }

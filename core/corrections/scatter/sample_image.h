@@ -3,17 +3,21 @@
 #ifndef PETREL_CORE_CORRECTIONS_SCATTER_SAMPLE_IMAGE_H
 #define PETREL_CORE_CORRECTIONS_SCATTER_SAMPLE_IMAGE_H
 
+#include "core/corrections/scatter/sample_grid.h"
 #include "core/corrections/scatter/sample_steps.h"
-#include "core/corrections/scatter/scatterer.h"
 #include "core/device/mirror.h"
 
 struct sample_image {
     struct mirror mirror;
+    const struct sample_grid *coarse;
     struct volume decays;      /* of the sample, in each voxel */
     struct volume sensitivity; /* on the same grid, as are the next two */
     struct volume fill;        /* the scatterer's */
     struct volume decays_per_fill;
     struct axial_view view;
+    struct {
+        double rows, events;
+    } projected; /* about so many of the samples */
 
     /* The device holds the decays times the unit, and the sensitivity over it. */
     double unit, total_sensitivity;
@@ -22,10 +26,10 @@ struct sample_image {
     struct update_work work;
 };
 
-/* Over the box of the image's grid, with voxels of about that side. Free it either way. */
-bool sample_image_create(struct sample_image *image, struct device *device, const struct grid *fine,
-                         double side_mm, const struct scatterer *scatterer, size_t most_samples,
-                         struct error *error);
+/* The grid must outlive it. Free it either way. */
+bool sample_image_create(struct sample_image *image, struct device *device,
+                         const struct sample_grid *coarse, const struct scatterer *scatterer,
+                         size_t most_samples, struct error *error);
 void sample_image_free(struct sample_image *image);
 
 /* Coarsens the image's sensitivity, masks it as mask.h does, and finds the view. */
@@ -37,9 +41,14 @@ void sample_image_set_samples(struct sample_image *image, const struct samples *
                               const struct additive_job *additive,
                               const struct projector_geometry *fine);
 
-/* Fills `decays`, starting from the fill. The samples have about so many rows and events to
- * project. */
-bool sample_image_reconstruct(struct sample_image *image, double rows, double events,
+enum sample_effort {
+    EFFORT_COARSE,      /* enough for the shape that scatter depends on */
+    EFFORT_FINE,        /* to show edges */
+    EFFORT_FINE_THINNED /* as many updates, each from as few samples as will do */
+};
+
+/* Fills `decays`, starting from the fill. */
+bool sample_image_reconstruct(struct sample_image *image, enum sample_effort effort,
                               double scatter_scale, struct error *error);
 
 /* On the device, and zeroed at first. */
@@ -53,6 +62,9 @@ void sample_image_refine(struct sample_image *image, const struct refinement *re
                          double momentum);
 /* Fills `decays` after that. */
 bool sample_image_fetch(struct sample_image *image, struct error *error);
+
+/* The decays over the fill. */
+const struct volume *sample_image_per_fill(const struct sample_image *image);
 
 /* Room for sums of that length, with as many copies as suit the device. */
 struct sample_sums sample_sums_create(struct mirror *mirror, int length);

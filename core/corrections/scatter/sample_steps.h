@@ -135,6 +135,9 @@ struct update_work {
     float scatter_scale;
     int subset, subset_count;
     float start_value;
+    /* One update carries its subset's noise, so the result is the mean over the last pass. */
+    float *mean;
+    float mean_share; /* that this update takes of it */
     /* These three only while an image is refined. */
     float *trues; /* the density that the image expects, by sample */
     float *image_before;
@@ -206,6 +209,9 @@ HOST_DEVICE void sample_update_image(const struct update_work *work, size_t voxe
         work->image_before[voxel] = work->image[voxel];
     }
     work->image[voxel] = value;
+    work->mean[voxel] = work->mean_share < 1
+                            ? work->mean[voxel] + work->mean_share * (value - work->mean[voxel])
+                            : value;
 }
 
 #endif

@@ -154,9 +154,9 @@ void scatterer_free(struct scatterer *scatterer)
     *scatterer = (struct scatterer){0};
 }
 
-static float fill_above_air(struct scatter_voxel voxel)
+float scatterer_fill(float mu_per_mm)
 {
-    return (1 - AIR_FILL) * CLAMP(voxel.mu_per_mm / FULL_PER_MM, 0, 1);
+    return AIR_FILL + (1 - AIR_FILL) * CLAMP(mu_per_mm / FULL_PER_MM, 0, 1);
 }
 
 struct volume scatterer_fill_on(const struct scatterer *scatterer, const struct grid *grid,
@@ -168,7 +168,7 @@ struct volume scatterer_fill_on(const struct scatterer *scatterer, const struct 
     if (!own.values)
         return own;
     for (size_t i = 0; i < voxels; i++)
-        own.values[i] = fill_above_air(scatterer->voxels[i]);
+        own.values[i] = scatterer_fill(scatterer->voxels[i].mu_per_mm) - AIR_FILL;
     const struct volume fill = rebin_copy(&own, grid, error);
     for (size_t i = 0; fill.values && i < grid_voxel_count(grid); i++)
         fill.values[i] += AIR_FILL;
@@ -200,7 +200,7 @@ void scatterer_revise_activity(struct scatterer *scatterer, const struct volume 
     const float *decays = rebin_activity(scatterer, per_fill, factor);
     for (size_t i = 0; i < grid_voxel_count(&scatterer->coarse.grid); i++) {
         struct scatter_voxel *voxel = &scatterer->voxels[i];
-        voxel->decays_per_mm3 = share * decays[i] * (AIR_FILL + fill_above_air(*voxel)) +
+        voxel->decays_per_mm3 = share * decays[i] * scatterer_fill(voxel->mu_per_mm) +
                                 (1 - share) * voxel->decays_per_mm3;
     }
 }

@@ -26,9 +26,10 @@ void scatterer_free(struct scatterer *scatterer);
 /* `factor` turns the image into decays per voxel. */
 void scatterer_set_activity(struct scatterer *scatterer, const struct volume *image, double factor);
 
-/* How much of each voxel of a grid is tissue: 1 in the body, and little in air. The tails' scatter
- * comes from just under the skin, where a coarse image is blurred and the map is sharp. Its values
- * are to free(), or NULL. */
+/* How much of a voxel is tissue: 1 in the body, and little in air. The tails' scatter comes from
+ * just under the skin, where a coarse image is blurred and the map is sharp. */
+float scatterer_fill(float mu_per_mm);
+/* The same for each voxel of a grid. Its values are to free(), or NULL. */
 struct volume scatterer_fill_on(const struct scatterer *scatterer, const struct grid *grid,
                                 struct error *error);
 /* Takes an image that is divided by that fill, and puts each voxel's decays where its tissue is.

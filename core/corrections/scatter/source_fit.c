@@ -3,10 +3,11 @@
 #include "core/base/memory.h"
 #include "core/corrections/scatter/outside.h"
 #include "core/corrections/scatter/steps.h"
+#include "core/corrections/scatter/strengths.h"
 
 #include <stdlib.h>
 
-enum { SETTLING_UPDATES = 4, UPDATES = 20, SWEEPS = 200 };
+enum { SETTLING_UPDATES = 4, UPDATES = 20 };
 /* The image can mimic most of a source, so the two trade counts slowly without this. */
 static const double MOMENTUM = 0.8;
 /* Of the curvature. Neighbors are so alike that noise would pass strength to and fro. */
@@ -27,7 +28,7 @@ struct source_fit {
 
     double unit;
     double expected[END_SOURCES]; /* events among the samples, at unit strength */
-    double curvature[END_SOURCES][END_SOURCES];
+    struct strength_model model;
     double strengths[END_SOURCES], changes[END_SOURCES];
 };
 
@@ -80,40 +81,17 @@ static bool sum_samples(struct source_fit *fit, int row, double sums[END_SOURCES
     return true;
 }
 
-/* Newton's step for a fixed image, which leaves no strength negative. `changes` holds what is
- * carried over from the last step, and gets the sum. Returns twice the gain of the step. */
-static double solve_changes(struct source_fit *fit, const double slopes[END_SOURCES])
-{
-    double steps[END_SOURCES] = {0};
-    double left[END_SOURCES];
-    memcpy(left, slopes, sizeof left);
-    for (int turn = 0; turn < SWEEPS * END_SOURCES; turn++) {
-        const int i = turn % END_SOURCES;
-        const double own = fit->curvature[i][i];
-        const double wanted = own > 0 ? steps[i] + left[i] / own : 0;
-        const double step = fmax(wanted, -fit->strengths[i] - fit->changes[i]);
-        for (int j = 0; j < END_SOURCES; j++)
-            left[j] -= fit->curvature[i][j] * (step - steps[i]);
-        steps[i] = step;
-    }
-    double gain = 0;
-    for (int i = 0; i < END_SOURCES; i++) {
-        gain += steps[i] * (slopes[i] + left[i]);
-        fit->changes[i] += steps[i];
-    }
-    return gain;
-}
-
+/* For a fixed image. The last step carries over in part. */
 static bool find_changes(struct source_fit *fit, double *gain, struct error *error)
 {
-    double slopes[END_SOURCES];
+    double *slopes = fit->model.slopes;
     if (!sum_samples(fit, -1, slopes, error))
         return false;
     for (int i = 0; i < END_SOURCES; i++) {
         slopes[i] -= fit->expected[i];
         fit->changes[i] *= MOMENTUM;
     }
-    *gain = solve_changes(fit, slopes);
+    *gain = strengths_step(&fit->model, fit->strengths, fit->changes);
     return true;
 }
 
@@ -132,9 +110,9 @@ static bool settle(struct source_fit *fit, struct error *error)
     for (int update = 0; update < SETTLING_UPDATES; update++)
         sample_image_refine(&fit->workspace->image, &fit->refinement, 0);
     for (int i = 0; i < END_SOURCES; i++) {
-        if (!sum_samples(fit, i, fit->curvature[i], error))
+        if (!sum_samples(fit, i, fit->model.curvature[i], error))
             return false;
-        fit->curvature[i][i] *= 1 + DAMPING;
+        fit->model.curvature[i][i] *= 1 + DAMPING;
     }
     return true;
 }

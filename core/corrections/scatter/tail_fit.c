@@ -117,7 +117,7 @@ static bool send_live(struct tail_fitter *fitter, struct live_fractions *live, s
 
 /* The counts that the simulation expects, before it is scaled. */
 struct expected_counts {
-    double all, tails[ZONE_COUNT];
+    double all, tails, trusted[ZONE_COUNT];
 };
 
 static bool expect_counts(struct tail_fitter *fitter, const struct tail_problem *problem,
@@ -144,8 +144,9 @@ static bool expect_counts(struct tail_fitter *fitter, const struct tail_problem 
         const double weight = per_probe * poses->share;
         for (int item = 0; item < items; item++) {
             total->all += weight * sums[item].all;
+            total->tails += weight * sums[item].tails;
             for (int zone = 0; zone < ZONE_COUNT; zone++)
-                total->tails[zone] += weight * sums[item].tails[zone];
+                total->trusted[zone] += weight * sums[item].trusted[zone];
         }
     }
     return true;
@@ -205,35 +206,55 @@ static struct misfit find_misfit(const struct tail_bin bins[RATIO_BINS], double 
                                sqrt(variance * fmax(scale * expected / counted, 1))};
 }
 
-bool tail_fit_run(struct tail_fitter *fitter, const struct tail_problem *problem,
-                  struct tail_fit *fit, struct error *error)
+static bool count_samples(struct tail_fitter *fitter, const struct tail_problem *problem,
+                          double per_trust, struct tail_bin bins[ZONE_COUNT * RATIO_BINS],
+                          struct error *error)
 {
     struct device *device = fitter->mirror.device;
     struct tail_count_work *counting = &fitter->counting;
-    send_outline(fitter, &problem->tails->outline);
     counting->samples = *problem->samples;
+    counting->per_trust = (float)per_trust;
+    memcpy(counting->tables, problem->tables,
+           problem->motion->pose_group_count * sizeof *counting->tables);
     const size_t workers = sample_sums_deal(&counting->sums, device, counting->samples.count);
     SCATTER_RUN(device, tail_count_samples, counting, workers);
     SCATTER_RUN(device, tail_total_counts, counting, TAIL_SUMS);
-    struct tail_bin bins[ZONE_COUNT * RATIO_BINS];
-    struct expected_counts expected;
-    if (!expect_counts(fitter, problem, STEP_tail_sum_probes, &expected, error) ||
-        !device->ops->read(device, bins, counting->totals, sizeof bins, error))
-        return false;
+    return device->ops->read(device, bins, counting->totals, TAIL_SUMS * sizeof *counting->totals,
+                             error);
+}
 
-    const float *borders_mm = counting->view.borders_mm;
-    const double tails =
-        expected.tails[ZONE_LOW_END] + expected.tails[ZONE_MIDDLE] + expected.tails[ZONE_HIGH_END];
-    const double unit = counting->samples.weight_unit;
+static bool fit_scale(struct tail_fitter *fitter, const struct tail_problem *problem,
+                      const struct expected_counts *expected, struct tail_fit *fit,
+                      struct error *error)
+{
+    const double *trusted = expected->trusted;
+    const double all_trusted =
+        trusted[ZONE_LOW_END] + trusted[ZONE_MIDDLE] + trusted[ZONE_HIGH_END];
+    const double per_trust = all_trusted > 0 ? expected->tails / all_trusted : 0;
+    const double unit = problem->samples->weight_unit;
+    struct tail_bin bins[ZONE_COUNT * RATIO_BINS];
+    if (!count_samples(fitter, problem, per_trust, bins, error))
+        return false;
+    fit->scale = solve_scale(bins, unit, expected->tails / problem->stride);
+    for (size_t zone = 0; zone < ZONE_COUNT; zone++)
+        fit->zones[zone] = find_misfit(bins + zone * RATIO_BINS, fit->scale,
+                                       per_trust * trusted[zone] / (unit * problem->stride));
+    return true;
+}
+
+bool tail_fit_run(struct tail_fitter *fitter, const struct tail_problem *problem,
+                  struct tail_fit *fit, struct error *error)
+{
+    send_outline(fitter, &problem->tails->outline);
+    struct expected_counts expected;
+    if (!expect_counts(fitter, problem, STEP_tail_sum_probes, &expected, error))
+        return false;
+    const float *borders_mm = fitter->counting.view.borders_mm;
     *fit = (struct tail_fit){.scale = USUAL_SCALE,
-                             .tail_share = expected.all > 0 ? tails / expected.all : 1,
+                             .tail_share = expected.all > 0 ? expected.tails / expected.all : 1,
                              .borders_mm = {borders_mm[0], borders_mm[1]}};
-    if (fit->tail_share >= LEAST_TAIL_SHARE) {
-        fit->scale = solve_scale(bins, unit, tails / problem->stride);
-        for (size_t zone = 0; zone < ZONE_COUNT; zone++)
-            fit->zones[zone] = find_misfit(bins + zone * RATIO_BINS, fit->scale,
-                                           expected.tails[zone] / (unit * problem->stride));
-    }
+    if (fit->tail_share >= LEAST_TAIL_SHARE && !fit_scale(fitter, problem, &expected, fit, error))
+        return false;
     fit->scatter_counts = fit->scale * expected.all;
     return true;
 }

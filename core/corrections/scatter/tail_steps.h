@@ -82,9 +82,19 @@ HOST_DEVICE bool pair_lies_within(const struct crystal *cells, const int pair[2]
     return middle_mm[2] > range_mm.low && middle_mm[2] < range_mm.high;
 }
 
+/* The far tails come from photons at the edge of the energy window, so they depend most on the
+ * detectors' response, and say least about the scatter in the body. A line therefore weighs as the
+ * root of its scatter. */
+HOST_DEVICE float tail_trust(float scatter)
+{
+    return sqrtf(scatter);
+}
+
 struct tail_count_work {
     struct samples samples;
     struct tail_view view;
+    struct scatter_table tables[MOST_POSE_GROUPS];
+    float per_trust; /* makes that 1 on average */
     struct sample_sums sums;
     int64_t *totals; /* over the copies */
 };
@@ -102,8 +112,13 @@ HOST_DEVICE void tail_count_samples(const struct tail_count_work *work, size_t w
         const int zone = tail_zone_of(&work->view, line->cells);
         if (zone == ZONE_COUNT)
             continue;
-        const float weight = tail_weight(&work->view.outline, line->end_mm[0], line->end_mm[1]) *
-                             (line->weight / work->samples.weight_unit);
+        const float outside = tail_weight(&work->view.outline, line->end_mm[0], line->end_mm[1]);
+        if (outside == 0)
+            continue;
+        const float trust =
+            tail_trust(scatter_table_total(&work->tables[line->pose_group], line->cells));
+        const float weight =
+            outside * (trust * work->per_trust) * (line->weight / work->samples.weight_unit);
         const int bin = ratio_bin(work->samples.randoms[i] / work->samples.scatter[i]);
         int64_t *sum = sums + (size_t)2 * (zone * RATIO_BINS + bin);
         sample_sums_add(sum, QUANTA_PER_SAMPLE * weight);
@@ -127,7 +142,8 @@ struct tail_probe {
 enum { PROBES_PER_ITEM = 16 };
 
 struct probe_sums {
-    float all, tails[ZONE_COUNT];
+    float all, tails;
+    float trusted[ZONE_COUNT]; /* the tails times their trust */
 };
 
 struct tail_probe_work {
@@ -152,7 +168,7 @@ HOST_DEVICE float tail_probe_weight(const struct tail_probe_work *work,
 /* Only `all`, over the well seen pairs, and from densities as events get them: never negative. */
 HOST_DEVICE void tail_sum_densities(const struct tail_probe_work *work, size_t item)
 {
-    struct probe_sums sums = {0, {0, 0, 0}};
+    struct probe_sums sums = {0, 0, {0, 0, 0}};
     for (size_t i = item * PROBES_PER_ITEM; i < (item + 1) * PROBES_PER_ITEM; i++) {
         const struct tail_probe probe = work->probes[i * work->stride];
         if (probe.exposure == 0 ||
@@ -171,13 +187,13 @@ HOST_DEVICE void tail_sum_densities(const struct tail_probe_work *work, size_t i
 
 HOST_DEVICE void tail_sum_probes(const struct tail_probe_work *work, size_t item)
 {
-    struct probe_sums sums = {0, {0, 0, 0}};
+    struct probe_sums sums = {0, 0, {0, 0, 0}};
     for (size_t i = item * PROBES_PER_ITEM; i < (item + 1) * PROBES_PER_ITEM; i++) {
         const struct tail_probe probe = work->probes[i * work->stride];
         if (probe.exposure == 0)
             continue;
-        const float counts =
-            tail_probe_weight(work, &probe) * scatter_table_total(&work->table, probe.cells);
+        const float scatter = scatter_table_total(&work->table, probe.cells);
+        const float counts = tail_probe_weight(work, &probe) * scatter;
         sums.all += counts;
         const int zone = tail_zone_of(&work->view, probe.cells);
         if (zone == ZONE_COUNT || counts == 0)
@@ -186,8 +202,10 @@ HOST_DEVICE void tail_sum_probes(const struct tail_probe_work *work, size_t item
                                   work->view.cells[probe.cells[1]]};
         for (int end = 0; end < 2; end++)
             pose_move_inward(&work->pose, ends[end].position_mm);
-        sums.tails[zone] +=
+        const float outside =
             counts * tail_weight(&work->view.outline, ends[0].position_mm, ends[1].position_mm);
+        sums.tails += outside;
+        sums.trusted[zone] += outside * tail_trust(scatter);
     }
     work->sums[item] = sums;
 }

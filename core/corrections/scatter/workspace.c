@@ -2,11 +2,15 @@
 
 #include "core/corrections/scatter/steps.h"
 
+#include <stdlib.h>
+
 void scatter_workspace_forget_patterns(struct scatter_workspace *workspace)
 {
     for (int end = 0; end < 2; end++) {
         device_release(workspace->mirror.device, workspace->patterns[end].values);
         workspace->patterns[end].values = NULL;
+        free(workspace->hazes[end].values);
+        workspace->hazes[end].values = NULL;
     }
 }
 

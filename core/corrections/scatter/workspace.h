@@ -13,6 +13,12 @@ struct source_patterns {
     double counts[END_SOURCES]; /* among the well seen samples */
 };
 
+/* What they leave in the sample's image with `unit` decays. */
+struct source_hazes {
+    float *values; /* on the host: [source][voxel] */
+    double unit;
+};
+
 /* It starts zeroed. */
 struct scatter_workspace {
     struct mirror mirror;
@@ -21,6 +27,8 @@ struct scatter_workspace {
     struct tail_fitter fitter;
     struct samples samples;             /* the frame's */
     struct source_patterns patterns[2]; /* the frame's, by end, once a fit has needed them */
+    struct source_hazes hazes[2];       /* likewise */
+    size_t most_samples;
     bool has_common_sensitivity;
 };
 
