@@ -238,7 +238,7 @@ def print_error_bars(petrel, scan, body, voxel_mm, filter_mm, scatter):
         print(f"| {case} | {voxels} | {rms:.2f} | {regions} |", flush=True)
 
 
-def error_bars(petrel, voxels_and_filters_mm=((10, 0), (6, 0), (6, 6)), scatter=False):
+def error_bars(petrel, voxels_and_filters_mm=((10, 0), (6, 0), (6, 6), (6, 12)), scatter=False):
     rods = Rods(120, 80)
     scanner = cylinder_scanner(150, 96, "window_ps = 2500; tof_fwhm_ps = 300;")
     physics = PHYSICS if scatter else {"attenuation": "true", "randoms_fraction": 0.3}
