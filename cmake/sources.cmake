@@ -14,7 +14,7 @@ endfunction()
 function(petrel_mark_inner_loops)
     if(PETREL_SANITIZE)
         set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
-            -O2 -fno-sanitize=alignment -fno-sanitize-address-use-after-scope)
+            -O3 -fno-sanitize=alignment -fno-sanitize-address-use-after-scope)
     endif()
 endfunction()
 
