@@ -23,7 +23,7 @@ struct diffusion {
 
 /* All but the first and the last plane have six neighbors in memory. */
 #define FOR_INNER(voxel, work)                                                                     \
-    for (size_t voxel = (work)->strides[2]; voxel < (work)->count - (work)->strides[2]; voxel++)
+    for (size_t voxel = (work)->strides[2]; (voxel) < (work)->count - (work)->strides[2]; (voxel)++)
 
 static inline float slope_at(const float *values, size_t voxel, size_t stride)
 {
