@@ -118,7 +118,7 @@ static bool fit_by_tof(struct frame_run *run, const struct tail_problem *frame, 
                 ? !try_sources(run, frame, end, error)
                 : has_sources(run, end) && !refit_sources(run, frame, end, error))
             return false;
-    return !(has_sources(run, 0) || has_sources(run, 1)) || reconstruct(run, EFFORT_FINE, error);
+    return true;
 }
 
 static bool fit_by_haze(struct frame_run *run, const struct tail_problem *frame, int end,
@@ -133,8 +133,16 @@ static bool fit_by_haze(struct frame_run *run, const struct tail_problem *frame,
                         error);
 }
 
+/* With TOF, the likelihood's strengths will do until the last round. */
 bool organ_search_fit(struct frame_run *run, const struct tail_problem *frame, struct error *error)
 {
-    return (!has_tof(run) || fit_by_tof(run, frame, error)) && fit_by_haze(run, frame, 0, error) &&
-           fit_by_haze(run, frame, 1, error);
+    if (has_tof(run)) {
+        if (!fit_by_tof(run, frame, error))
+            return false;
+        if (frame->is_rough || !(has_sources(run, 0) || has_sources(run, 1)))
+            return true;
+        if (!reconstruct(run, EFFORT_FINE, error))
+            return false;
+    }
+    return fit_by_haze(run, frame, 0, error) && fit_by_haze(run, frame, 1, error);
 }

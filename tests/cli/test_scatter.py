@@ -88,7 +88,6 @@ def test_with_tof_the_organ_is_found_from_its_scatter(petrel, organ):
     true = true_level(petrel, organ)
     alone = recon(petrel, organ.path, *settings_for(organ.path))
     assert beside_organ(alone.image) == pytest.approx(true, rel=0.2)  # unfitted, it is 66% high
-    print(beside_organ(alone.image) / true)
     assert "warning" not in alone.stderr
     (place,) = re.findall(FITTED, alone.stderr)
     assert np.array(place, float) == pytest.approx(ORGAN_MM, abs=10)
