@@ -11,9 +11,9 @@
 #include "core/registration/rigid_fit.h"
 
 enum { SCORE_RUN = 32, SCORE_GROUPS = 32 };
-/* After the pose's scores come those of a tilt of the activity, which is then higher on one side.
- */
-enum { TILTS = 3, SCORES = RIGID_UNKNOWNS + TILTS };
+/* After the pose's scores come those of tilts: smooth factors on the counts, which rise with x, y,
+ * z, yz, zx and xy of the decay, and with the last three of the line's direction. */
+enum { TILTS = 9, SCORES = RIGID_UNKNOWNS + TILTS };
 
 /* The slopes along x, y and z, then the activity. */
 struct __attribute__((aligned(16))) edge_voxel {
@@ -82,17 +82,24 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
         score[axis] = scale * (sums[axis] - along * line.direction[axis]);
         arm_mm[axis] = line.center_mm[axis] - (float)work->pivot.center_mm[axis];
     }
+    /* Where the decay probably was, and the chance that it was in the object at all. */
     const float haze_share = 0.15f; /* of the floor */
-    const float per_projection = 1 / (sums[3] + haze_share * work->floor);
+    const float chance = sums[3] / (sums[3] + haze_share * work->floor);
+    const float decay_at_mm = sums[3] > 0 ? moments[3] / sums[3] : 0;
+    const float per_radius = 1 / (float)work->pivot.radius_mm;
+    float place[3];
+    for (int axis = 0; axis < 3; axis++)
+        place[axis] = per_radius * (arm_mm[axis] + decay_at_mm * line.direction[axis]);
     for (int axis = 0; axis < 3; axis++) {
-        score[RIGID_UNKNOWNS + axis] =
-            per_projection * (arm_mm[axis] * sums[3] + line.direction[axis] * moments[3]);
         const int u = (axis + 1) % 3;
         const int v = (axis + 2) % 3;
         score[3 + axis] =
             (arm_mm[u] * score[v] - arm_mm[v] * score[u] +
              scale * (line.direction[u] * moments[v] - line.direction[v] * moments[u])) *
-            (1 / (float)work->pivot.radius_mm);
+            per_radius;
+        score[RIGID_UNKNOWNS + axis] = chance * place[axis];
+        score[RIGID_UNKNOWNS + 3 + axis] = chance * place[u] * place[v];
+        score[RIGID_UNKNOWNS + 6 + axis] = chance * line.direction[u] * line.direction[v];
     }
     return sums[3];
 }

@@ -7,14 +7,15 @@ enum {
     MOST_STEPS = 16,
     TURN_TRIALS = 12
 };
-static const double CLEAR_EVIDENCE = 25, TRIAL_RAD = 0.22;
+static const double CLEAR_EVIDENCE = 25, TORN_EVIDENCE = 40, TRIAL_RAD = 0.22;
 /* What a pose must gain in its match, for the root of each line. Less is the noise of the walks. */
 static const double CLEAR_GAIN = 0.06;
 /* In voxels of the pattern at hand. A descent begins with a step of the first length, goes on with
  * the second, and takes none longer than the third. */
 static const double FIRST_STEP = 0.25, FURTHER_STEP = 0.15, LONGEST_STEP = 1.2;
-/* In voxels of the finest: how far off it finds its way alone, and how far is a jump. */
-static const double NEAR = 1.5, JUMP = 5;
+/* In voxels of the finest: how far off it finds its way alone, how far is a jump, and how far
+ * apart the halves of a torn frame are. */
+static const double NEAR = 1.5, JUMP = 5, TEAR = 1;
 /* Again: what a pose may be off by, what it usually changes by in a frame, and the error that no
  * number of lines makes up for. */
 static const double REACH = 3, USUAL_CHANGE = 0.15, MODEL_ERROR = 0.015;
@@ -138,4 +139,34 @@ struct measured_pose frame_fit(const struct pattern *patterns, int count,
     const struct pose_step wary = next_step(&descent, USUAL_CHANGE);
     *pose = pose_after(&descent, &wary, descent.stride);
     return measured;
+}
+
+static bool halves_differ(const struct pattern *pattern, const struct event_sample *lines,
+                          const struct pose *pose)
+{
+    const size_t count = lines->count / 4 * 2;
+    struct pose_step steps[2];
+    for (int half = 0; half < 2; half++) {
+        const struct event_sample part = {.lines = lines->lines + half * count, .count = count};
+        const struct pull pull = pattern_pull(pattern, &part, COARSE_LINES / 4, pose);
+        steps[half] = pattern_step(pattern, &pull, REACH * pattern->grid.voxel_mm[0]);
+    }
+    double square_mm2 = 0;
+    double evidence = 0;
+    for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+        const double mm2 = pow(steps[1].mm[i] - steps[0].mm[i], 2);
+        square_mm2 += mm2;
+        evidence += mm2 / (steps[0].variance_mm2[i] + steps[1].variance_mm2[i]);
+    }
+    return evidence > TORN_EVIDENCE &&
+           sqrt(square_mm2) > TEAR * pattern->grid.voxel_mm[0] / pattern->coarseness;
+}
+
+bool frame_is_torn(const struct pattern *patterns, int count, const struct event_sample *lines,
+                   const struct pose *pose)
+{
+    for (int scale = 1; scale < count && lines->count >= LEAST_LINES; scale++)
+        if (halves_differ(&patterns[scale], lines, pose))
+            return true;
+    return false;
 }

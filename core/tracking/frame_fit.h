@@ -10,4 +10,8 @@
 struct measured_pose frame_fit(const struct pattern *patterns, int count,
                                const struct event_sample *lines, struct pose *pose);
 
+/* Whether the object has clearly moved from the first half of the lines to the second. */
+bool frame_is_torn(const struct pattern *patterns, int count, const struct event_sample *lines,
+                   const struct pose *pose);
+
 #endif

@@ -59,16 +59,22 @@ bool frame_lines_read(struct event_sample *lines, struct event_sample *scratch,
 }
 
 bool frame_lines_gather(struct event_sample *sample, const struct event_sample *frames,
-                        const struct pose *poses, int count, size_t most_lines, struct error *error)
+                        const struct pose *poses, const bool *is_torn, int count, size_t most_lines,
+                        struct error *error)
 {
-    size_t all = 0;
+    size_t whole = 0;
+    size_t torn = 0;
     for (int i = 0; i < count; i++)
-        all += frames[i].count;
+        *(is_torn[i] ? &torn : &whole) += frames[i].count;
+    const bool takes_torn = torn > whole;
+    const size_t all = whole + (takes_torn ? torn : 0);
     if (!event_sample_reserve(sample, frames->device, MIN(all, most_lines), error))
         return false;
     sample->has_tof = frames->has_tof;
     size_t passed = 0;
     for (int i = 0, pose = 0; i < count; i++) {
+        if (is_torn[i] && !takes_torn)
+            continue;
         const size_t all_pairs = frames[i].count / 2;
         const size_t pairs = all_pairs * most_lines / MAX(all, most_lines);
         const struct line_gathering gathering = {frames[i].lines, all_pairs, pairs,

@@ -13,9 +13,9 @@ bool frame_lines_read(struct event_sample *lines, struct event_sample *scratch,
                       struct error *error);
 
 /* About `most_lines` of the frames' lines, each moved back by its frame's pose and still in its own
- * half. */
+ * half. Torn frames are left out, unless they have most of the lines. */
 bool frame_lines_gather(struct event_sample *sample, const struct event_sample *frames,
-                        const struct pose *poses, int count, size_t most_lines,
+                        const struct pose *poses, const bool *is_torn, int count, size_t most_lines,
                         struct error *error);
 
 #endif

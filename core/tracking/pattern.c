@@ -27,6 +27,8 @@ static const double TRIAL_VOXELS = 0.3, LEAST_STIFFENING = 0.7, MOST_STIFFENING 
 static const double USUAL_TURN_SHARE = 0.7, TURN_SHARES[2] = {0.2, 1.2};
 /* Its trial is so many times as long as the lines' noise, within these limits. */
 static const double TURN_TRIAL_NOISES = 6, TURN_TRIAL_VOXELS[2] = {0.9, 5};
+/* By threes. A small source must not lean, since its tilt is its shift. */
+static const double LEAST_TILT_VARIANCES[] = {1e-3, 1e-3, 1e-4};
 static const double LEAST_STIFFNESS_SHARE = 0.0007; /* of the stiffest unknown's */
 
 bool pattern_create(struct pattern *pattern, struct device *device, const struct grid *images,
@@ -142,7 +144,10 @@ static void sum_scores(const struct pattern *pattern, enum registration_step ste
 
 static double upright_score(const struct pattern *pattern, const double *sums, int unknown)
 {
-    return sums[SUM_SCORE + unknown] - dot3(pattern->leaning[unknown], sums + SUM_SCORE + N);
+    double score = sums[SUM_SCORE + unknown];
+    for (int i = 0; i < TILTS; i++)
+        score -= pattern->leaning[unknown][i] * sums[SUM_SCORE + N + i];
+    return score;
 }
 
 struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
@@ -177,8 +182,8 @@ void pattern_anchor(struct pattern *pattern, const struct event_sample *lines)
 }
 
 /* A rough image has its edges a little off, so the lines pull outward or inward all round. That
- * balances only while one side is as bright as it was, which a tracer or a move along the scanner
- * may change. So the scores are regressed on those of a tilt. */
+ * balances only while the lines are spread over places and directions as they were, which a tracer
+ * or a move in the scanner changes. So the scores are regressed on those of the tilts. */
 static void find_leaning(struct pattern *pattern, const double *sums, double weight)
 {
     double covariances[SCORES][TILTS];
@@ -186,11 +191,16 @@ static void find_leaning(struct pattern *pattern, const double *sums, double wei
         for (int j = 0; j < TILTS; j++)
             covariances[i][j] = sums[SUM_OWN + i * SCORES + N + j] -
                                 sums[SUM_SCORE + i] * sums[SUM_SCORE + N + j] / weight;
-    /* This keeps a small source from leaning, whose tilt is its shift. */
-    for (int j = 0; j < TILTS; j++)
-        covariances[N + j][j] += weight * pow(pattern->grid.voxel_mm[0], 2);
-    for (int i = 0; i < N; i++)
-        solve3(covariances + N, covariances[i], pattern->leaning[i]);
+    struct normal_equations equations = {0};
+    for (int j = 0; j < TILTS; j++) {
+        memcpy(equations.matrix[j], covariances[N + j], sizeof covariances[N + j]);
+        equations.matrix[j][j] += weight * LEAST_TILT_VARIANCES[j / 3];
+    }
+    for (int i = 0; i < N; i++) {
+        memcpy(equations.right, covariances[i], sizeof covariances[i]);
+        if (!normal_equations_solve(&equations, TILTS, pattern->leaning[i]))
+            memset(pattern->leaning[i], 0, sizeof pattern->leaning[i]);
+    }
 }
 
 /* What the two halves' scores have in common is the object's, and not their noise. */

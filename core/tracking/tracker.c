@@ -10,7 +10,7 @@
 enum {
     SEED_LINES = 100000,
     LEAST_SCAN_LINES = 10000,
-    LEAST_BLOCK_LINES = 2000000,
+    LEAST_BLOCK_LINES = 1000000,
     MOST_BLOCK_LINES = 8000000,
     REFERENCE_LINES = 4000000,
     END_LINES = 600000,
@@ -23,9 +23,11 @@ static const double UNSETTLED_VOXELS = 0.25, LOST_VOXELS = 0.7;
 /* A frame's last step is only about right, so it is taken again from a pose that is this much
  * better. */
 static const double REFINED_VOXELS = 0.15;
+static const double TORN_VOXELS = 0.3; /* the least error of a frame with a movement in it */
 /* Of the pivot's radius: the noise of a frame that is too sparse, a jump, and one that is too far.
  */
 static const double SPARSE_NOISE_SHARE = 0.03, JUMP_SHARE = 0.12, LOST_JUMP_SHARE = 0.6;
+static const double SEED_PLACES[] = {0.5, 0.7, 0.3, 0.9}; /* as shares of the first block */
 /* The reference is renewed when the time since the start has fallen to this share, and in every
  * block while it still gains this much. */
 static const double STALE_TIME_SHARE = 0.6, WORTHWHILE_GAIN = 0.4;
@@ -36,6 +38,7 @@ struct tracker {
     /* By frame. */
     struct pose *poses, *starts, *before; /* now; when it was measured; in the reference */
     struct measured_pose *measured;
+    bool *is_torn; /* by a movement within the frame */
 
     int first, end; /* the block's frames */
     /* Their lines, at the array's end, so that each block reuses the memory. */
@@ -56,9 +59,16 @@ static struct event_sample *lines_of(const struct tracker *tracker, int frame)
 static struct pose register_frame(const struct tracker *tracker, int frame, struct pose pose,
                                   int finest, int scales)
 {
+    const struct pattern *patterns = tracker->reference.patterns;
+    const struct event_sample *lines = lines_of(tracker, frame);
     tracker->starts[frame] = pose;
-    tracker->measured[frame] =
-        frame_fit(tracker->reference.patterns + finest, scales, lines_of(tracker, frame), &pose);
+    tracker->measured[frame] = frame_fit(patterns + finest, scales, lines, &pose);
+    if (scales > 1)
+        tracker->is_torn[frame] = frame_is_torn(patterns, REFERENCE_SCALES, lines, &pose);
+    for (int i = 0; tracker->is_torn[frame] && i < RIGID_UNKNOWNS; i++)
+        tracker->measured[frame].weights[i] =
+            fmin(tracker->measured[frame].weights[i],
+                 1 / pow(TORN_VOXELS * patterns->grid.voxel_mm[0], 2));
     return pose;
 }
 
@@ -80,8 +90,8 @@ static bool filter(const struct tracker *tracker, int first, int end, struct err
 static bool gather(const struct tracker *tracker, struct event_sample *sample, int first, int end,
                    struct error *error)
 {
-    return frame_lines_gather(sample, lines_of(tracker, first), tracker->poses + first, end - first,
-                              REFERENCE_LINES, error);
+    return frame_lines_gather(sample, lines_of(tracker, first), tracker->poses + first,
+                              tracker->is_torn + first, end - first, REFERENCE_LINES, error);
 }
 
 static double voxels_between(const struct tracker *tracker, const struct pose *a,
@@ -135,7 +145,8 @@ static bool register_again(struct tracker *tracker, struct error *error)
                    tracker->anchor.count > 0 ? &tracker->anchor : &tracker->sample);
     for (int frame = tracker->first; frame < tracker->end; frame++) {
         tracker->before[frame] = tracker->poses[frame];
-        register_frame(tracker, frame, tracker->poses[frame], 0, REFERENCE_SCALES);
+        register_frame(tracker, frame, tracker->poses[frame], 0,
+                       tracker->is_torn[frame] ? 1 : REFERENCE_SCALES);
     }
     return refine(tracker, error);
 }
@@ -146,7 +157,7 @@ static double voxels_moved(const struct tracker *tracker)
     double squares = 0;
     double lines = 1e-30;
     for (int frame = tracker->first; frame < tracker->end; frame++) {
-        const double count = (double)lines_of(tracker, frame)->count;
+        const double count = tracker->is_torn[frame] ? 0 : (double)lines_of(tracker, frame)->count;
         squares += count *
                    pow(voxels_between(tracker, &tracker->before[frame], &tracker->poses[frame]), 2);
         lines += count;
@@ -212,28 +223,48 @@ static bool grow(struct tracker *tracker, int seed, struct error *error)
     return true;
 }
 
-/* The first reference is made of as little of the block's middle as will do, so that it shows only
- * one pose. */
-static bool sow(struct tracker *tracker, size_t block_lines, struct error *error)
+struct seed {
+    int first, end;
+};
+
+/* As few frames as will do for a first reference, from where so many lines have passed. */
+static struct seed find_seed(const struct tracker *tracker, size_t passed_lines)
 {
+    const int frames = tracker->end - tracker->first;
     int first = tracker->first;
-    for (size_t before = 0; 2 * (before + lines_of(tracker, first)->count) < block_lines;)
+    for (size_t before = 0; before + lines_of(tracker, first)->count < passed_lines;)
         before += lines_of(tracker, first++)->count;
     int end = first + 1;
     size_t lines = lines_of(tracker, first)->count;
-    while (lines < SEED_LINES && end - first < tracker->end - tracker->first &&
-           (lines < SEED_LINES / 4 || 8 * (end - first) < tracker->end - tracker->first))
+    while (lines < SEED_LINES && end - first < frames &&
+           (lines < SEED_LINES / 4 || 8 * (end - first) < frames))
         lines += lines_of(tracker, end < tracker->end ? end++ : --first)->count;
+    return (struct seed){first, end};
+}
+
+/* The seed has to show only one pose. It is the block's middle, unless the object moves there. */
+static bool sow(struct tracker *tracker, size_t block_lines, struct error *error)
+{
     const struct track_request *request = tracker->request;
-    if (lines < LEAST_SCAN_LINES)
+    if (block_lines < LEAST_SCAN_LINES)
         return FAIL(error, ERROR_BAD_DATA,
                     "%s has too few events to show motion: %zu usable prompts, where it takes %d",
-                    request->scan.events->name, lines, LEAST_SCAN_LINES);
-    return gather(tracker, &tracker->sample, first, end, error) &&
-           reference_create(&tracker->reference, &request->scan, &request->image, &tracker->sample,
-                            error) &&
-           reference_renew(&tracker->reference, &tracker->sample, error) &&
-           grow(tracker, first, error);
+                    request->scan.events->name, block_lines, LEAST_SCAN_LINES);
+    struct reference *reference = &tracker->reference;
+    const struct event_sample *sample = &tracker->sample;
+    struct seed seed;
+    for (size_t trial = 0; trial < COUNT_OF(SEED_PLACES); trial++) {
+        seed = find_seed(tracker, (size_t)(SEED_PLACES[trial] * (double)block_lines));
+        if (!gather(tracker, &tracker->sample, seed.first, seed.end, error) ||
+            (trial == 0 &&
+             !reference_create(reference, &request->scan, &request->image, sample, error)) ||
+            !reference_renew(reference, sample, error))
+            return false;
+        if (!frame_is_torn(reference->patterns, REFERENCE_SCALES, sample,
+                           &(struct pose)POSE_AT_REST))
+            break;
+    }
+    return grow(tracker, seed.first, error);
 }
 
 /* Toward the start, where the tracer changes faster, blocks get shorter. */
@@ -321,6 +352,7 @@ bool track_find(struct track *track, const struct track_request *request, struct
         .measured = memory_allocate(count, sizeof *tracker.measured, error),
         .starts = memory_allocate(count, sizeof *tracker.starts, error),
         .before = memory_allocate(count, sizeof *tracker.before, error),
+        .is_torn = memory_allocate(count, sizeof *tracker.is_torn, error),
         .lines = memory_allocate(count, sizeof *tracker.lines, error),
     };
     track->motion.poses = memory_allocate(count, sizeof *track->motion.poses, error);
@@ -329,8 +361,8 @@ bool track_find(struct track *track, const struct track_request *request, struct
     for (int frame = 0; tracker.poses && frame < count; frame++)
         tracker.poses[frame] = (struct pose)POSE_AT_REST;
     const bool done = tracker.poses && tracker.measured && tracker.starts && tracker.before &&
-                      tracker.lines && track->motion.poses && track->noise_mm && track->grades &&
-                      run(&tracker, error);
+                      tracker.is_torn && tracker.lines && track->motion.poses && track->noise_mm &&
+                      track->grades && run(&tracker, error);
     if (done)
         fill_track(&tracker);
     for (int frame = 0; tracker.lines && frame < count; frame++)
@@ -342,6 +374,7 @@ bool track_find(struct track *track, const struct track_request *request, struct
     free(tracker.lines);
     free(tracker.starts);
     free(tracker.before);
+    free(tracker.is_torn);
     free(tracker.measured);
     free(tracker.poses);
     return done;
