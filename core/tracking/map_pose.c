@@ -49,9 +49,11 @@ static struct pose find_zero(const struct outline_fit *fit, const struct pose *h
     const double travel_mm = find_remainder(fit, held, mm);
     if (travel_mm < HELD_SHARE * fit->misfit_mm)
         return back;
+    const double error_mm2 = pow(TURN_ERROR_SHARE * fit->misfit_mm, 2) + 1e-30;
     for (int i = 3; i < RIGID_UNKNOWNS; i++) {
+        const double found_mm2 = fit->grip[i][i] * mm[i] * mm[i];
         const double expected_mm2 = fit->grip[i][i] * travel_mm * travel_mm;
-        mm[i] *= expected_mm2 / (expected_mm2 + pow(TURN_ERROR_SHARE * fit->misfit_mm, 2) + 1e-30);
+        mm[i] *= found_mm2 > error_mm2 ? expected_mm2 / (expected_mm2 + error_mm2) : 0;
     }
     const struct pose remainder = pivot_pose(&fit->pivot, mm);
     return pose_compose(&back, &remainder);
