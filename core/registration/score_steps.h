@@ -22,14 +22,14 @@ struct __attribute__((aligned(16))) edge_voxel {
 
 /* Where a run keeps its sums, which are all by the lines' weights. */
 enum {
-    SUM_WEIGHT,
-    SUM_SCORE,
+    SUM_WEIGHT = 0,
+    SUM_SCORE = 1,
     /* Of a pull. */
     SUM_SQUARE_SCORE = SUM_SCORE + SCORES,
     SUM_SQUARE_WEIGHT = SUM_SQUARE_SCORE + RIGID_UNKNOWNS,
-    SUM_PROJECTION,
-    SUM_LOG_PROJECTION,
-    PULL_SUMS,
+    SUM_PROJECTION = SUM_SQUARE_WEIGHT + 1,
+    SUM_LOG_PROJECTION = SUM_PROJECTION + 1,
+    PULL_SUMS = SUM_LOG_PROJECTION + 1,
     /* Or of the products of a line's scores: in both images, and twice in its own. */
     SUM_COMMON = SUM_SCORE + SCORES,
     SUM_OWN = SUM_COMMON + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
