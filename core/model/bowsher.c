@@ -37,8 +37,7 @@ static float spread_about(const float *anatomy, const struct neighbors *neighbor
     return quantile_of_floats(values, CUBE_PLACES, 0.5);
 }
 
-/* The largest difference that is put down to the anatomy's noise. */
-static float find_tolerance(const struct volume *anatomy)
+float bowsher_tolerance(const struct volume *anatomy)
 {
     const int *size = anatomy->grid.size;
     int strides[3];
@@ -107,10 +106,9 @@ static uint32_t choose(const float *anatomy, const struct neighbors *neighbors, 
     return chosen;
 }
 
-void bowsher_choose(const struct volume *anatomy, uint32_t *partners)
+void bowsher_choose(const struct volume *anatomy, float tolerance, uint32_t *partners)
 {
     const int *size = anatomy->grid.size;
-    const float tolerance = find_tolerance(anatomy);
 #pragma omp parallel for collapse(2)
     for (int z = 0; z < size[2]; z++)
         for (int y = 0; y < size[1]; y++)

@@ -291,6 +291,19 @@ static bool refresh(struct checkpoint *checkpoint, struct error *error)
     return true;
 }
 
+bool checkpoint_folder_pick_file(const char *folder, char path[PATH_MAX])
+{
+    DIR *files = opendir(folder);
+    if (!files)
+        return false;
+    const struct dirent *file = readdir(files);
+    while (file && !is_named_like_a_group(file->d_name, "", ".h5"))
+        file = readdir(files);
+    const bool found = file && snprintf(path, PATH_MAX, "%s/%s", folder, file->d_name) < PATH_MAX;
+    closedir(files);
+    return found;
+}
+
 struct checkpoint *checkpoint_folder_open(const char *path, const struct identity *identity,
                                           double interval_s, struct error *error)
 {

@@ -28,4 +28,7 @@ void checkpoint_folder_tidy(const char *folder);
 /* Removes the files of any run from a folder, and says whether there were some. */
 bool checkpoint_folder_clear(const char *folder);
 
+/* Any one of its files, which all record the same identity. False if there is none. */
+bool checkpoint_folder_pick_file(const char *folder, char path[PATH_MAX]);
+
 #endif

@@ -253,13 +253,37 @@ static bool check_inputs(const struct identity *identity, hid_t file, struct err
                               &(struct search){identity, error}, H5P_DEFAULT) <= 0;
 }
 
+/* A record with an anatomy and no choice of form is from when there was only the symmetric one. */
+static bool read_recorded(struct document *recorded, struct settings *then, struct error *error)
+{
+    if (!settings_read(recorded, then, error))
+        return false;
+    then->algorithm.prior.symmetric |= *then->anatomy && !settings_choose_symmetry(then);
+    return true;
+}
+
+bool identity_has_symmetric_prior(const char *path)
+{
+    struct error ignored;
+    const hid_t file = h5_open(path, &ignored);
+    char *text = file >= 0 && identity_is_recorded(file) ? h5_read_text(file, "/settings") : NULL;
+    h5_close(file);
+    struct document *recorded = text ? document_parse(text, "/settings", &ignored) : NULL;
+    struct settings then = {0};
+    const bool has =
+        recorded && read_recorded(recorded, &then, &ignored) && then.algorithm.prior.symmetric;
+    settings_free(&then);
+    free(text);
+    return has;
+}
+
 /* Read and written again, settings that an earlier release did not have get their defaults. Takes
  * over `recorded`. */
 static bool check_recorded(struct document *recorded, struct document *now,
                            enum dead_time_method dead_time, struct error *error)
 {
     struct settings then = {0};
-    char *text = settings_read(recorded, &then, error) ? write_settings(&then, NULL, error) : NULL;
+    char *text = read_recorded(recorded, &then, error) ? write_settings(&then, NULL, error) : NULL;
     struct document *completed = text ? document_parse(text, "/settings", error) : NULL;
     const config_setting_t *scanner = config_setting_get_member(document_root(now), "scanner");
     const bool same =

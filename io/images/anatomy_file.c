@@ -57,7 +57,8 @@ static bool review(const char *path, const struct volume *anatomy, const struct 
 }
 
 uint32_t *anatomy_file_read(const char *path, const struct grid *grid, struct patient_axes axes,
-                            const struct observer *observer, struct error *error)
+                            bool ignores_noise, const struct observer *observer,
+                            struct error *error)
 {
     const size_t voxels = grid_voxel_count(grid);
     const struct volume anatomy = {*grid, memory_allocate(voxels, sizeof(float), error)};
@@ -66,7 +67,7 @@ uint32_t *anatomy_file_read(const char *path, const struct grid *grid, struct pa
         review(path, &anatomy, observer, error))
         partners = memory_allocate(voxels, sizeof *partners, error);
     if (partners)
-        bowsher_choose(&anatomy, partners);
+        bowsher_choose(&anatomy, ignores_noise ? bowsher_tolerance(&anatomy) : 0, partners);
     free(anatomy.values);
     return partners;
 }

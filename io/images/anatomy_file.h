@@ -6,6 +6,7 @@
 
 /* For a grid in `axes`; see bowsher.h. To free(); or NULL and an error. */
 uint32_t *anatomy_file_read(const char *path, const struct grid *grid, struct patient_axes axes,
-                            const struct observer *observer, struct error *error);
+                            bool ignores_noise, const struct observer *observer,
+                            struct error *error);
 
 #endif

@@ -42,7 +42,7 @@ static const struct key prior_keys[] = {
     {"anatomy", KEY_PATH, AT(anatomy),
      .help = "a registered MR or CT image, whose edges the prior keeps"},
     {"symmetric", KEY_BOOL, AT(algorithm.prior.symmetric),
-     .help = "with an anatomy: a voxel is also smoothed with those that chose it"},
+     .help = "with an anatomy: Bowsher's original weights, which are symmetric"},
     {0},
 };
 
@@ -216,4 +216,13 @@ bool settings_grid(const struct settings *settings, struct grid *grid, struct er
                     image->size[0] == 0 ? "size" : "voxel_mm");
     *grid = grid_centered(image->size, image->voxel_mm, image->center_mm);
     return true;
+}
+
+bool settings_choose_symmetry(const struct settings *settings)
+{
+    const char *const path[] = {"algorithm", "prior", "symmetric"};
+    const config_setting_t *setting = document_root(settings->document);
+    for (size_t i = 0; setting && i < COUNT_OF(path); i++)
+        setting = config_setting_get_member(setting, path[i]);
+    return setting;
 }

@@ -100,8 +100,9 @@ static void fill_request(struct inputs *inputs, const struct settings *settings)
 static bool read_anatomy(struct inputs *inputs, struct error *error)
 {
     struct recon_request *request = &inputs->request;
-    inputs->prior_partners = anatomy_file_read(inputs->settings->anatomy, &request->grid,
-                                               inputs->events.axes, &request->observer, error);
+    inputs->prior_partners =
+        anatomy_file_read(inputs->settings->anatomy, &request->grid, inputs->events.axes,
+                          !inputs->settings->algorithm.prior.symmetric, &request->observer, error);
     request->algorithm.partners = inputs->prior_partners;
     return inputs->prior_partners != NULL;
 }

@@ -107,6 +107,8 @@ static bool open_inputs(struct job *job, const struct comm *comm, struct error *
         .observer = {show_progress, show_remark, job},
         .lone_observer = batch->lone_observer,
     };
+    if (batch->resumes)
+        resumption_keep_form_of_prior(&job->settings, &job->inputs.request.observer);
     return inputs_open(&job->inputs, &job->settings, batch->settings_path, error);
 }
 

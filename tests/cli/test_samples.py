@@ -293,7 +293,11 @@ def test_an_image_and_a_checkpoint_with_an_anatomy(petrel):
     petrel("recon", "v4/guided.cfg", "-o", "again.h5", *sets("algorithm.prior.symmetric=true"))
     petrel("compare", "again.h5", "v4/guided.h5", "--tolerance", 1e-4)
     assert "resuming" in petrel("recon", "v4/guided.cfg", "-o", "v4/begun.h5", "--resume").stderr
-    petrel("compare", "v4/begun.h5", "v4/guided.h5", "--tolerance", 1e-2)
+    petrel("compare", "v4/begun.h5", "v4/guided.h5", "--tolerance", 1e-4)
+    for output in "v4/begun.h5", "v4/guided.h5":
+        assert "already done" in petrel("recon", "v4/guided.cfg", "-o", output, "--resume").stderr
+    other = "recon", "v4/guided.cfg", "-o", "v4/guided.h5", *sets("algorithm.prior.symmetric=false")
+    assert "symmetric was true" in petrel.refuses(78, *other, "--resume")
 
 
 def test_a_newer_format_is_refused(petrel, tmp_path):
