@@ -25,6 +25,7 @@ struct frame_run {
     float *sensitivity; /* with that dead time; the startup owns it */
     struct additive_term additive;
     int scatter_rounds, saved_scatter_rounds;
+    int looks_closely; /* the scatter's rounds have taken more samples, for a patch at an end */
     struct subset_count subset_count;
     struct ray_store *store; /* NULL if the prescan found nothing to project */
     struct subsets subsets;

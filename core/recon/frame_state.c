@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { TABLE_ARRAYS = 3, SCATTER_FIGURES = 5 };
+enum { TABLE_ARRAYS = 3, SCATTER_FIGURES = 6 };
 
 struct scatter_list {
     struct scatter_table tables[MOST_POSE_GROUPS]; /* room on the host */
@@ -13,8 +13,7 @@ struct scatter_list {
     struct saved_array arrays[SCATTER_FIGURES + MOST_POSE_GROUPS * TABLE_ARRAYS + 1];
 };
 
-/* The activity and the sources come first, so that they can be loaded apart. Free the list either
- * way. */
+/* The first three can be loaded apart. Free the list either way. */
 static bool list_scatter(struct frame_run *run, struct scatter_list *list, struct error *error)
 {
     struct frame_outcome *outcome = frame_run_outcome(run);
@@ -25,6 +24,7 @@ static bool list_scatter(struct frame_run *run, struct scatter_list *list, struc
             {"voxels", SAVED_FLOAT, scatterer->voxels,
              floats_per_voxel * grid_voxel_count(&scatterer->coarse.grid)},
             {"sources", SAVED_FLOAT, scatterer->sources, sizeof scatterer->sources / sizeof(float)},
+            {"looks_closely", SAVED_INT, &run->looks_closely, 1},
             {"rounds", SAVED_INT, &run->scatter_rounds, 1},
             {"counts", SAVED_DOUBLE, &outcome->scatter_counts, 1},
             {"scale", SAVED_DOUBLE, &outcome->scatter_scale, 1},
@@ -76,7 +76,7 @@ static bool save_scatter(struct frame_run *run, struct error *error)
 
 static bool forget_scatter(struct frame_run *run, struct error *error)
 {
-    run->scatter_rounds = run->saved_scatter_rounds = 0;
+    run->scatter_rounds = run->saved_scatter_rounds = run->looks_closely = 0;
     for (int pose_group = 0; pose_group < run->motion.pose_group_count; pose_group++)
         scatter_table_free(&run->additive.scatter[pose_group], run->additive.device);
     scatterer_free(&run->additive.scatterer);
@@ -92,7 +92,7 @@ bool frame_state_load_scatter(struct frame_run *run, struct error *error)
     struct additive_term *additive = &run->additive;
     struct scatter_list list;
     bool loaded = list_scatter(run, &list, error) &&
-                  checkpoint->load(checkpoint, key, list.arrays + 2, error);
+                  checkpoint->load(checkpoint, key, list.arrays + 3, error);
     for (int group = 0; loaded && group < run->motion.pose_group_count; group++) {
         loaded = scatter_table_allocate(&additive->scatter[group], additive->device, error);
         if (loaded)
@@ -103,8 +103,10 @@ bool frame_state_load_scatter(struct frame_run *run, struct error *error)
         return false;
     run->saved_scatter_rounds = run->scatter_rounds;
     run->additive.scatter_scale = frame_run_outcome(run)->scatter_scale;
-    /* Older releases saved no sources. */
-    checkpoint->load(checkpoint, key, (struct saved_array[2]){list.arrays[1]}, &(struct error){0});
+    /* Older releases did not save these. */
+    for (int i = 1; i < 3; i++)
+        checkpoint->load(checkpoint, key, (struct saved_array[2]){list.arrays[i]},
+                         &(struct error){0});
     /* Only further rounds need the activity. If another release had it on another grid, they start
      * afresh. */
     return run->scatter_rounds == run->model->request->corrections.scatter_rounds ||

@@ -6,51 +6,64 @@
 
 /* The second round has the first corrected image, so that is where a patch is looked for. */
 enum { PATCH_ROUND = 1 };
-/* Without TOF, a haze differs so little from a broad lesion that it takes more samples to tell. */
-enum { HAZE_SAMPLES = 4 * SCATTER_SAMPLES };
+/* A haze differs so little from a broad lesion that it takes more samples to tell. */
+enum { CLOSE_SAMPLES = 4 * SCATTER_SAMPLES };
+/* Of a patch: to take those samples, and to be fitted or reported. */
+static const double SUSPECT_SIGNIFICANCE = 5;
+static const double CERTAIN_SIGNIFICANCE = 10;
+/* Of a patch after the fit by TOF: for that fit to stand, and for its haze to be tried. */
 static const double MOST_PATCH_LEFT = 0.6;
+static const double MOST_PATCH_LEFT_FOR_HAZE = 0.85;
 
 static bool has_tof(const struct frame_run *run)
 {
     return run->additive.scatter->sigma_mm > 0;
 }
 
-/* Without TOF the sources stay in place whatever they explain, and each round judges them anew. */
 static bool has_sources(const struct frame_run *run, int end)
 {
-    const struct scatterer *scatterer = &run->additive.scatterer;
-    return has_tof(run) ? outside_join_sources(scatterer->sources[end]).decays > 0
-                        : outside_has_sources(scatterer, end);
+    return outside_has_sources(&run->additive.scatterer, end);
 }
 
-static bool relies_on_hazes(const struct frame_run *run)
+static bool has_decays(const struct frame_run *run, int end)
 {
-    return !has_tof(run) && (has_sources(run, 0) || has_sources(run, 1));
+    return outside_join_sources(run->additive.scatterer.sources[end]).decays > 0;
+}
+
+static bool take_more_samples(struct frame_run *run, struct error *error)
+{
+    if (run->prescan.stride == 1)
+        return true;
+    prescan_free(&run->prescan);
+    return prescan_run(&run->prescan, &run->screening, CLOSE_SAMPLES, error);
 }
 
 bool organ_search_resume(struct frame_run *run, struct error *error)
 {
-    if (!relies_on_hazes(run) || run->prescan.stride == 1)
-        return true;
-    prescan_free(&run->prescan);
-    return prescan_run(&run->prescan, &run->screening, HAZE_SAMPLES, error);
+    return !run->looks_closely || take_more_samples(run, error);
+}
+
+static bool find_patch(const struct frame_run *run, int end, double significance,
+                       struct end_patch *patch, struct error *error)
+{
+    const struct sample_image *image = &run->startup->scatter.image;
+    const struct patch_test test = {image->projected.rows / image->projected.events, significance};
+    *patch = (struct end_patch){0};
+    return outside_gives_end(&run->model->corrections.outside_activity, &image->view, end) ||
+           outside_find_patch(&run->additive.scatterer, &image->decays, image->sensitivity.values,
+                              test, &image->view, end, patch, error);
 }
 
 bool organ_search_patch(const struct frame_run *run, int end, struct end_patch *patch,
                         struct error *error)
 {
-    const struct sample_image *image = &run->startup->scatter.image;
-    *patch = (struct end_patch){0};
-    return outside_gives_end(&run->model->corrections.outside_activity, &image->view, end) ||
-           outside_find_patch(&run->additive.scatterer, &image->decays, image->sensitivity.values,
-                              image->projected.rows / image->projected.events, &image->view, end,
-                              patch, error);
+    return find_patch(run, end, CERTAIN_SIGNIFICANCE, patch, error);
 }
 
-static bool place_sources(struct frame_run *run, int end, const struct end_patch *patch)
+static bool may_hide_organ(const struct frame_run *run, int end, const struct end_patch *patch)
 {
-    return outside_place_sources(&run->additive.scatterer, &run->model->corrections.cells,
-                                 &run->startup->scatter.image.view, end, patch);
+    return outside_may_hide_organ(&run->additive.scatterer, &run->startup->scatter.image.view, end,
+                                  patch);
 }
 
 static bool reconstruct(const struct frame_run *run, enum sample_effort effort, struct error *error)
@@ -59,27 +72,26 @@ static bool reconstruct(const struct frame_run *run, enum sample_effort effort, 
                                     run->additive.scatter_scale, error);
 }
 
-static bool look_for_hazes(struct frame_run *run, struct error *error)
+static bool look_closely(struct frame_run *run, struct error *error)
 {
     struct end_patch patches[2];
-    if (!organ_search_patch(run, 0, &patches[0], error) ||
-        !organ_search_patch(run, 1, &patches[1], error))
+    if (!find_patch(run, 0, SUSPECT_SIGNIFICANCE, &patches[0], error) ||
+        !find_patch(run, 1, SUSPECT_SIGNIFICANCE, &patches[1], error))
         return false;
-    for (int end = 0; end < 2; end++)
-        place_sources(run, end, &patches[end]);
-    if (!relies_on_hazes(run) ||
-        (organ_search_resume(run, error) && scatter_samples_take(run, error) &&
-         reconstruct(run, EFFORT_FINE, error)))
+    if (run->prescan.stride == 1 ||
+        !(may_hide_organ(run, 0, &patches[0]) || may_hide_organ(run, 1, &patches[1])))
         return true;
-    /* A signal may have stopped the sampling, and then the last round is saved as it was. */
-    memset(run->additive.scatterer.sources, 0, sizeof run->additive.scatterer.sources);
-    return false;
+    run->looks_closely = take_more_samples(run, error);
+    return run->looks_closely && scatter_samples_take(run, error) &&
+           reconstruct(run, EFFORT_COARSE, error);
 }
 
 bool organ_search_reconstruct(struct frame_run *run, struct error *error)
 {
-    return reconstruct(run, relies_on_hazes(run) ? EFFORT_FINE : EFFORT_COARSE, error) &&
-           (has_tof(run) || run->scatter_rounds != PATCH_ROUND || look_for_hazes(run, error));
+    if (!has_tof(run) && (has_sources(run, 0) || has_sources(run, 1)))
+        return true; /* the fit makes a finer one */
+    return reconstruct(run, EFFORT_COARSE, error) &&
+           (run->scatter_rounds != PATCH_ROUND || look_closely(run, error));
 }
 
 static bool refit_sources(struct frame_run *run, const struct tail_problem *frame, int end,
@@ -92,8 +104,8 @@ static bool refit_sources(struct frame_run *run, const struct tail_problem *fram
                           error);
 }
 
-/* The sources stay only if they explain much of the patch. Otherwise that is real activity, and
- * what they took of it was the fit's error. */
+/* With TOF, the sources keep their decays only if they explain much of the patch. Otherwise much of
+ * that is real activity, and what they took of it may be the fit's error. */
 static bool try_sources(struct frame_run *run, const struct tail_problem *frame, int end,
                         struct error *error)
 {
@@ -102,22 +114,21 @@ static bool try_sources(struct frame_run *run, const struct tail_problem *frame,
     struct end_patch after;
     if (!organ_search_patch(run, end, &before, error))
         return false;
-    if (!place_sources(run, end, &before))
+    if (!may_hide_organ(run, end, &before))
         return true;
-    if (!refit_sources(run, frame, end, error) || !organ_search_patch(run, end, &after, error))
+    outside_place_sources(scatterer, &run->model->corrections.cells,
+                          &run->startup->scatter.image.view, end, &before);
+    if (!has_tof(run))
+        return true;
+    if (!refit_sources(run, frame, end, error) ||
+        !find_patch(run, end, SUSPECT_SIGNIFICANCE, &after, error))
         return false;
-    if (after.excess > MOST_PATCH_LEFT * before.excess)
+    /* The samples keep the fit's scatter, so only a later round can start afresh from the haze. */
+    if (after.excess >
+        (frame->is_rough ? MOST_PATCH_LEFT_FOR_HAZE : MOST_PATCH_LEFT) * before.excess)
         memset(scatterer->sources[end], 0, sizeof scatterer->sources[end]);
-    return true;
-}
-
-static bool fit_by_tof(struct frame_run *run, const struct tail_problem *frame, struct error *error)
-{
-    for (int end = 0; end < 2; end++)
-        if (run->scatter_rounds == PATCH_ROUND
-                ? !try_sources(run, frame, end, error)
-                : has_sources(run, end) && !refit_sources(run, frame, end, error))
-            return false;
+    for (int i = 0; after.excess > MOST_PATCH_LEFT * before.excess && i < END_SOURCES; i++)
+        scatterer->sources[end][i].decays = 0;
     return true;
 }
 
@@ -133,16 +144,25 @@ static bool fit_by_haze(struct frame_run *run, const struct tail_problem *frame,
                         error);
 }
 
-/* With TOF, the likelihood's strengths will do until the last round. */
 bool organ_search_fit(struct frame_run *run, const struct tail_problem *frame, struct error *error)
 {
-    if (has_tof(run)) {
-        if (!fit_by_tof(run, frame, error))
+    for (int end = 0; end < 2; end++)
+        if (run->scatter_rounds == PATCH_ROUND
+                ? !try_sources(run, frame, end, error)
+                : has_tof(run) && has_decays(run, end) && !refit_sources(run, frame, end, error))
             return false;
-        if (frame->is_rough || !(has_sources(run, 0) || has_sources(run, 1)))
-            return true;
-        if (!reconstruct(run, EFFORT_FINE, error))
-            return false;
-    }
-    return fit_by_haze(run, frame, 0, error) && fit_by_haze(run, frame, 1, error);
+    /* With TOF, the likelihood's strengths will do until the last round. */
+    if (!(has_sources(run, 0) || has_sources(run, 1)) || (has_tof(run) && frame->is_rough))
+        return true;
+    return reconstruct(run, EFFORT_FINE, error) && fit_by_haze(run, frame, 0, error) &&
+           fit_by_haze(run, frame, 1, error);
+}
+
+bool organ_search_rescale(struct frame_run *run, double scale)
+{
+    for (int end = 0; end < 2; end++)
+        for (int i = 0; i < END_SOURCES; i++)
+            run->additive.scatterer.sources[end][i].decays *=
+                (float)(run->additive.scatter_scale / scale);
+    return has_decays(run, 0) || has_decays(run, 1);
 }

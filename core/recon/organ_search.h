@@ -19,6 +19,10 @@ bool organ_search_reconstruct(struct frame_run *run, struct error *error);
 /* Improves the sources, and that image with them. The frame's tables are used up. */
 bool organ_search_fit(struct frame_run *run, const struct tail_problem *frame, struct error *error);
 
+/* The fit has found the sources' scatter at the run's scale, and this keeps that at a new one.
+ * Returns whether any have decays. */
+bool organ_search_rescale(struct frame_run *run, double scale);
+
 /* The patch that the image has now. There is none where the activity beyond is given. */
 bool organ_search_patch(const struct frame_run *run, int end, struct end_patch *patch,
                         struct error *error);

@@ -71,6 +71,10 @@ bool scatter_iteration_run(struct frame_run *run, struct scatter_round *round, s
         !simulate(run, &frame, error) ||
         !tail_fit_run(&workspace->fitter, &frame, &round->fit, error))
         return false;
+    if (is_last && organ_search_rescale(run, round->fit.scale) &&
+        !(simulate(run, &frame, error) &&
+          tail_fit_run(&workspace->fitter, &frame, &round->fit, error)))
+        return false;
     additive->scatter_scale = round->fit.scale;
     return true;
 }

@@ -12,9 +12,6 @@ enum { PATCH_REACH = 3 };                      /* from its center, in coarse vox
 /* The slab at the end and the one farther inside, as depths in the well seen slices. In a short
  * field they shrink. */
 static const double SLAB_DEPTHS_MM[2][2] = {{0, 25}, {50, 90}};
-/* Times the root of the patch's events, a share of them like this is well beyond an image's noise.
- */
-static const double LEAST_SIGNIFICANCE = 7;
 
 static const double LEAST_FITTED_EXCESS = 0.15;
 /* Of the two layers of sources beyond the field, over the detectors' distance from the axis.
@@ -165,7 +162,7 @@ static struct end_patch patch_around(const struct slabs *slabs, int x, int y)
                                grid_position_mm(grid, 1, moments[1] / sum), grid->origin_mm[2]}};
 }
 
-static struct end_patch strongest_patch(struct slabs *slabs)
+static struct end_patch strongest_patch(struct slabs *slabs, double least_significance)
 {
     const int *size = slabs->near.grid.size;
     slabs->least_inner = body_level(&slabs->inner, slabs->matter) * pow(2 * PATCH_REACH + 1, 2);
@@ -176,7 +173,7 @@ static struct end_patch strongest_patch(struct slabs *slabs)
         const int y = i / size[0];
         const double excess = excess_at(slabs, x, y);
         if (excess > most &&
-            excess / (1 + excess) * sqrt(sum_patch(&slabs->events, x, y)) > LEAST_SIGNIFICANCE) {
+            excess / (1 + excess) * sqrt(sum_patch(&slabs->events, x, y)) > least_significance) {
             most = excess;
             best = i;
         }
@@ -185,7 +182,7 @@ static struct end_patch strongest_patch(struct slabs *slabs)
 }
 
 bool outside_find_patch(const struct scatterer *scatterer, const struct volume *image,
-                        float *sensitivity, double rows_per_event, const struct axial_view *view,
+                        float *sensitivity, struct patch_test test, const struct axial_view *view,
                         int end, struct end_patch *patch, struct error *error)
 {
     *patch = (struct end_patch){0};
@@ -203,17 +200,25 @@ bool outside_find_patch(const struct scatterer *scatterer, const struct volume *
     const bool done = near.values && inner.values && events.values;
     const float voxels = (float)(grid_voxel_mm3(&near_grid) / grid_voxel_mm3(&image->grid));
     for (size_t i = 0; done && i < grid_voxel_count(&near_grid); i++)
-        events.values[i] *= near.values[i] * voxels * (float)rows_per_event;
+        events.values[i] *= near.values[i] * voxels * (float)test.rows_per_event;
     if (done)
         *patch = strongest_patch(
             &(struct slabs){.near = near,
                             .inner = inner,
                             .events = events,
-                            .matter = scatterer->voxels + grid_index(coarse, 0, 0, (int)slice)});
+                            .matter = scatterer->voxels + grid_index(coarse, 0, 0, (int)slice)},
+            test.least_significance);
     free(near.values);
     free(inner.values);
     free(events.values);
     return done;
+}
+
+bool outside_may_hide_organ(const struct scatterer *scatterer, const struct axial_view *view,
+                            int end, const struct end_patch *patch)
+{
+    return patch->excess >= LEAST_FITTED_EXCESS && !view->is_cut_short[end] &&
+           has_matter_beyond(scatterer, view, end);
 }
 
 static double mean_radius_mm(const struct detector_cells *cells)
@@ -225,13 +230,10 @@ static double mean_radius_mm(const struct detector_cells *cells)
 }
 
 /* A layer is one source behind the patch, and a ring around it. */
-bool outside_place_sources(struct scatterer *scatterer, const struct detector_cells *cells,
+void outside_place_sources(struct scatterer *scatterer, const struct detector_cells *cells,
                            const struct axial_view *view, int end, const struct end_patch *patch)
 {
     enum { LAYER = END_SOURCES / 2 };
-    if (patch->excess < LEAST_FITTED_EXCESS || view->is_cut_short[end] ||
-        !has_matter_beyond(scatterer, view, end))
-        return false;
     const double voxel_mm = scatterer->coarse.grid.voxel_mm[0];
     const double bore_mm = mean_radius_mm(cells);
     for (int i = 0; i < END_SOURCES; i++) {
@@ -244,7 +246,6 @@ bool outside_place_sources(struct scatterer *scatterer, const struct detector_ce
                             (float)(patch->center_mm[1] + radius_mm * sin(angle)),
                             (float)(view->field_mm[end] + (end == 0 ? -depth_mm : depth_mm))}};
     }
-    return true;
 }
 
 bool outside_has_sources(const struct scatterer *scatterer, int end)

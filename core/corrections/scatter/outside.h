@@ -23,16 +23,25 @@ struct end_patch {
     double center_mm[3];
 };
 
+/* A patch's share of its events, times the root of their number, is its significance. Noise alone
+ * reaches about 8 in a large body. */
+struct patch_test {
+    double rows_per_event; /* the noise is that of the rows */
+    double least_significance;
+};
+
 /* The strongest one where the body reaches an end of the field. The image times the sensitivity is
- * in events, whose noise is that of their rows. */
+ * in events. */
 bool outside_find_patch(const struct scatterer *scatterer, const struct volume *image,
-                        float *sensitivity, double rows_per_event, const struct axial_view *view,
+                        float *sensitivity, struct patch_test test, const struct axial_view *view,
                         int end, struct end_patch *patch, struct error *error);
 
-/* Sets sources without decays around the places that such a patch's scatter may come from. False
- * if the patch is faint, if there is no matter beyond it, or if true events from there would be
- * taken for scatter. */
-bool outside_place_sources(struct scatterer *scatterer, const struct detector_cells *cells,
+/* Whether an organ beyond the field may be behind the patch. False if that is faint, if there is no
+ * matter beyond it, or if true events from there would be taken for scatter. */
+bool outside_may_hide_organ(const struct scatterer *scatterer, const struct axial_view *view,
+                            int end, const struct end_patch *patch);
+/* Sets sources without decays around the places that its scatter may come from. */
+void outside_place_sources(struct scatterer *scatterer, const struct detector_cells *cells,
                            const struct axial_view *view, int end, const struct end_patch *patch);
 /* Whether that has been done. */
 bool outside_has_sources(const struct scatterer *scatterer, int end);
