@@ -15,7 +15,7 @@ enum {
     MOST_ROUNDS = 24,
     MOST_LAYERS = 32
 };
-enum { WALL = RIGID_UNKNOWNS, UNKNOWNS };
+enum { WALL = RIGID_UNKNOWNS };
 static const double SIGMA_VOXELS = 0.6;
 static const double MOST_FILLING_OF_AIR = 0.12, LEAST_FILLING_OF_BODY = 0.75;
 static const float LEAST_SENSITIVITY = 0.12f;
@@ -186,11 +186,11 @@ static struct normal_equations gather(const struct fitting *fitting, const struc
     for (const struct outline_point *point = fitting->points;
          point < fitting->points + fitting->count; point++) {
         const double weight = point->weight / total;
-        double leverage[UNKNOWNS] = {[WALL] = -1};
+        double leverage[MOST_UNKNOWNS] = {[WALL] = -1};
         pivot_leverage(&fitting->pivot, point->mm, point->normal, leverage);
-        for (int i = 0; weight > 0 && i < UNKNOWNS; i++) {
+        for (int i = 0; weight > 0 && i < MOST_UNKNOWNS; i++) {
             equations.right[i] += weight * leverage[i] * point->offset_mm;
-            for (int j = 0; j < UNKNOWNS; j++)
+            for (int j = 0; j < MOST_UNKNOWNS; j++)
                 equations.matrix[i][j] += weight * leverage[i] * leverage[j];
         }
     }
@@ -213,11 +213,11 @@ static void settle(const struct fitting *fitting, bool may_turn, double look_mm,
             equations.matrix[i][i] += hold;
             equations.right[i] -= fit->is_measured[i] ? 0 : hold * coordinates_mm[i] / stretch;
         }
-        double step_mm[UNKNOWNS];
-        if (!normal_equations_solve(&equations, UNKNOWNS, step_mm))
+        double step_mm[MOST_UNKNOWNS];
+        if (!normal_equations_solve(&equations, MOST_UNKNOWNS, step_mm))
             return;
         double largest_mm = 0;
-        for (int i = 0; i < UNKNOWNS; i++) {
+        for (int i = 0; i < MOST_UNKNOWNS; i++) {
             step_mm[i] *= stretch;
             largest_mm = fmax(largest_mm, fabs(step_mm[i]));
         }

@@ -5,8 +5,8 @@
 
 #include "core/geometry/pose.h"
 
-/* A shift and a turn. A fit may have more unknowns of its own. */
-enum { RIGID_UNKNOWNS = 6, MOST_UNKNOWNS = 9 };
+/* A shift and a turn. A fit may have one more unknown of its own. */
+enum { RIGID_UNKNOWNS = 6, MOST_UNKNOWNS = 7 };
 
 /* Turns are about the center, and are measured by how far they move a point at the radius. So all
  * six unknowns are in mm, and shifts and turns hardly correlate. */

@@ -11,9 +11,9 @@
 #include "core/registration/rigid_fit.h"
 
 enum { SCORE_RUN = 32, SCORE_GROUPS = 32 };
-/* After the pose's scores come those of tilts: smooth factors on the counts, which rise with x, y,
- * z, yz, zx and xy of the decay, and with the last three of the line's direction. */
-enum { TILTS = 9, SCORES = RIGID_UNKNOWNS + TILTS };
+/* After the pose's scores come those of tilts: smooth factors on the counts, which rise with x, y
+ * and z of the decay, and with yz, zx and xy of the line's direction. */
+enum { TILTS = 6, SCORES = RIGID_UNKNOWNS + TILTS };
 
 /* The slopes along x, y and z, then the activity. */
 struct __attribute__((aligned(16))) edge_voxel {
@@ -31,9 +31,13 @@ enum {
     SUM_LOG_PROJECTION = SUM_PROJECTION + 1,
     PULL_SUMS = SUM_LOG_PROJECTION + 1,
     /* Or of the products of a line's scores: in both images, and twice in its own. */
-    SUM_COMMON = SUM_SCORE + SCORES,
+    SUM_COMMON = SUM_SCORE + RIGID_UNKNOWNS,
     SUM_OWN = SUM_COMMON + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
-    MOMENT_SUMS = SUM_OWN + SCORES * SCORES,
+    MOMENT_SUMS = SUM_OWN + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
+    /* Or of the products of each score with each tilt's. */
+    SUM_BY_TILT = SUM_SCORE + SCORES,
+    TILT_SUMS = SUM_BY_TILT + SCORES * TILTS,
+    MOST_SUMS = TILT_SUMS,
 };
 
 struct scoring {
@@ -87,9 +91,6 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
     const float chance = sums[3] / (sums[3] + haze_share * work->floor);
     const float decay_at_mm = sums[3] > 0 ? moments[3] / sums[3] : 0;
     const float per_radius = 1 / (float)work->pivot.radius_mm;
-    float place[3];
-    for (int axis = 0; axis < 3; axis++)
-        place[axis] = per_radius * (arm_mm[axis] + decay_at_mm * line.direction[axis]);
     for (int axis = 0; axis < 3; axis++) {
         const int u = (axis + 1) % 3;
         const int v = (axis + 2) % 3;
@@ -97,27 +98,39 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
             (arm_mm[u] * score[v] - arm_mm[v] * score[u] +
              scale * (line.direction[u] * moments[v] - line.direction[v] * moments[u])) *
             per_radius;
-        score[RIGID_UNKNOWNS + axis] = chance * place[axis];
-        score[RIGID_UNKNOWNS + 3 + axis] = chance * place[u] * place[v];
-        score[RIGID_UNKNOWNS + 6 + axis] = chance * line.direction[u] * line.direction[v];
+        score[RIGID_UNKNOWNS + axis] =
+            chance * per_radius * (arm_mm[axis] + decay_at_mm * line.direction[axis]);
+        score[RIGID_UNKNOWNS + 3 + axis] = chance * line.direction[u] * line.direction[v];
     }
     return sums[3];
 }
 
-/* Items: the runs. They take one half after the other, so that only one image has to fit a cache.
- */
-HOST_DEVICE void score_sum_pull(const struct scoring *work, size_t run)
+/* Every other line of a stretch. The runs take one half after the other, so that only one image has
+ * to fit a cache. */
+struct half_run {
+    size_t first, end, half; /* the last is the image's */
+};
+
+HOST_DEVICE struct half_run half_run_of(const struct scoring *work, size_t run)
 {
     const size_t parts = work->run_count / 2;
     const size_t half = run / parts;
     const size_t first = work->line_count * (run % parts) / parts;
-    const size_t end =
-        MIN(work->line_count * (run % parts + 1) / parts, first + 2 * (size_t)SCORE_RUN);
+    const size_t end = work->line_count * (run % parts + 1) / parts;
+    const struct half_run lines = {first + (first + half + 1) % 2,
+                                   MIN(end, first + 2 * (size_t)SCORE_RUN), half};
+    return lines;
+}
+
+/* Items: the runs. */
+HOST_DEVICE void score_sum_pull(const struct scoring *work, size_t run)
+{
+    const struct half_run lines = half_run_of(work, run);
     float sums[PULL_SUMS] = {0};
-    for (size_t line = first + (first + half + 1) % 2; line < end; line += 2) {
+    for (size_t line = lines.first; line < lines.end; line += 2) {
         const float weight = work->lines[line].weight;
         float score[SCORES];
-        const float projection = score_line(work, line, half, score);
+        const float projection = score_line(work, line, lines.half, score);
         for (int i = 0; i < SCORES; i++)
             sums[SUM_SCORE + i] += weight * score[i];
         for (int i = 0; i < RIGID_UNKNOWNS; i++)
@@ -143,17 +156,37 @@ HOST_DEVICE void score_sum_moments(const struct scoring *work, size_t run)
         for (size_t i = 0; i < 2; i++)
             score_line(work, line, (line + 1 + i) % 2, scores[i]);
         sums[SUM_WEIGHT] += weight;
-        for (int i = 0; i < SCORES; i++) {
+        for (int i = 0; i < RIGID_UNKNOWNS; i++) {
             sums[SUM_SCORE + i] += weight * scores[0][i];
-            for (int j = 0; j < SCORES; j++)
-                sums[SUM_OWN + i * SCORES + j] += weight * scores[0][i] * scores[0][j];
-        }
-        for (int i = 0; i < RIGID_UNKNOWNS; i++)
-            for (int j = 0; j < RIGID_UNKNOWNS; j++)
+            for (int j = 0; j < RIGID_UNKNOWNS; j++) {
                 sums[SUM_COMMON + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[1][j];
+                sums[SUM_OWN + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[0][j];
+            }
+        }
     }
     for (int i = 0; i < MOMENT_SUMS; i++)
         work->sums[run * MOMENT_SUMS + i] = sums[i];
+}
+
+/* Items: the runs. */
+HOST_DEVICE void score_sum_tilts(const struct scoring *work, size_t run)
+{
+    const struct half_run lines = half_run_of(work, run);
+    float sums[TILT_SUMS] = {0};
+    for (size_t line = lines.first; line < lines.end; line += 2) {
+        const float weight = work->lines[line].weight;
+        float score[SCORES];
+        score_line(work, line, lines.half, score);
+        sums[SUM_WEIGHT] += weight;
+        for (int i = 0; i < SCORES; i++)
+            sums[SUM_SCORE + i] += weight * score[i];
+        for (int tilt = 0; tilt < TILTS; tilt++)
+            for (int i = 0; i < SCORES; i++)
+                sums[SUM_BY_TILT + tilt * SCORES + i] +=
+                    weight * score[RIGID_UNKNOWNS + tilt] * score[i];
+    }
+    for (int i = 0; i < TILT_SUMS; i++)
+        work->sums[run * TILT_SUMS + i] = sums[i];
 }
 
 /* Items: the totals. */

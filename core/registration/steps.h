@@ -17,6 +17,7 @@
     STEP(rough_collect, rough_pass)                                                                \
     STEP(score_sum_pull, scoring)                                                                  \
     STEP(score_sum_moments, scoring)                                                               \
+    STEP(score_sum_tilts, scoring)                                                                 \
     STEP(score_total, scoring)
 
 #define REGISTRATION_STEP_NUMBER(function, work) STEP_##function,

@@ -7,7 +7,8 @@ enum {
     MOST_STEPS = 16,
     TURN_TRIALS = 12
 };
-static const double CLEAR_EVIDENCE = 25, TORN_EVIDENCE = 40, TRIAL_RAD = 0.22;
+static const double CLEAR_EVIDENCE = 20, CLEAR_PART_EVIDENCE = 3, TORN_EVIDENCE = 40,
+                    TRIAL_RAD = 0.22;
 /* What a pose must gain in its match, for the root of each line. Less is the noise of the walks. */
 static const double CLEAR_GAIN = 0.06;
 /* In voxels of the pattern at hand. A descent begins with a step of the first length, goes on with
@@ -44,6 +45,17 @@ static struct pose pose_after(const struct descent *descent, const struct pose_s
     return pivot_step(&descent->pattern->pivot, &descent->pose, mm);
 }
 
+/* A coordinate that is mostly noise would wander off, step by step, while the others converge. */
+static struct pose_step clear_part(struct pose_step step)
+{
+    for (int i = 0; i < RIGID_UNKNOWNS; i++)
+        step.mm[i] *= fmax(
+            1 - CLEAR_PART_EVIDENCE * step.variance_mm2[i] / (step.mm[i] * step.mm[i] + 1e-30), 0);
+    step.length_mm = sqrt(dot3(step.mm, step.mm) + dot3(step.mm + 3, step.mm + 3));
+    step.evidence = dot3(step.force, step.mm) + dot3(step.force + 3, step.mm + 3);
+    return step;
+}
+
 static struct descent descend(const struct pattern *pattern, const struct event_sample *lines,
                               const struct pose *start)
 {
@@ -51,7 +63,7 @@ static struct descent descend(const struct pattern *pattern, const struct event_
     const size_t most =
         pattern->coarseness > PATTERN_FINE ? (size_t)COARSE_LINES / pattern->coarseness : SIZE_MAX;
     struct descent descent = {pattern, *start, pattern_pull(pattern, lines, most, start), 1};
-    struct pose_step step = next_step(&descent, REACH);
+    struct pose_step step = clear_part(next_step(&descent, REACH));
     /* Far from its place a frame pulls only weakly, so the coarsest pattern follows any pull. */
     double least_mm = pattern->coarseness == PATTERN_COARSE ? 0 : FIRST_STEP * voxel_mm;
     for (int steps = 0; steps < MOST_STEPS && step.evidence > CLEAR_EVIDENCE &&
@@ -60,7 +72,7 @@ static struct descent descend(const struct pattern *pattern, const struct event_
         const double share = fmin(descent.stride, LONGEST_STEP * voxel_mm / step.length_mm);
         descent.pose = pose_after(&descent, &step, share);
         descent.pull = pattern_pull(pattern, lines, most, &descent.pose);
-        const struct pose_step next = next_step(&descent, REACH);
+        const struct pose_step next = clear_part(next_step(&descent, REACH));
         const double left =
             (dot3(next.force, step.mm) + dot3(next.force + 3, step.mm + 3)) / step.evidence;
         if (left < 0)

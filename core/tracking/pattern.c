@@ -10,7 +10,7 @@
 enum {
     MOST_RUNS = MOST_FRAME_LINES / SCORE_RUN,
     LEVEL_LINES = 1 << 13,
-    LEARNING_LINES = 1 << 18,
+    LEARNING_LINES = 1 << 17,
     TRIAL_LINES = 1 << 16,
     TURN_TRIAL_LINES = 1 << 17,
     COARSE_MARGIN_VOXELS = 2
@@ -27,8 +27,6 @@ static const double TRIAL_VOXELS = 0.3, LEAST_STIFFENING = 0.7, MOST_STIFFENING 
 static const double USUAL_TURN_SHARE = 0.7, TURN_SHARES[2] = {0.2, 1.2};
 /* Its trial is so many times as long as the lines' noise, within these limits. */
 static const double TURN_TRIAL_NOISES = 6, TURN_TRIAL_VOXELS[2] = {0.9, 5};
-/* By threes. A small source must not lean, since its tilt is its shift. */
-static const double LEAST_TILT_VARIANCES[] = {1e-3, 1e-3, 1e-4};
 static const double LEAST_STIFFNESS_SHARE = 0.0007; /* of the stiffest unknown's */
 
 bool pattern_create(struct pattern *pattern, struct device *device, const struct grid *images,
@@ -49,8 +47,8 @@ bool pattern_create(struct pattern *pattern, struct device *device, const struct
         .device = device,
         .voxels =
             device_allocate(device, 2 * grid_voxel_count(&grid), sizeof *pattern->voxels, error),
-        .sums = device_allocate(device, MOST_RUNS, MOMENT_SUMS * sizeof(float), error),
-        .totals = device_allocate(device, SCORE_GROUPS, MOMENT_SUMS * sizeof(double), error),
+        .sums = device_allocate(device, MOST_RUNS, MOST_SUMS * sizeof(float), error),
+        .totals = device_allocate(device, SCORE_GROUPS, MOST_SUMS * sizeof(double), error),
         .floor = 1,
     };
     return pattern->voxels && pattern->sums && pattern->totals;
@@ -114,7 +112,7 @@ static bool draw(const struct pattern *pattern, const struct volume halves[2],
 
 static void sum_scores(const struct pattern *pattern, enum registration_step step,
                        const struct event_sample *lines, size_t most_lines, const struct pose *pose,
-                       double sums[MOMENT_SUMS])
+                       double sums[MOST_SUMS])
 {
     const size_t runs = 2 * divide_up(MIN(lines->count, most_lines), 2 * (size_t)SCORE_RUN);
     const struct scoring scoring = {
@@ -127,97 +125,72 @@ static void sum_scores(const struct pattern *pattern, enum registration_step ste
         .line_count = lines->count,
         .mover = line_mover_of(pose),
         .run_count = MIN(runs, MOST_RUNS),
-        .sum_count = step == STEP_score_sum_pull ? PULL_SUMS : MOMENT_SUMS,
+        .sum_count = step == STEP_score_sum_pull    ? PULL_SUMS
+                     : step == STEP_score_sum_tilts ? TILT_SUMS
+                                                    : MOMENT_SUMS,
         .sums = pattern->sums,
         .totals = pattern->totals,
     };
     const int count = SCORE_GROUPS * scoring.sum_count;
     registration_run(pattern->device, step, &scoring, scoring.run_count);
     registration_run(pattern->device, STEP_score_total, &scoring, count);
-    double totals[SCORE_GROUPS * MOMENT_SUMS];
+    double totals[SCORE_GROUPS * MOST_SUMS];
     const bool is_read = device_read(pattern->device, totals, pattern->totals,
                                      count * sizeof *totals, &(struct error){0});
-    memset(sums, 0, MOMENT_SUMS * sizeof *sums);
+    memset(sums, 0, MOST_SUMS * sizeof *sums);
     for (int i = 0; is_read && i < count; i++)
         sums[i % scoring.sum_count] += totals[i];
-}
-
-static double upright_score(const struct pattern *pattern, const double *sums, int unknown)
-{
-    double score = sums[SUM_SCORE + unknown];
-    for (int i = 0; i < TILTS; i++)
-        score -= pattern->leaning[unknown][i] * sums[SUM_SCORE + N + i];
-    return score;
 }
 
 struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
                          size_t most_lines, const struct pose *pose)
 {
-    double sums[MOMENT_SUMS];
+    double sums[MOST_SUMS];
     sum_scores(pattern, STEP_score_sum_pull, lines, most_lines, pose, sums);
     struct pull pull = {.projection = sums[SUM_PROJECTION],
                         .log_projection = sums[SUM_LOG_PROJECTION],
                         .weight = sums[SUM_WEIGHT],
                         .square_weight = sums[SUM_SQUARE_WEIGHT]};
     for (int i = 0; i < N; i++)
-        pull.score[i] = upright_score(pattern, sums, i);
+        pull.score[i] = leaning_upright_score(&pattern->leaning, sums + SUM_SCORE, i);
     memcpy(pull.square_score, sums + SUM_SQUARE_SCORE, sizeof pull.square_score);
     return pull;
 }
 
-void pattern_anchor(struct pattern *pattern, const struct event_sample *lines)
+static void cast_anchor(struct pattern *pattern, const struct event_sample *lines)
 {
-    double weight = 1e-30;
-    double score[N] = {0};
+    double totals[TILT_SUMS] = {[SUM_WEIGHT] = 1e-30};
     for (size_t first = 0; first < lines->count; first += MOST_FRAME_LINES) {
         const struct event_sample part = {.lines = lines->lines + first,
                                           .count = MIN(lines->count - first, MOST_FRAME_LINES)};
-        const struct pull pull = pattern_pull(pattern, &part, SIZE_MAX, &(struct pose)POSE_AT_REST);
-        weight += pull.weight;
-        for (int i = 0; i < N; i++)
-            score[i] += pull.score[i];
+        double sums[MOST_SUMS];
+        sum_scores(pattern, STEP_score_sum_tilts, &part, SIZE_MAX, &(struct pose)POSE_AT_REST,
+                   sums);
+        for (int i = 0; i < TILT_SUMS; i++)
+            totals[i] += sums[i];
     }
+    double variances[N];
     for (int i = 0; i < N; i++)
-        pattern->score[i] = score[i] / weight;
-}
-
-/* A rough image has its edges a little off, so the lines pull outward or inward all round. That
- * balances only while the lines are spread over places and directions as they were, which a tracer
- * or a move in the scanner changes. So the scores are regressed on those of the tilts. */
-static void find_leaning(struct pattern *pattern, const double *sums, double weight)
-{
-    double covariances[SCORES][TILTS];
-    for (int i = 0; i < SCORES; i++)
-        for (int j = 0; j < TILTS; j++)
-            covariances[i][j] = sums[SUM_OWN + i * SCORES + N + j] -
-                                sums[SUM_SCORE + i] * sums[SUM_SCORE + N + j] / weight;
-    struct normal_equations equations = {0};
-    for (int j = 0; j < TILTS; j++) {
-        memcpy(equations.matrix[j], covariances[N + j], sizeof covariances[N + j]);
-        equations.matrix[j][j] += weight * LEAST_TILT_VARIANCES[j / 3];
-    }
-    for (int i = 0; i < N; i++) {
-        memcpy(equations.right, covariances[i], sizeof covariances[i]);
-        if (!normal_equations_solve(&equations, TILTS, pattern->leaning[i]))
-            memset(pattern->leaning[i], 0, sizeof pattern->leaning[i]);
-    }
+        variances[i] = pattern->noise[i][i];
+    pattern->leaning = leaning_of(totals, lines->count, variances);
+    for (int i = 0; i < N; i++)
+        pattern->score[i] =
+            leaning_upright_score(&pattern->leaning, totals + SUM_SCORE, i) / totals[SUM_WEIGHT];
 }
 
 /* What the two halves' scores have in common is the object's, and not their noise. */
 static void find_moments(struct pattern *pattern, const struct event_sample *own)
 {
-    double sums[MOMENT_SUMS];
+    double sums[MOST_SUMS];
     sum_scores(pattern, STEP_score_sum_moments, own, LEARNING_LINES / pattern->coarseness,
                &(struct pose)POSE_AT_REST, sums);
     const double weight = sums[SUM_WEIGHT] + 1e-30;
-    if (pattern->coarseness == PATTERN_FINE)
-        find_leaning(pattern, sums, weight);
     for (int i = 0; i < N; i++) {
-        pattern->score[i] = upright_score(pattern, sums, i) / weight;
+        pattern->score[i] = sums[SUM_SCORE + i] / weight;
         for (int j = 0; j < N; j++) {
             pattern->stiffness[i][j] =
                 (sums[SUM_COMMON + i * N + j] + sums[SUM_COMMON + j * N + i]) / (2 * weight);
-            pattern->noise[i][j] = sums[SUM_OWN + i * SCORES + j] / weight;
+            pattern->noise[i][j] = sums[SUM_OWN + i * N + j] / weight;
         }
     }
 }
@@ -257,7 +230,8 @@ static double find_turn_share(const struct pattern *pattern, const struct event_
              TURN_TRIAL_VOXELS[1]);
     const double found =
         find_stiffening(pattern, own, TURN_TRIAL_LINES, (struct share){turn, turn + 1}, voxels);
-    return fmin(fmax(found / of_shifts, TURN_SHARES[0]), TURN_SHARES[1]);
+    /* Otherwise the model's errors outweigh what the turn shows, and may even drive it away. */
+    return found / of_shifts > TURN_SHARES[0] ? fmin(found / of_shifts, TURN_SHARES[1]) : 0;
 }
 
 static void stiffen(struct pattern *pattern, const struct event_sample *own)
@@ -274,7 +248,8 @@ static void stiffen(struct pattern *pattern, const struct event_sample *own)
 }
 
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
-                   const struct volume *trust, const struct event_sample *own, struct error *error)
+                   const struct volume *trust, const struct event_sample *own,
+                   const struct event_sample *anchor, struct error *error)
 {
     if (!draw(pattern, halves, trust, error))
         return false;
@@ -283,6 +258,8 @@ bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
     pattern->floor = (float)(FLOOR_SHARE * pattern->usual_projection);
 
     find_moments(pattern, own);
+    if (pattern->coarseness == PATTERN_FINE)
+        cast_anchor(pattern, anchor);
     stiffen(pattern, own);
     return true;
 }

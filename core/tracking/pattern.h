@@ -5,8 +5,8 @@
 #ifndef PETREL_CORE_TRACKING_PATTERN_H
 #define PETREL_CORE_TRACKING_PATTERN_H
 
-#include "core/registration/score_steps.h"
 #include "core/tracking/frame_lines.h"
+#include "core/tracking/leaning.h"
 
 /* How many times as wide a pattern's voxels are as the images'. */
 enum { PATTERN_FINE = 1, PATTERN_MIDDLE = 2, PATTERN_COARSE = 4 };
@@ -25,7 +25,7 @@ struct pattern {
      * and its variance. */
     double score[RIGID_UNKNOWNS];
     double stiffness[RIGID_UNKNOWNS][RIGID_UNKNOWNS], noise[RIGID_UNKNOWNS][RIGID_UNKNOWNS];
-    double leaning[RIGID_UNKNOWNS][TILTS]; /* the score that comes with that of a tilt */
+    struct leaning leaning; /* only a fine pattern has one */
 };
 
 /* Sums over lines, by their weights. */
@@ -39,17 +39,18 @@ bool pattern_create(struct pattern *pattern, struct device *device, const struct
                     int coarseness, const struct pivot *pivot, struct error *error);
 void pattern_free(struct pattern *pattern);
 
-/* Takes up new images. `trust` is from 0 to 1, and `own` are lines that lie right on the images. */
+/* Takes up new images. `trust` is from 0 to 1, and `own` are lines that lie right on the images.
+ * The anchor's lines say where the object is: on a fine pattern, their mean score is the model's
+ * error.
+ */
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
-                   const struct volume *trust, const struct event_sample *own, struct error *error);
+                   const struct volume *trust, const struct event_sample *own,
+                   const struct event_sample *anchor, struct error *error);
 
 /* Of at most about so many of the lines, if the object is in that pose. A device that has
  * failed gives zeros, and keeps the failure. */
 struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
                          size_t most_lines, const struct pose *pose);
-
-/* These lines lie right, so their mean score is the model's error, and is taken off every pull. */
-void pattern_anchor(struct pattern *pattern, const struct event_sample *lines);
 
 /* Whether the pattern changes at all with an unknown. A cylinder's does not with a turn about its
  * axis. */

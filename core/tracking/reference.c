@@ -225,7 +225,7 @@ bool reference_see_end(struct reference *reference, enum scan_end end,
 }
 
 bool reference_renew(struct reference *reference, const struct event_sample *sample,
-                     struct error *error)
+                     const struct event_sample *anchor, struct error *error)
 {
     const size_t voxels = grid_voxel_count(&reference->trust.grid);
     for (size_t half = 0; half < 2; half++)
@@ -248,7 +248,7 @@ bool reference_renew(struct reference *reference, const struct event_sample *sam
         return false;
     for (int scale = 0; scale < REFERENCE_SCALES; scale++)
         if (!pattern_learn(&reference->patterns[scale], reference->smoothed, &reference->trust,
-                           sample, error))
+                           sample, anchor, error))
             return false;
     return true;
 }

@@ -22,7 +22,7 @@ enum {
 static const double UNSETTLED_VOXELS = 0.25, LOST_VOXELS = 0.7;
 /* A frame's last step is only about right, so it is taken again from a pose that is this much
  * better. */
-static const double REFINED_VOXELS = 0.15;
+static const double REFINED_VOXELS = 0.15, NOISY_VOXELS = 0.25;
 static const double TORN_VOXELS = 0.3; /* the least error of a frame with a movement in it */
 /* Of the pivot's radius: the noise of a frame that is too sparse, a jump, and one that is too far.
  */
@@ -94,11 +94,22 @@ static bool gather(const struct tracker *tracker, struct event_sample *sample, i
                               tracker->is_torn + first, end - first, REFERENCE_LINES, error);
 }
 
-static double voxels_between(const struct tracker *tracker, const struct pose *a,
-                             const struct pose *b)
+/* From there to the frame's pose. A noisy coordinate counts less, since it would never settle. */
+static double voxels_from(const struct tracker *tracker, const struct pose *there, int frame)
 {
     const struct reference *reference = &tracker->reference;
-    return pivot_distance_between_mm(&reference->pivot, a, b) / reference->trust.grid.voxel_mm[0];
+    const double voxel_mm = reference->trust.grid.voxel_mm[0];
+    const struct pose back = pose_inverse(there);
+    const struct pose change = pose_compose(&back, &tracker->poses[frame]);
+    double mm[RIGID_UNKNOWNS];
+    pivot_coordinates(&reference->pivot, &change, mm);
+    double square_mm2 = 0;
+    for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+        const double weight = tracker->measured[frame].weights[i];
+        const double emphasis = weight > 0 ? fmin(weight * pow(NOISY_VOXELS * voxel_mm, 2), 1) : 1;
+        square_mm2 += emphasis * mm[i] * mm[i];
+    }
+    return sqrt(square_mm2) / voxel_mm;
 }
 
 /* Filters the block's poses, and measures them again from there, until the two agree. */
@@ -109,8 +120,7 @@ static bool refine(const struct tracker *tracker, struct error *error)
             return false;
         changes = 0;
         for (int frame = tracker->first; round < MOST_REFINEMENTS && frame < tracker->end; frame++)
-            if (voxels_between(tracker, &tracker->starts[frame], &tracker->poses[frame]) >
-                REFINED_VOXELS) {
+            if (voxels_from(tracker, &tracker->starts[frame], frame) > REFINED_VOXELS) {
                 register_frame(tracker, frame, tracker->poses[frame], 0, 1);
                 changes++;
             }
@@ -136,13 +146,12 @@ static bool see_end(struct tracker *tracker, enum scan_end end, struct error *er
 
 /* A reference that the block has just made lies wherever the block does. So it is the anchor's
  * lines that say where the object is. */
-static bool register_again(struct tracker *tracker, struct error *error)
+static bool register_again(struct tracker *tracker, const struct event_sample *anchor,
+                           struct error *error)
 {
     if (!gather(tracker, &tracker->sample, tracker->first, tracker->end, error) ||
-        !reference_renew(&tracker->reference, &tracker->sample, error))
+        !reference_renew(&tracker->reference, &tracker->sample, anchor, error))
         return false;
-    pattern_anchor(tracker->reference.patterns,
-                   tracker->anchor.count > 0 ? &tracker->anchor : &tracker->sample);
     for (int frame = tracker->first; frame < tracker->end; frame++) {
         tracker->before[frame] = tracker->poses[frame];
         register_frame(tracker, frame, tracker->poses[frame], 0,
@@ -158,8 +167,7 @@ static double voxels_moved(const struct tracker *tracker)
     double lines = 1e-30;
     for (int frame = tracker->first; frame < tracker->end; frame++) {
         const double count = tracker->is_torn[frame] ? 0 : (double)lines_of(tracker, frame)->count;
-        squares += count *
-                   pow(voxels_between(tracker, &tracker->before[frame], &tracker->poses[frame]), 2);
+        squares += count * pow(voxels_from(tracker, &tracker->before[frame], frame), 2);
         lines += count;
     }
     return sqrt(squares / lines);
@@ -174,7 +182,9 @@ static bool improve(struct tracker *tracker, struct error *error)
         if ((tracker->end == tracker->count && !see_end(tracker, END_LATE, error)) ||
             !see_end(tracker, END_EARLY, error))
             return false;
-        if (!register_again(tracker, error))
+        /* Only once, or an error of the model would add up in a turn that is hard to see. */
+        const bool is_anchored = round == 0 && tracker->anchor.count > 0;
+        if (!register_again(tracker, is_anchored ? &tracker->anchor : &tracker->sample, error))
             return false;
         moved = voxels_moved(tracker);
     }
@@ -217,7 +227,7 @@ static bool grow(struct tracker *tracker, int seed, struct error *error)
     if (end - first == tracker->end - tracker->first)
         return true;
     if (!gather(tracker, &tracker->sample, first, end, error) ||
-        !reference_renew(&tracker->reference, &tracker->sample, error))
+        !reference_renew(&tracker->reference, &tracker->sample, &tracker->sample, error))
         return false;
     follow_outward(tracker, seed, 0);
     return true;
@@ -258,7 +268,7 @@ static bool sow(struct tracker *tracker, size_t block_lines, struct error *error
         if (!gather(tracker, &tracker->sample, seed.first, seed.end, error) ||
             (trial == 0 &&
              !reference_create(reference, &request->scan, &request->image, sample, error)) ||
-            !reference_renew(reference, sample, error))
+            !reference_renew(reference, sample, sample, error))
             return false;
         if (!frame_is_torn(reference->patterns, REFERENCE_SCALES, sample,
                            &(struct pose)POSE_AT_REST))

@@ -38,7 +38,7 @@ def test_a_step_and_a_drift_are_found_in_the_map_s_frame(petrel, tmp_path):
     write_map(tmp_path / "mu.h5", ellipsoid(HEAD_MM))
     run = petrel(*FIND, *sets("corrections.attenuation=mu.h5"))
     print(errors_mm := Poses.read(tmp_path / "poses.csv").errors_mm(truth))
-    assert errors_mm.max() < 1.5
+    assert errors_mm.max() < 1
     assert "the map's pose" in run.stdout
     assert "too few events in 1 of 9 frames, from 2 to 3 s" in run.stderr
     red = np.flatnonzero(np.asarray(Image.open(tmp_path / "poses.png"))[60, :, 0] == 110)
