@@ -66,6 +66,15 @@ HOST_DEVICE struct line_walk line_walk_of(const struct grid *grid, const struct 
     return walk;
 }
 
+/* From the first step to the last. */
+HOST_DEVICE int line_walk_voxel(const struct line_walk *walk, const struct grid *grid, float at_mm)
+{
+    const int x = (int)(walk->start[0] + at_mm * walk->slope[0]);
+    const int y = (int)(walk->start[1] + at_mm * walk->slope[1]);
+    const int z = (int)(walk->start[2] + at_mm * walk->slope[2]);
+    return x + grid->size[0] * (y + grid->size[1] * z);
+}
+
 HOST_DEVICE void line_walk_stride(const struct line_walk *walk, const struct grid *grid,
                                   int first_step, struct stride *stride)
 {
@@ -73,10 +82,7 @@ HOST_DEVICE void line_walk_stride(const struct line_walk *walk, const struct gri
     for (int i = 0; i < STRIDE_STEPS; i++) {
         const int step = MIN(first_step + i, walk->count - 1);
         const float at_mm = walk->first_mm + (float)step * walk->step_mm;
-        const int x = (int)(walk->start[0] + at_mm * walk->slope[0]);
-        const int y = (int)(walk->start[1] + at_mm * walk->slope[1]);
-        const int z = (int)(walk->start[2] + at_mm * walk->slope[2]);
-        stride->voxels[i] = x + grid->size[0] * (y + grid->size[1] * z);
+        stride->voxels[i] = line_walk_voxel(walk, grid, at_mm);
         /* (1 - u / 8)^8 is near enough to exp(-u). */
         const float root = 1 - walk->fall * at_mm * at_mm;
         const float square = root * root * (root * root);

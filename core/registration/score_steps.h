@@ -44,6 +44,7 @@ struct scoring {
     struct grid grid;
     const struct edge_voxel *voxels; /* the image of the even lines, then that of the odd ones */
     size_t voxel_count;              /* of each */
+    const float *trust;              /* that the slopes have been given, from 0 to 1 */
     struct pivot pivot;
     float floor; /* is added to every projection */
     const struct sampled_line *lines;
@@ -86,10 +87,17 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
         score[axis] = scale * (sums[axis] - along * line.direction[axis]);
         arm_mm[axis] = line.center_mm[axis] - (float)work->pivot.center_mm[axis];
     }
-    /* Where the decay probably was, and the chance that it was in the object at all. */
+    /* Where the decay probably was, and the chance that it was in a part of the object that pulls.
+     */
     const float haze_share = 0.15f; /* of the floor */
-    const float chance = sums[3] / (sums[3] + haze_share * work->floor);
-    const float decay_at_mm = sums[3] > 0 ? moments[3] / sums[3] : 0;
+    float decay_at_mm = 0;
+    float chance = 0;
+    if (sums[3] > 0) {
+        const float last_mm = walk.first_mm + (float)(walk.count - 1) * walk.step_mm;
+        decay_at_mm = CLAMP(moments[3] / sums[3], walk.first_mm, last_mm);
+        chance = work->trust[line_walk_voxel(&walk, &work->grid, decay_at_mm)] * sums[3] /
+                 (sums[3] + haze_share * work->floor);
+    }
     const float per_radius = 1 / (float)work->pivot.radius_mm;
     for (int axis = 0; axis < 3; axis++) {
         const int u = (axis + 1) % 3;

@@ -47,16 +47,18 @@ bool pattern_create(struct pattern *pattern, struct device *device, const struct
         .device = device,
         .voxels =
             device_allocate(device, 2 * grid_voxel_count(&grid), sizeof *pattern->voxels, error),
+        .trust = device_allocate(device, grid_voxel_count(&grid), sizeof(float), error),
         .sums = device_allocate(device, MOST_RUNS, MOST_SUMS * sizeof(float), error),
         .totals = device_allocate(device, SCORE_GROUPS, MOST_SUMS * sizeof(double), error),
         .floor = 1,
     };
-    return pattern->voxels && pattern->sums && pattern->totals;
+    return pattern->voxels && pattern->trust && pattern->sums && pattern->totals;
 }
 
 void pattern_free(struct pattern *pattern)
 {
     device_release(pattern->device, pattern->voxels);
+    device_release(pattern->device, pattern->trust);
     device_release(pattern->device, pattern->sums);
     device_release(pattern->device, pattern->totals);
 }
@@ -94,6 +96,7 @@ static bool draw(const struct pattern *pattern, const struct volume halves[2],
     float *spare = memory + 3 * count;
     struct edge_voxel *voxels = (struct edge_voxel *)(memory + 4 * count);
     rebin_add(trust, 1, &weights);
+    device_write(pattern->device, pattern->trust, weights.values, count * sizeof *memory);
     for (int half = 0; half < 2; half++) {
         memset(activity.values, 0, count * sizeof *memory);
         rebin_add(&halves[half], 1, &activity);
@@ -119,6 +122,7 @@ static void sum_scores(const struct pattern *pattern, enum registration_step ste
         .grid = pattern->grid,
         .voxels = pattern->voxels,
         .voxel_count = grid_voxel_count(&pattern->grid),
+        .trust = pattern->trust,
         .pivot = pattern->pivot,
         .floor = pattern->floor,
         .lines = lines->lines,

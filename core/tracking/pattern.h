@@ -15,9 +15,9 @@ struct pattern {
     struct grid grid;
     struct pivot pivot;
     int coarseness;
-    struct device *device; /* or NULL. It has the three arrays of a `struct scoring`. */
+    struct device *device; /* or NULL. It has the four arrays of a `struct scoring`. */
     struct edge_voxel *voxels;
-    float *sums;
+    float *trust, *sums;
     double *totals;
     float floor; /* is added to every projection */
     double usual_projection;
