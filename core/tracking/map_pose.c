@@ -7,8 +7,8 @@ static const double CLEAR_VOXELS = 0.17;
 /* Unless activity lies outside the map, it must have the outline's shape to tell where that is. */
 static const double MOST_MISFIT_SHARE = 0.6;
 
-/* Of the misfit: how far a fit may be off, and by how much the fit of a turn usually is. */
-static const double HELD_SHARE = 0.55, TURN_ERROR_SHARE = 0.2;
+/* Of the misfit: how far a fit may be off, and by how much that of a turn usually is and can be. */
+static const double HELD_SHARE = 0.55, TURN_ERROR_SHARE = 0.2, FAINT_TURN_SHARE = 0.3;
 static const double CLEARLY_NEARER = 0.4; /* than the first pose */
 
 /* From the object in one of its poses to the fitted map. Returns how far the outline travels. */
@@ -51,9 +51,10 @@ static struct pose find_zero(const struct outline_fit *fit, const struct pose *h
         return back;
     const double error_mm2 = pow(TURN_ERROR_SHARE * fit->misfit_mm, 2) + 1e-30;
     for (int i = 3; i < RIGID_UNKNOWNS; i++) {
-        const double found_mm2 = fit->grip[i][i] * mm[i] * mm[i];
+        const bool is_faint =
+            fabs(mm[i]) * sqrt(fit->grip[i][i]) < FAINT_TURN_SHARE * fit->misfit_mm;
         const double expected_mm2 = fit->grip[i][i] * travel_mm * travel_mm;
-        mm[i] *= found_mm2 > error_mm2 ? expected_mm2 / (expected_mm2 + error_mm2) : 0;
+        mm[i] *= is_faint ? 0 : expected_mm2 / (expected_mm2 + error_mm2);
     }
     const struct pose remainder = pivot_pose(&fit->pivot, mm);
     return pose_compose(&back, &remainder);
