@@ -108,7 +108,8 @@ static bool open_inputs(struct job *job, const struct comm *comm, struct error *
         .lone_observer = batch->lone_observer,
     };
     if (batch->resumes)
-        resumption_keep_form_of_prior(&job->settings, &job->inputs.request.observer);
+        resumption_keep_form_of_prior(&job->settings, &batch->has_symmetric_prior,
+                                      &job->inputs.request.observer);
     return inputs_open(&job->inputs, &job->settings, batch->settings_path, error);
 }
 

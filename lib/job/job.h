@@ -43,6 +43,7 @@ struct batch_run {
 
     float *sensitivity; /* the last one, or NULL */
     struct sensitivity_purpose purpose;
+    bool has_symmetric_prior; /* as the last scan that was resumed */
 };
 
 /* Fails if the settings name no events or no output. */

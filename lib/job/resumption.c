@@ -24,15 +24,18 @@ bool resumption_may_be_done(bool resumes, const char *output)
     return resumes && h5_is_hdf5(output);
 }
 
-void resumption_keep_form_of_prior(struct settings *settings, const struct observer *observer)
+void resumption_keep_form_of_prior(struct settings *settings, bool *batch_is_symmetric,
+                                   const struct observer *observer)
 {
     if (!*settings->anatomy || settings_choose_symmetry(settings))
         return;
     char folder[PATH_MAX];
     char file[PATH_MAX];
     claim_folder_of(settings->output, folder);
-    settings->algorithm.prior.symmetric = identity_has_symmetric_prior(
-        checkpoint_folder_pick_file(folder, file) ? file : settings->output);
+    const char *record = checkpoint_folder_pick_file(folder, file) ? file : settings->output;
+    if (h5_is_hdf5(record))
+        *batch_is_symmetric = identity_has_symmetric_prior(record);
+    settings->algorithm.prior.symmetric = *batch_is_symmetric;
     if (settings->algorithm.prior.symmetric)
         observer_remark(observer, REMARK_NOTE,
                         "this job began with algorithm.prior.symmetric = true, and keeps that");

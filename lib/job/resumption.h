@@ -41,7 +41,9 @@ enum job_end { JOB_DONE, JOB_INTERRUPTED, JOB_FAILED };
  * done removes the checkpoint. */
 void resumption_close(struct resumption *resumption, enum job_end end);
 
-/* For a job that resumes, and whose settings leave the form open: its default has changed. */
-void resumption_keep_form_of_prior(struct settings *settings, const struct observer *observer);
+/* For a job that resumes, and whose settings leave the form open: its default has changed. A
+ * scan that has not begun takes the form of the one before it in its batch. */
+void resumption_keep_form_of_prior(struct settings *settings, bool *batch_is_symmetric,
+                                   const struct observer *observer);
 
 #endif

@@ -300,6 +300,13 @@ def test_an_image_and_a_checkpoint_with_an_anatomy(petrel):
     assert "symmetric was true" in petrel.refuses(78, *other, "--resume")
 
 
+def test_a_batch_with_an_anatomy_goes_on_in_the_form_of_its_finished_scan(petrel, tmp_path):
+    for name in "guided.h5", "next.h5":
+        shutil.copy(tmp_path / "v4/scan.h5", tmp_path / name)
+    petrel("recon", "v4/guided.cfg", "--events", "guided.h5", "next.h5", "-o", "v4", "--resume")
+    petrel("compare", "v4/next.h5", "v4/guided.h5", "--tolerance", 1e-4)
+
+
 def test_a_newer_format_is_refused(petrel, tmp_path):
     petrel("export", "frames.h5", "new.nii")
     fields = json.loads((tmp_path / "new.json").read_text())
