@@ -1,6 +1,7 @@
 #include "core/algorithms/subset_bias.h"
 
 #include "core/base/sorting.h"
+
 #include <stdlib.h>
 
 enum {

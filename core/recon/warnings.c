@@ -185,9 +185,7 @@ void warn_of_misplaced_maps(const struct image_digest *digest, const struct atte
         report_strays(coverage.stray_share, observer);
 }
 
-/* Two opposite faces are crowded if they explain many events, and more than a uniform image's
- * would.
- */
+/* Two opposite faces are crowded if they explain many events, and more than in a uniform image. */
 void warn_of_edge_activity(const struct image_digest *digest, const struct observer *observer)
 {
     const struct digest_total all = image_digest_total(digest);

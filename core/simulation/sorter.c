@@ -78,8 +78,7 @@ static bool make_room(struct sorter *sorter, size_t more, struct error *error)
     return true;
 }
 
-/* Writes each end, and keeps it if it was detected. A branch would be mispredicted half the time.
- */
+/* Writes each end, and keeps it if it was detected. A branch would often be mispredicted. */
 static void append_singles(struct sorter *sorter, const struct history_rows *decays,
                            const double *times_s, size_t first_row, size_t end_row)
 {

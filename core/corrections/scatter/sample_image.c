@@ -127,9 +127,8 @@ bool sample_image_reconstruct(struct sample_image *image, enum sample_effort eff
     const size_t workers =
         sample_sums_deal(&work->sums, device, divide_up(work->samples.count, work->subset_count));
     SCATTER_RUN(device, sample_start_image, work, voxels);
-    const int updates = effort == EFFORT_COARSE ? MAX(LEAST_UPDATES, LEAST_PASSES * subsets)
-
-                                                : FINE_UPDATES;
+    const int updates =
+        effort == EFFORT_COARSE ? MAX(LEAST_UPDATES, LEAST_PASSES * subsets) : FINE_UPDATES;
     for (int update = 0; update < updates; update++) {
         work->subset = update % work->subset_count;
         work->mean_share = 1 / (float)MAX(update + 1 - (updates - subsets), 1);
