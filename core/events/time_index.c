@@ -42,6 +42,7 @@ static void note_fall(struct time_run *run, double fall_s, uint64_t row)
 struct walk {
     struct time_index *index;
     const struct column_survey *survey;
+    const struct time_kernels *kernels;
     struct time_run run; /* the present one */
     uint64_t not_finite;
     int64_t outside_quanta;
@@ -111,10 +112,9 @@ static void step_to(struct walk *walk, double time_s, uint64_t row)
 static void walk_stretch(struct walk *walk, const double *stamps_s, const float *weights,
                          uint64_t done, size_t count)
 {
-    const struct time_kernels *kernels = SIMD_CHOOSE(time_kernels);
     double times_s[STRETCH_ROWS];
     const struct time_steps steps =
-        kernels->take_steps(stamps_s, count, walk->index->request->events->start_s, times_s);
+        walk->kernels->take_steps(stamps_s, count, walk->index->request->events->start_s, times_s);
     if (!weights && steps.is_ordered && times_s[0] >= walk->run.range.last_s) {
         step_to(walk, times_s[0], done);
         walk->run.tail_s = walk->run.range.last_s = times_s[count - 1];
@@ -200,7 +200,7 @@ static bool index_block(struct time_index *index, const struct column_survey *su
     bool is_read = true;
 #pragma omp parallel for schedule(dynamic) reduction(&& : is_read)
     for (uint64_t part = rows.first / part_rows; part <= (rows.end - 1) / part_rows; part++) {
-        struct walk walk = {index, survey, .tick_s = INFINITY};
+        struct walk walk = {index, survey, SIMD_CHOOSE(time_kernels), .tick_s = INFINITY};
         const uint64_t end = MIN((part + 1) * part_rows, rows.end);
         for (uint64_t row = MAX(part * part_rows, rows.first); row < end; row += PIECE_ROWS) {
             const struct share piece = {row, MIN(row + PIECE_ROWS, end)};

@@ -8,6 +8,8 @@ static const double VOXELS_PER_EVENT = 8; /* that are as much work */
 
 /* Opening a lane must pay. */
 enum { LEAST_FRAMES_PER_LANE = 4 };
+/* About so many wait for a GPU at any time, and need no core. */
+enum { WAITING_GPU_LANES = 3 };
 /* With these, a frame stays in memory and takes few batches. */
 static const double BYTES_PER_ROW = 512;
 static const double LEAST_EVENT_BYTES = 32 << 20;
@@ -58,8 +60,8 @@ struct lane_plan lane_plan_make(const struct recon_model *model, const struct ba
         frames++;
         most_rows = fmax(most_rows, rows_of(request, plan.end));
     }
-    /* A GPU's lane often waits, and another can then have its core. */
-    const int threads = device->is_host ? device->setup.threads : 2 * device->setup.threads - 1;
+    const int cores = device->setup.threads;
+    const int threads = device->is_host || cores == 1 ? cores : cores + WAITING_GPU_LANES;
     const int wanted = MIN(MIN(threads, MOST_LANES), frames / LEAST_FRAMES_PER_LANE);
     if (wanted < 2 || request->save_every > 0 || request->replicates.count > 0 ||
         !request->events->copy)

@@ -33,7 +33,7 @@ struct entry {
 struct checkpoint_folder {
     struct checkpoint base;
     char path[PATH_MAX];
-    const struct identity *identity;
+    struct identity *identity;
     double interval_s, flushed_s;
 
     struct entry *entries; /* sorted by group */
@@ -133,7 +133,8 @@ static bool flush(struct checkpoint *checkpoint, struct error *error)
 static bool begin_file(const struct checkpoint_folder *folder, struct saved_key key,
                        struct h5_output *output, struct error *error)
 {
-    if (!h5_output_begin(output, path_in(folder->path, name_of(key, ".h5").text).text, error))
+    if (!identity_complete(folder->identity, error) ||
+        !h5_output_begin(output, path_in(folder->path, name_of(key, ".h5").text).text, error))
         return false;
     identity_write(folder->identity, output);
     if (folder->identity->has_revised_model) {
@@ -304,7 +305,7 @@ bool checkpoint_folder_pick_file(const char *folder, char path[PATH_MAX])
     return found;
 }
 
-struct checkpoint *checkpoint_folder_open(const char *path, const struct identity *identity,
+struct checkpoint *checkpoint_folder_open(const char *path, struct identity *identity,
                                           double interval_s, struct error *error)
 {
     struct checkpoint_folder *folder = memory_allocate(1, sizeof *folder, error);

@@ -10,7 +10,7 @@
 
 /* Starts as empty; `refresh` finds what is in the folder, and fails if that has another identity.
  */
-struct checkpoint *checkpoint_folder_open(const char *path, const struct identity *identity,
+struct checkpoint *checkpoint_folder_open(const char *path, struct identity *identity,
                                           double interval_s, struct error *error);
 
 /* Drops the results that were held back. Takes NULL too. */

@@ -138,6 +138,12 @@ static bool hash_linked_files(const struct linked_files *linked, const struct co
     return true;
 }
 
+static void set_hash(struct identity *identity, int index, enum input_part part, uint64_t hash)
+{
+    snprintf(identity->hashes[index][part], sizeof identity->hashes[index][part], "%016" PRIx64,
+             hash);
+}
+
 /* A JSON file that is absent has the hash 0, so that adding one is a change too. A file may have
  * several roles, as when the events hold their normalization. */
 static bool hash_input(struct identity *identity, int index, const struct comm *comm,
@@ -156,8 +162,9 @@ static bool hash_input(struct identity *identity, int index, const struct comm *
     const bool is_nifti = sidecar_path(path, sidecar);
     const bool is_header =
         file_kind_of(path) == FILE_KIND_INTERFILE || siemens_normalization_is_packed(path);
+    const bool is_put_off = index == 0 && identity->unfinished;
     const bool hashed = linked_files_list(path, &linked, error) &&
-                        file_hash(path, comm, &hashes[PART_FILE], error) &&
+                        (is_put_off || file_hash(path, comm, &hashes[PART_FILE], error)) &&
                         (!is_nifti || !path_is_regular(sidecar) ||
                          file_hash(sidecar, comm, &hashes[PART_JSON], error)) &&
                         (!is_header || (siemens_normalization_find_tables(path, tables, error) &&
@@ -167,27 +174,45 @@ static bool hash_input(struct identity *identity, int index, const struct comm *
         [PART_FILE] = true, [PART_JSON] = is_nifti, [PART_LINKED] = is_header || linked.count > 0};
     for (int part = 0; part < PART_COUNT; part++)
         if (has[part])
-            snprintf(identity->hashes[index][part], sizeof identity->hashes[index][part],
-                     "%016" PRIx64, hashes[part]);
+            set_hash(identity, index, part, hashes[part]);
     linked_files_free(&linked);
     return hashed;
 }
 
 bool identity_create(struct identity *identity, const struct settings *settings,
                      const struct loaded_scanner *scanner, const struct comm *comm,
-                     struct error *error)
+                     bool may_put_off, struct error *error)
 {
     *identity = (struct identity){.dead_time = settings->corrections.dead_time.method};
     identity->input_count = identity_list_inputs(settings, scanner, identity->inputs);
     identity->settings_text = write_settings(settings, scanner, error);
+    if (may_put_off && comm_size(comm) == 1 && identity->input_count > 0)
+        identity->unfinished = idle_hashing_begin(identity->inputs->path);
     for (int i = 0; identity->settings_text && i < identity->input_count; i++)
         if (!hash_input(identity, i, comm, error))
             return false;
     return identity->settings_text;
 }
 
+bool identity_complete(struct identity *identity, struct error *error)
+{
+    uint64_t hash;
+    if (!identity->unfinished)
+        return true;
+    if (!idle_hashing_finish(identity->unfinished, &hash, error))
+        return false;
+    for (int i = 0; i < identity->input_count; i++)
+        if (strcmp(identity->inputs[i].path, identity->inputs->path) == 0)
+            set_hash(identity, i, PART_FILE, hash);
+    idle_hashing_free(identity->unfinished);
+    identity->unfinished = NULL;
+    return true;
+}
+
 void identity_free(struct identity *identity)
 {
+    idle_hashing_free(identity->unfinished);
+    identity->unfinished = NULL;
     free(identity->settings_text);
     identity->settings_text = NULL;
 }

@@ -27,18 +27,21 @@ struct identity {
     struct input_file inputs[MOST_INPUT_FILES];
     char hashes[MOST_INPUT_FILES][PART_COUNT][17]; /* empty for a part that the input lacks */
     int input_count;
+    struct idle_hashing *unfinished; /* of the first input, or NULL */
     /* The caller's to set: the first release modeled this job otherwise, so its work is outdated.
      */
     bool has_revised_model;
 };
 
-/* Reads every input whole, each rank a share. Free the identity either way. */
+/* Reads every input whole, each rank a share. With `may_put_off`, a lone rank may leave the events
+ * to idle cores, until identity_complete. Free the identity either way. */
 bool identity_create(struct identity *identity, const struct settings *settings,
                      const struct loaded_scanner *scanner, const struct comm *comm,
-                     struct error *error);
+                     bool may_put_off, struct error *error);
+bool identity_complete(struct identity *identity, struct error *error);
 void identity_free(struct identity *identity);
 
-/* As /settings and /inputs. */
+/* As /settings and /inputs. This and the check need a complete identity. */
 void identity_write(const struct identity *identity, struct h5_output *output);
 
 bool identity_is_recorded(hid_t file);

@@ -162,12 +162,21 @@ static bool dry_run_alone(struct job *job, struct error *error)
 static bool identify(struct job *job, struct error *error)
 {
     stage_clock_turn(&job->clock, STAGE_HASH);
+    const bool may_put_off = !job->is_ahead && job->batch->device.is_waking && !job->batch->resumes;
     const bool done = identity_create(&job->identity, &job->settings, &job->inputs.scanner,
-                                      job->batch->comm, error);
+                                      job->batch->comm, may_put_off, error);
     job->identity.has_revised_model =
         job->inputs.purpose.has_spread_lines ||
         (job->inputs.request.events->groups & (COLUMNS_TOF_FWHM | COLUMNS_WEIGHT));
     stage_clock_turn(&job->clock, STAGE_PREPARE);
+    return done;
+}
+
+static bool complete_identity(struct job *job, struct error *error)
+{
+    const enum stage outer = stage_clock_turn(&job->clock, STAGE_HASH);
+    const bool done = identity_complete(&job->identity, error);
+    stage_clock_turn(&job->clock, outer);
     return done;
 }
 
@@ -240,6 +249,9 @@ static bool reconstruct_and_write(struct job *job, struct error *error)
     if (!make_model(job, error))
         return false;
     await_device(job);
+    /* Only a GPU leaves cores idle. */
+    if (!job->batch->device.is_awake && !complete_identity(job, error))
+        return false;
     struct side_work *side_work = job->batch->side_work;
     if (side_work)
         side_work->begin(side_work);
@@ -248,7 +260,7 @@ static bool reconstruct_and_write(struct job *job, struct error *error)
     job->recon = NULL;
     if (side_work)
         side_work->end(side_work);
-    if (!reconstructed)
+    if (!reconstructed || !complete_identity(job, error))
         return false;
     device_report_fallback(&job->batch->device, &job->batch->observer);
     return !comm_is_leader(job->batch->comm) || result_file_finish(&job->file, &job->result, error);

@@ -93,8 +93,7 @@ static bool take_up(struct resumption *resumption, const struct identity *identi
                 resumption->output);
 }
 
-bool resumption_open(struct resumption *resumption, const struct identity *identity,
-                     struct error *error)
+bool resumption_open(struct resumption *resumption, struct identity *identity, struct error *error)
 {
     char folder[PATH_MAX];
     claim_folder_of(resumption->output, folder);

@@ -32,8 +32,7 @@ bool resumption_put_off_refusal(struct resumption *resumption, const struct erro
 
 /* For all ranks. Fails if the checkpoint or the finished output that is to be resumed has another
  * identity. */
-bool resumption_open(struct resumption *resumption, const struct identity *identity,
-                     struct error *error);
+bool resumption_open(struct resumption *resumption, struct identity *identity, struct error *error);
 
 enum job_end { JOB_DONE, JOB_INTERRUPTED, JOB_FAILED };
 
