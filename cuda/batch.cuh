@@ -9,21 +9,39 @@ extern "C" {
 #include "cuda/packed_piece.h"
 }
 
+/* Of a block that holds a brick. Each may have 128 registers; on Hopper, more are up to 6% slower.
+ */
+enum { BRICK_THREADS = 512 };
+
+/* A thread asks for the pieces to come before it knows whether there are any, since a load in a
+ * branch would be waited for at once. So arrays by piece have this many more entries. */
+enum { SPARE_PIECES = 2 * BRICK_THREADS + WARP };
+
 /* Consecutive pieces of one brick. */
 struct job {
     brick where;
     uint32_t begin, end;
 };
 
+struct alignas(8) warp_rows {
+    uint32_t first;
+    uint32_t full; /* so many have a piece in every lane */
+};
+
 /* Pointers to the device. */
 struct batch_view {
     /* By piece, in the order of the bricks. */
     packed_piece *pieces;
-    float *tof_rates_per_mm; /* or none, if all have the geometry's */
+    float *tof_rates_per_mm;
+    uint32_t tof_rate_stride; /* in bytes; 0 if one serves all */
+    uint32_t *slots;          /* for the piece's value */
 
-    /* By ray: its pieces are slots[first_piece[i]] up to slots[first_piece[i + 1]]. */
-    uint32_t *first_piece;
-    uint32_t *slots;
+    /* Values stand in rows of 32 slots. The rays of warp w have a column each in the rows from
+     * rows[w].first up to the next warp's, and bit l of a row says if lane l has a piece there. */
+    warp_rows *rows;
+    uint32_t *row_lanes;
+
+    /* By ray. */
     float *weights;
     float *terms;  /* the ray's value or place; or none, if all are zero */
     float *counts; /* the events that it stands for; or none */
@@ -32,7 +50,7 @@ struct batch_view {
     uint32_t *first_job;
     job *jobs;
 
-    uint32_t ray_count, piece_count;
+    uint32_t ray_count;
     int blocks;
 };
 

@@ -7,6 +7,7 @@
 #define PETREL_CUDA_BRICKS_H
 
 #include "core/model/tube.h"
+#include "cuda/fixed_point.h"
 
 enum {
     OCTET = 8,
@@ -23,15 +24,15 @@ struct window {
 };
 
 struct bricks {
-    int planes;        /* 16 or 32 */
-    int size[2];       /* BRICK_U, and along v a multiple of 4 */
-    int pitch[2];      /* under 1 if the window is too wide for the card */
-    int shift;         /* how far the first brick starts before voxel 0 */
-    int extents[3][2]; /* by main axis: the voxels along u and along v */
-    int counts[3][2];  /* by main axis: the bricks along u and along v */
-    int first[4];      /* by main axis: the number of its first brick; then the total */
-    int widest;        /* the most groups of four voxels in a tube's window */
-    int classes;       /* of pieces that take equally long, within a brick */
+    int planes;            /* 16 or 32 */
+    int size[2];           /* BRICK_U, and along v a multiple of 4 */
+    int pitch[2];          /* under 1 if the window is too wide for the card */
+    int shift;             /* how far the first brick starts before voxel 0 */
+    int counts[3][2];      /* by main axis: the bricks along u and along v */
+    int last_needed[3][2]; /* the same: the first of them that reaches past the grid */
+    int first[4];          /* by main axis: the number of its first brick; then the total */
+    int widest;            /* the most groups of four voxels in a tube's window */
+    int classes;           /* of pieces that take equally long, within a brick */
 
     bool hold_tubes;
     /* By main axis. Planner and kernels must start from the same ones, to find the same windows. */
@@ -43,7 +44,7 @@ struct brick {
     int axis, plane, u, v;
 };
 
-/* Coordinates are the brick's, and hold at the start of the piece's first octet. */
+/* Coordinates are the brick's, and hold at its first plane. */
 struct piece {
     float u, du, v, dv;
     float tof_plane;
@@ -57,7 +58,9 @@ HOST_DEVICE void ray_windows(const struct bricks *bricks, const struct ray *ray,
     windows[0].count = windows[1].count = 2;
     if (bricks->hold_tubes) {
         const struct straight_tube straight = ALONG(bricks->tubes, ray->axis);
-        const struct tube tube = tube_tilted(&straight, ray->du, ray->dv);
+        /* With the kernels' own slopes, or on a rare ray their window would be the wider. */
+        const struct tube tube =
+            tube_tilted(&straight, stored_slope(ray->du), stored_slope(ray->dv));
         windows[0].lead = tube.u_reach - 1;
         windows[0].count = MAX(tube.rows, LEAST_ROWS);
         windows[1].lead = tube.v_reach - 1;
@@ -95,8 +98,11 @@ static inline struct bricks bricks_for(const struct projector_geometry *projecto
     for (int axis = 0; axis < 3 && bricks.pitch[1] > 0; axis++) {
         int *counts = bricks.counts[axis];
         for (int side = 0; side < 2; side++) {
-            bricks.extents[axis][side] = projector->size[side == 0 ? u_axis(axis) : v_axis(axis)];
-            counts[side] = (bricks.extents[axis][side] + bricks.shift + 1) / bricks.pitch[side] + 1;
+            const int reach =
+                projector->size[side == 0 ? u_axis(axis) : v_axis(axis)] + bricks.shift + 1;
+            counts[side] = reach / bricks.pitch[side] + 1;
+            bricks.last_needed[axis][side] =
+                (int)divide_up(MAX(reach + 1 - bricks.size[side], 0), bricks.pitch[side]);
         }
         if (tube)
             bricks.tubes[axis] = straight_tube_along(projector, axis);
@@ -104,6 +110,11 @@ static inline struct bricks bricks_for(const struct projector_geometry *projecto
         bricks.first[axis + 1] = bricks.first[axis] + slabs * counts[0] * counts[1];
     }
     return bricks;
+}
+
+HOST_DEVICE int bricks_voxels(const struct bricks *bricks)
+{
+    return bricks->planes * bricks->size[0] * bricks->size[1];
 }
 
 static inline struct brick bricks_locate(const struct bricks *bricks, int number)
@@ -120,14 +131,13 @@ static inline struct brick bricks_locate(const struct bricks *bricks, int number
     return brick;
 }
 
-/* Classes run from the slowest pieces to the quickest, so that a warp's pieces end together. */
-HOST_DEVICE int bricks_class(const struct bricks *bricks, int octets,
-                             const struct window windows[2])
+/* That of a piece of one octet; each further octet lowers it by one. So classes run from the
+ * slowest pieces to the quickest, and a warp's pieces end together. */
+HOST_DEVICE int bricks_quickest_class(const struct bricks *bricks, const struct window windows[2])
 {
-    const int most_octets = bricks->planes / OCTET;
-    const int widths = bricks->classes / most_octets;
-    const int width = widths * (windows[0].count * windows[1].count / 4) / (bricks->widest + 1);
-    return bricks->classes - 1 - (width * most_octets + octets - 1);
+    const int groups = windows[0].count * windows[1].count / 4;
+    const int width = bricks->hold_tubes ? TUBE_WIDTH_CLASSES * groups / (bricks->widest + 1) : 0;
+    return bricks->classes - 1 - width * (bricks->planes / OCTET);
 }
 
 /* How long a piece of a class takes, in octets of Joseph's method. */
@@ -138,79 +148,104 @@ static inline float bricks_class_cost(const struct bricks *bricks, int piece_cla
     const int width = rank / most_octets;
     const int groups = (int)divide_up(width * (bricks->widest + 1), TUBE_WIDTH_CLASSES);
     const float per_octet = bricks->hold_tubes ? 0.5f + 0.7f * groups : 1;
-    return (rank % most_octets + 1) * per_octet + 0.25f;
+    return (rank % most_octets + 1) * per_octet + 0.35f;
 }
 
-/* The interval along u or v that an octet starting at `position` must find in its brick. */
-HOST_DEVICE struct interval octet_footprint(float position, float slope, struct window window)
+/* A ray's course along u or v. */
+struct ray_side {
+    float position, slope;
+    /* What the octet that starts at the ray's first plane must find in its brick, counted from the
+     * start of the first brick. */
+    struct interval footprint;
+    float per_pitch, octets_per_voxel;
+    int count, farthest; /* of the bricks */
+};
+
+/* A ray while it is cut into pieces. */
+struct ray_cutter {
+    struct ray_side sides[2];
+    int first, plane, end; /* `plane` is where the next piece starts */
+    float tof_plane;
+    int first_brick, quickest_class;
+};
+
+HOST_DEVICE struct ray_side ray_side_of(const struct bricks *bricks, int axis, int side,
+                                        float position, float slope, struct window window)
 {
     const float rounding = 0.01f;
     const float travel = (OCTET - 1) * slope;
-    const float start = position - window.lead;
-    const struct interval footprint = {start + MIN(travel, 0) - rounding,
-                                       start + MAX(travel, 0) + (window.count - 1) + rounding};
-    return footprint;
+    const float start = position - window.lead + (float)bricks->shift;
+    const struct ray_side course = {
+        position,
+        slope,
+        {start + MIN(travel, 0) - rounding,
+         start + MAX(travel, 0) + (float)(window.count - 1) + rounding},
+        1 / (float)bricks->pitch[side],
+        1 / MAX(OCTET * fabsf(slope), 1e-6f),
+        ALONG(bricks->counts, axis)[side],
+        /* Room past the grid is of no use, and a brick costs as much for few pieces as for many. */
+        slope >= 0 ? ALONG(bricks->last_needed, axis)[side] : 0,
+    };
+    return course;
 }
 
-/* Of the bricks that hold the footprint, the one with the most room ahead. Room past the grid's
- * `size` is of no use, and a brick that few pieces need costs as much to load as any other. */
-HOST_DEVICE int brick_holding(const struct bricks *bricks, int side, struct interval footprint,
-                              float slope, int size)
+HOST_DEVICE struct ray_cutter ray_cutter_start(const struct bricks *bricks, const struct ray *ray)
 {
-    const int pitch = bricks->pitch[side];
-    const int reach = MAX((int)ceilf(footprint.high), slope >= 0 ? size + 2 : 0);
-    const int lowest = MAX(reach + bricks->shift - bricks->size[side] + pitch - 1, 0) / pitch;
-    return slope >= 0 ? MIN(lowest, ((int)floorf(footprint.low) + bricks->shift) / pitch) : lowest;
+    struct window windows[2];
+    ray_windows(bricks, ray, windows);
+    const struct ray_cutter cutter = {
+        {ray_side_of(bricks, ray->axis, 0, ray->u, ray->du, windows[0]),
+         ray_side_of(bricks, ray->axis, 1, ray->v, ray->dv, windows[1])},
+        (int)ray->first,
+        (int)ray->first,
+        (int)(ray->first + ray->planes),
+        ray->tof_plane,
+        ALONG(bricks->first, ray->axis),
+        bricks_quickest_class(bricks, windows),
+    };
+    return cutter;
 }
 
-/* How many octets from `position` on stay inside a brick's `size`, if the first does. */
-HOST_DEVICE int octets_inside(float position, float slope, struct window window, int size, int most)
+/* Cuts off the next piece, and returns its bucket: its brick's number times the classes, plus its
+ * class. Of the bricks that hold its first octet, it takes the one with the most room ahead. */
+HOST_DEVICE uint32_t ray_cutter_next(struct ray_cutter *cutter, const struct bricks *bricks,
+                                     struct piece *piece)
 {
-    const struct interval footprint = octet_footprint(position, slope, window);
-    const float room = slope >= 0 ? size - footprint.high : footprint.low;
-    int octets = 1;
-    while (octets < most && octets * OCTET * fabsf(slope) <= room)
-        octets++;
-    return octets;
-}
+    const int start = cutter->plane & -OCTET;
+    const int brick_plane = start & -bricks->planes;
+    const float steps = (float)(start - cutter->first);
+    const float steps_to_brick = (float)(brick_plane - cutter->first);
+    const int end = MIN(cutter->end, brick_plane + bricks->planes);
 
-/* Cuts the piece that starts at `*plane` from the ray, and moves `*plane` past it. Returns its
- * bucket: its brick's number times the classes, plus its class. */
-HOST_DEVICE uint32_t bricks_cut(const struct bricks *bricks, const struct ray *ray,
-                                const struct window windows[2], int *plane, struct piece *piece)
-{
-    const int start = *plane / OCTET * OCTET;
-    const int end = ray->first + ray->planes;
-    const int slab = start / bricks->planes;
-    const float steps = (float)(start - ray->first);
-    const float positions[2] = {ray->u, ray->v};
-    const float slopes[2] = {ray->du, ray->dv};
-
-    int octets = (MIN(end + OCTET - 1, (slab + 1) * bricks->planes) - start) / OCTET;
-    int number = slab;
+    float further_octets = (float)((end - 1 - start) / OCTET);
+    int number = bricks->planes == 32 ? start / 32 : start / 16;
     float local[2];
     for (int side = 0; side < 2; side++) {
-        const float slope = slopes[side];
-        const int index = brick_holding(
-            bricks, side,
-            octet_footprint(fmaf(steps, slope, positions[side]), slope, windows[side]), slope,
-            ALONG(bricks->extents, ray->axis)[side]);
+        const struct ray_side *course = &cutter->sides[side];
+        const float low = fmaf(steps, course->slope, course->footprint.low);
+        const float past =
+            fmaf(steps, course->slope, course->footprint.high) - (float)bricks->size[side];
+        const int highest = MIN((int)(low * course->per_pitch), course->farthest);
+        const int index = MAX((int)ceilf(past * course->per_pitch), highest);
+        const int origin = index * bricks->pitch[side];
+        const float room = course->slope >= 0 ? (float)origin - past : low - (float)origin;
+        further_octets = MIN(further_octets, room * course->octets_per_voxel);
         local[side] =
-            fmaf(steps, slope, positions[side] - (index * bricks->pitch[side] - bricks->shift));
-        octets = octets_inside(local[side], slope, windows[side], bricks->size[side], octets);
-        number = number * ALONG(bricks->counts, ray->axis)[side] + index;
+            fmaf(steps_to_brick, course->slope, course->position - (float)(origin - bricks->shift));
+        number = number * course->count + index;
     }
+    const int further = MAX((int)further_octets, 0);
 
     piece->u = local[0];
-    piece->du = ray->du;
+    piece->du = cutter->sides[0].slope;
     piece->v = local[1];
-    piece->dv = ray->dv;
-    piece->tof_plane = ray->tof_plane - steps;
-    piece->first = *plane - slab * bricks->planes;
-    piece->planes = MIN(end, start + octets * OCTET) - *plane;
-    *plane += piece->planes;
-    return (uint32_t)(ALONG(bricks->first, ray->axis) + number) * bricks->classes +
-           bricks_class(bricks, octets, windows);
+    piece->dv = cutter->sides[1].slope;
+    piece->tof_plane = cutter->tof_plane - steps_to_brick;
+    piece->first = cutter->plane - brick_plane;
+    piece->planes = MIN(end, start + (further + 1) * OCTET) - cutter->plane;
+    cutter->plane += piece->planes;
+    return (uint32_t)(cutter->first_brick + number) * bricks->classes + cutter->quickest_class -
+           further;
 }
 
 #endif

@@ -5,117 +5,103 @@
 namespace
 {
 
-/* The kernel waits on three loads in a row, so a thread keeps those of several rays in flight. */
-constexpr int RAYS_PER_THREAD = 4;
 /* Most rays with TOF have no more pieces. */
-constexpr int PIECES_IN_FLIGHT = 4;
-constexpr uint32_t NO_SLOT = ~0u;
+constexpr uint32_t PIECES_IN_FLIGHT = 4;
+/* Once there are blocks enough to fill a large card, a thread takes up to so many rays. */
+constexpr uint64_t FILLING_BLOCKS = 1024;
+constexpr int RAYS_PER_THREAD = 8;
 /* Of a caller's typical value. One that is ten times as large still takes the fast path. */
 constexpr double LEAST_QUANTA = 0x1p17;
 constexpr int MAGNITUDES_PER_THREAD = 32;
 
-struct ray_pieces {
-    __device__ void find(const batch_view &batch, uint32_t ray)
+/* The slots of a ray's pieces. */
+class ray_column
+{
+  public:
+    __device__ ray_column(const batch_view &batch, uint32_t ray)
+        : row_lanes(batch.row_lanes), own(batch.rows[ray / WARP]),
+          rows(batch.rows[ray / WARP + 1].first - own.first)
     {
-        first = __ldg(batch.first_piece + min(ray, batch.ray_count));
-        end = __ldg(batch.first_piece + min(ray + 1, batch.ray_count));
-#pragma unroll
-        for (int j = 0; j < PIECES_IN_FLIGHT; j++)
-            slots[j] = first + j < end ? __ldg(batch.slots + first + j) : NO_SLOT;
+    }
+
+    __device__ bool has_piece(uint32_t row) const
+    {
+        return row < rows && (row_lanes[own.first + row] >> lane() & 1);
     }
 
     /* In their order along the ray, so the sum does not depend on the batch. */
-    __device__ float sum_first(const float *values) const
+    __device__ float sum(const float *values) const
     {
+        values += own.first * WARP + lane();
         float sum = 0;
 #pragma unroll
-        for (const uint32_t slot : slots)
-            sum += slot != NO_SLOT ? values[slot] : 0;
+        for (uint32_t row = 0; row < PIECES_IN_FLIGHT; row++)
+            sum += row < own.full ? __ldcs(values + row * WARP) : 0;
+#pragma unroll 2
+        for (uint32_t row = min(own.full, PIECES_IN_FLIGHT); row < rows; row++) {
+            const float value = __ldcs(values + (size_t)row * WARP);
+            sum += has_piece(row) ? value : 0;
+        }
         return sum;
     }
 
-    __device__ float add_rest(const batch_view &batch, const float *values, float sum) const
+    __device__ void fill(float *values, float value) const
     {
-#pragma unroll 4
-        for (uint32_t piece = first + PIECES_IN_FLIGHT; piece < end; piece++)
-            sum += values[__ldg(batch.slots + piece)];
-        return sum;
-    }
-
-    __device__ void fill(const batch_view &batch, float *values, float value) const
-    {
+        values += own.first * WARP + lane();
 #pragma unroll
-        for (const uint32_t slot : slots)
-            if (slot != NO_SLOT)
-                values[slot] = value;
-        for (uint32_t piece = first + PIECES_IN_FLIGHT; piece < end; piece++)
-            values[__ldg(batch.slots + piece)] = value;
+        for (uint32_t row = 0; row < PIECES_IN_FLIGHT; row++)
+            if (row < rows)
+                values[row * WARP] = value;
+#pragma unroll 1
+        for (uint32_t row = PIECES_IN_FLIGHT; row < rows; row++)
+            values[(size_t)row * WARP] = value;
     }
 
-    uint32_t first, end;
-    uint32_t slots[PIECES_IN_FLIGHT];
+  private:
+    const uint32_t *row_lanes;
+    warp_rows own;
+    uint32_t rows;
 };
 
-/* A thread's rays. Those past the end have no pieces. */
-struct thread_rays {
-    __device__ explicit thread_rays(const batch_view &batch)
-        : start(blockIdx.x * FLAT_BLOCK * RAYS_PER_THREAD + threadIdx.x), count(batch.ray_count)
-    {
-    }
-
-    __device__ void load(const batch_view &batch, int j)
-    {
-        const uint32_t ray = min(start + j * FLAT_BLOCK, count - 1);
-        weights[j] = __ldcs(batch.weights + ray);
-        terms[j] = batch.terms ? __ldcs(batch.terms + ray) : 0;
-        pieces[j].find(batch, start + j * FLAT_BLOCK);
-    }
-
-    __device__ bool exists(int j) const
-    {
-        return start + j * FLAT_BLOCK < count;
-    }
-
-    __device__ bool meets_grid(int j) const
-    {
-        return pieces[j].first < pieces[j].end;
-    }
-
-    __device__ uint32_t place(int j) const
-    {
-        return __float_as_uint(terms[j]);
-    }
-
-    uint32_t start, count;
-    ray_pieces pieces[RAYS_PER_THREAD];
-    float weights[RAYS_PER_THREAD], terms[RAYS_PER_THREAD];
-};
-
-/* Calls use(rays, j, shaped sum) for each of the thread's rays. */
+/* Calls use(ray, column) for this thread's rays. It asks for each column a turn ahead. */
 template <class Use>
-__device__ void for_each_sum(const batch_view &batch, const float *values, Use use)
+__device__ void for_each_ray(const batch_view &batch, Use use)
 {
-    thread_rays rays(batch);
-    float shaped_sums[RAYS_PER_THREAD];
-#pragma unroll
-    for (int j = 0; j < RAYS_PER_THREAD; j++) {
-        rays.load(batch, j);
-        shaped_sums[j] = rays.pieces[j].sum_first(values);
+    const uint32_t stride = gridDim.x * FLAT_BLOCK;
+    const uint32_t last = batch.ray_count - 1;
+    ray_column next(batch, min((uint32_t)flat_index(), last));
+#pragma unroll 1
+    for (auto ray = (uint32_t)flat_index(); ray <= last; ray += stride) {
+        const ray_column column = next;
+        next = ray_column(batch, min(ray + stride, last));
+        use(ray, column);
     }
-#pragma unroll
-    for (int j = 0; j < RAYS_PER_THREAD; j++)
-        if (rays.exists(j))
-            use(rays, j, rays.pieces[j].add_rest(batch, values, shaped_sums[j]));
+}
+
+unsigned blocks_for(const batch_view &batch)
+{
+    const uint64_t most = divide_up(batch.ray_count, FLAT_BLOCK);
+    return (unsigned)MIN(most, MAX(most / RAYS_PER_THREAD, FILLING_BLOCKS));
+}
+
+__device__ uint32_t place_of(const batch_view &batch, uint32_t ray)
+{
+    return batch.terms ? __float_as_uint(__ldcs(batch.terms + ray)) : 0;
 }
 
 __global__ void ratios(batch_view batch, float *values, ratio_scale scale, tally *tally)
 {
+    await_earlier_kernels();
+    scale.quanta_per_unit = ratio_quanta_per_unit(scale);
+    scale.typical_denominator = nullptr;
     longlong2 sums = {};
-    for_each_sum(batch, values, [&](const thread_rays &rays, int j, float shaped_sum) {
-        const float count = batch.counts ? __ldcs(batch.counts + rays.start + j * FLAT_BLOCK) : 1;
+    for_each_ray(batch, [&](uint32_t ray, const ray_column &column) {
+        const float weight = __ldcs(batch.weights + ray);
+        const float term = batch.terms ? __ldcs(batch.terms + ray) : 0;
+        const float count = batch.counts ? __ldcs(batch.counts + ray) : 1;
         const struct event_ratio ratio =
-            event_ratio(scale, rays.weights[j], shaped_sum, rays.terms[j], count);
-        rays.pieces[j].fill(batch, values, ratio.quanta);
+            event_ratio(scale, weight, column.sum(values), term, count);
+        column.fill(values, ratio.quanta);
         sums = add_pairs()(sums, {ratio.log2_denominator, ratio.explained});
     });
 
@@ -128,8 +114,10 @@ __global__ void ratios(batch_view batch, float *values, ratio_scale scale, tally
 
 __global__ void gather(batch_view batch, const float *pieces, float *values)
 {
-    for_each_sum(batch, pieces, [&](const thread_rays &rays, int j, float shaped_sum) {
-        values[rays.place(j)] = rays.meets_grid(j) ? rays.weights[j] * shaped_sum : 0;
+    for_each_ray(batch, [&](uint32_t ray, const ray_column &column) {
+        const uint32_t place = place_of(batch, ray);
+        const float value = __ldcs(batch.weights + ray) * column.sum(pieces);
+        values[place] = column.has_piece(0) ? value : 0;
     });
 }
 
@@ -174,29 +162,22 @@ __global__ void spread(batch_view batch, const float *values, const value_scale 
                        float *pieces)
 {
     const double quanta_per_unit = scale->quanta_per_unit;
-    thread_rays rays(batch);
-    float weighted[RAYS_PER_THREAD];
-#pragma unroll
-    for (int j = 0; j < RAYS_PER_THREAD; j++) {
-        rays.load(batch, j);
-        weighted[j] = rays.weights[j] * __ldg(values + rays.place(j));
-    }
-#pragma unroll
-    for (int j = 0; j < RAYS_PER_THREAD; j++)
-        rays.pieces[j].fill(batch, pieces,
-                            isnan(quanta_per_unit) ? 0 : (float)(quanta_per_unit * weighted[j]));
+    for_each_ray(batch, [&](uint32_t ray, const ray_column &column) {
+        const float weighted = __ldcs(batch.weights + ray) * values[place_of(batch, ray)];
+        column.fill(pieces, isnan(quanta_per_unit) ? 0 : (float)(quanta_per_unit * weighted));
+    });
 }
 
 } // namespace
 
 void by_ray_ratios(const batch_view &batch, float *pieces, ratio_scale scale, tally *tally)
 {
-    launch_flat(ratios, divide_up(batch.ray_count, RAYS_PER_THREAD), batch, pieces, scale, tally);
+    launch_early(ratios, {blocks_for(batch), FLAT_BLOCK}, batch, pieces, scale, tally);
 }
 
 void by_ray_gather(const batch_view &batch, const float *pieces, float *values)
 {
-    launch_flat(gather, divide_up(batch.ray_count, RAYS_PER_THREAD), batch, pieces, values);
+    launch_flat(gather, (size_t)blocks_for(batch) * FLAT_BLOCK, batch, pieces, values);
 }
 
 void by_ray_weights(const projector_geometry &geometry, const ray *rays, size_t count,
@@ -220,5 +201,5 @@ void by_ray_choose_scale(value_scale *scale)
 void by_ray_spread(const batch_view &batch, const float *values, const value_scale *scale,
                    float *pieces)
 {
-    launch_flat(spread, divide_up(batch.ray_count, RAYS_PER_THREAD), batch, values, scale, pieces);
+    launch_flat(spread, (size_t)blocks_for(batch) * FLAT_BLOCK, batch, values, scale, pieces);
 }

@@ -273,8 +273,9 @@ __global__ void invert(float *values, size_t count, float additive)
         values[i] = 1 / (values[i] + additive);
 }
 
-/* Or the first kernel would fail, when it is too late to take the CPU. */
-void check_code_runs(const cudaDeviceProp &card)
+/* The architecture of the code that the card will run. Without any, the first kernel would fail,
+ * when it is too late to take the CPU. */
+int find_code_version(const cudaDeviceProp &card)
 {
     if (card.major * 10 + card.minor < 75)
         throw_error(ERROR_NO_DEVICE, "the %s is too old: petrel needs compute capability 7.5",
@@ -287,6 +288,7 @@ void check_code_runs(const cudaDeviceProp &card)
             ERROR_NO_DEVICE,
             "this build has no code that the %s can run (%s); build again with CUDAARCHS=%d%d",
             card.name, cudaGetErrorString(status), card.major, card.minor);
+    return attributes.ptxVersion;
 }
 
 device *open_device(int number, const device_setup &setup, bool is_beside)
@@ -295,8 +297,10 @@ device *open_device(int number, const device_setup &setup, bool is_beside)
     check(cudaSetDevice(number));
     cudaDeviceProp properties;
     check(cudaGetDeviceProperties(&properties, number));
-    check_code_runs(properties);
+    const int code_version = find_code_version(properties);
     auto gpu = std::make_unique<gpu_device>(number, properties, setup);
+    /* Blocks that wait would take the place of other streams' work. */
+    gpu->launches_early = code_version >= 90 && !is_beside;
     if (is_beside)
         check(cudaStreamCreateWithFlags(&gpu->own_stream, cudaStreamNonBlocking));
     gpu->stream = gpu->own_stream;

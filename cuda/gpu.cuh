@@ -21,6 +21,7 @@ struct gpu_device : device {
     int number;
     int multiprocessors;
     int shared_bytes;
+    bool launches_early = false;
     error failure = {}; /* the first, which every later call reports */
 
     block_cache cache;                 /* before all arrays, which it must outlast */
@@ -60,6 +61,7 @@ inline void make_current(gpu_device &gpu)
     check(cudaSetDevice(gpu.number));
     current_stream = gpu.stream;
     current_cache = &gpu.cache;
+    may_launch_early = gpu.launches_early;
     current_alarm = gpu.alarm;
 }
 

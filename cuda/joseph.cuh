@@ -1,5 +1,8 @@
 /* Joseph's method in a brick. Of the two values of u around a crossing, one is even and one is odd.
- * Two lanes that could meet in a bank of the shallow layout take them in opposite order. */
+ * Two lanes that could meet in a bank of the shallow layout take them in opposite order.
+ *
+ * Instructions limit the speed. So u and v are held in forms that have their whole part in a byte
+ * of its own, which one dp2a multiplies by its stride and adds to an address. */
 #ifndef PETREL_CUDA_JOSEPH_CUH
 #define PETREL_CUDA_JOSEPH_CUH
 
@@ -10,34 +13,36 @@ class joseph_model
 {
   public:
     __device__ explicit joseph_model(const brick_pass &pass)
-        : shift(BIAS - lane() / OCTET % 2),
-          walk(pass.grid, (lane() / OCTET % 2 - BIAS) * U_BYTES - TO_EVEN_BITS * 2 * U_BYTES)
+        : shift(in_register((POSITION_ORIGIN + U_BIAS - lane() / OCTET % 2) << POSITION_BITS)),
+          walk(pass.grid, (lane() / OCTET % 2 - U_BIAS) * U_BYTES)
     {
     }
 
     __device__ float forward(const loaded_piece &piece, int) const
     {
-        return walk.sum(shifted(piece), [](const crossing &at) {
-            const corners corners(at, 1);
+        const float sum = walk.sum(in_bytes(piece), [](const crossing &at) {
+            const corners corners(at, WITH_TOF ? LOG2_HIGHEST : HIGHEST);
             const float own = corners.between(corners.own);
             const float other = corners.between(corners.other);
             /* Both products are rounded, since for another lane they trade places. */
-            return fmaf(-own, corners.from_own, own) + other * corners.from_own;
+            return fmaf(-other, corners.own_share, other) + own * corners.own_share;
         });
+        return sum * (1 / (HIGHEST * V_UNIT));
     }
 
-    /* Calls add(address, share) for every voxel, with the shares of `amount` by weight. The amount
-     * is positive and small. */
+    /* Calls add(address, share) for every voxel, with the shares of `amount` by weight. */
     template <class Add>
     __device__ void back(const loaded_piece &piece, int, float amount, Add add) const
     {
-        walk.sum(shifted(piece), [&](const crossing &at) {
-            const corners corners(at, amount);
+        const float raised = amount * (SUBNORMAL_UNIT / V_UNIT);
+        const float height = WITH_TOF ? quick_log2(raised) : raised;
+        walk.sum(in_bytes(piece), [&](const crossing &at) {
+            const corners corners(at, height);
             const float near = fabsf(corners.near); /* it may have been rounded to -0 */
-            add(corners.own, fmaf(-near, corners.from_own, near));
-            add(corners.own + V_BYTES, fmaf(-corners.far, corners.from_own, corners.far));
-            add(corners.other, near * corners.from_own);
-            add(corners.other + V_BYTES, corners.far * corners.from_own);
+            add(corners.own, near * corners.own_share);
+            add(corners.own + V_BYTES, corners.far * corners.own_share);
+            add(corners.other, fmaf(-near, corners.own_share, near));
+            add(corners.other + V_BYTES, fmaf(-corners.far, corners.own_share, corners.far));
             return 0.0f;
         });
     }
@@ -46,27 +51,48 @@ class joseph_model
     static constexpr int U_BYTES = Walker::layout::U_BYTES;
     static constexpr int V_BYTES = Walker::layout::V_BYTES;
 
-    /* Adding it rounds to an even number, and leaves half that number in the low bits. */
-    static constexpr float TO_EVEN = 0x1.8p24f;
-    static constexpr uint32_t TO_EVEN_BITS = 0x4BC00000;
-    /* Between 64 and 128, u rounds alike whichever parity is taken from it. */
-    static constexpr int BIAS = 66;
+    /* The top byte of `fixed_u` counts pairs of voxels. With this bias, its bits are those of a
+     * large float. */
+    static constexpr int U_BIAS = 160;
+    static constexpr uint32_t ONE_U = 1 << 23;
+
+    /* v is the float V_ZERO (1 + v / 128). Its top byte is 32, the next has the whole part of v,
+     * and the other two, read as a float, have the rest in V_UNIT. */
+    static constexpr float V_ZERO = 0x1p-63f;
+    static constexpr int V_TOP_BYTE = 32;
+    static constexpr float V_UNIT = 0x1p-133f;
+    /* As much of 1 / V_UNIT as a float has room for. */
+    static constexpr float HIGHEST = 0x1p127f;
+    static constexpr float LOG2_HIGHEST = 127;
+
+    /* 2^(height - tof^2) if the piece holds the plane, or else 0. A choice would cost an
+     * instruction. So one is skipped instead, and leaves a large number in its place. */
+    __device__ static float tof_weight(const crossing &at, float height, float large)
+    {
+        asm("{ .reg .pred held; setp.ne.b32 held, %3, 0; @held fma.rn.f32 %0, %1, %1, %2; }"
+            : "+f"(large)
+            : "f"(at.tof), "f"(-height), "r"(at.held));
+        return quick_exp2(-large);
+    }
 
     struct corners {
-        __device__ corners(const crossing &at, float amount)
+        /* `height` is the amount over V_UNIT, or with TOF the logarithm of that. */
+        __device__ corners(const crossing &at, float height)
         {
-            const float own_u = at.u + TO_EVEN;
-            /* Adds the top byte's rows in one instruction. */
-            const uint32_t row = __dp2a_hi((uint32_t)V_BYTES << 16, at.fixed_v, at.address);
-            own = __float_as_uint(own_u) * (2 * U_BYTES) + row;
-            other = __float_as_uint(__fadd_rd(at.u, TO_EVEN)) * (2 * U_BYTES) + row + U_BYTES;
-            from_own = fabsf(at.u - (own_u - TO_EVEN));
+            const uint32_t v = __float_as_uint(at.v);
+            const uint32_t strides = at.octet_bytes * ((1 << 16) / V_TOP_BYTE) + V_BYTES;
+            const uint32_t row = __dp2a_hi(strides, v, at.turn_address);
+            const uint32_t next_u = at.fixed_u + ONE_U;
+            own = __dp2a_hi(2u * U_BYTES << 16, next_u, row);
+            other = __dp2a_hi(2u * U_BYTES << 16, at.fixed_u, row) + U_BYTES;
+            /* Read as a float, u modulo 2 is in units of 2^-126. */
+            own_share = fabsf(fmaf(__uint_as_float(at.fixed_u % (2 * ONE_U)), 0x1p126f, -1));
 
-            /* Read as a float, the 24 bits after the point are their value times 2^-125. */
-            const float weight = WITH_TOF ? quick_exp2(fmaf(-at.tof, at.tof, 125)) : 0x1p125f;
-            const float raised = at.is_held ? weight * amount : 0;
-            far = raised * __uint_as_float(at.fixed_v & 0xFFFFFF);
-            near = fmaf(raised, 0x1p-125f, -far);
+            const float raised = WITH_TOF  ? tof_weight(at, height, __uint_as_float(next_u))
+                                 : at.held ? height
+                                           : 0;
+            far = raised * __uint_as_float(v & 0xFFFF);
+            near = fmaf(raised, V_UNIT, -far);
         }
 
         __device__ float between(uint32_t address) const
@@ -76,18 +102,21 @@ class joseph_model
         }
 
         uint32_t own, other; /* at the lower v; `own` has the lane's parity of u */
-        float from_own;
+        float own_share;
         float near, far; /* the amount's shares at the lower and the higher v */
     };
 
-    /* So that the lane's own voxels are the even ones. */
-    __device__ loaded_piece shifted(loaded_piece piece) const
+    /* The shift also makes the lane's own voxels the even ones. */
+    __device__ loaded_piece in_bytes(loaded_piece piece) const
     {
-        piece.u += shift;
+        piece.fixed.u += shift;
+        piece.v = position_of(piece.fixed.v, V_ZERO / 128);
+        piece.v_bias = V_ZERO;
+        piece.dv = piece.fixed.dv * (V_ZERO / 128 * from_fixed(1, SLOPE_BITS));
         return piece;
     }
 
-    float shift;
+    int shift;
     Walker walk;
 };
 

@@ -11,11 +11,6 @@ struct brick_voxel {
     int plane, u, v;
 };
 
-__device__ inline int lane()
-{
-    return threadIdx.x % WARP;
-}
-
 extern __shared__ __align__(128) uint32_t brick_words[];
 
 /* Addresses are in the shared window, where a constant offset costs no instruction. */
@@ -30,6 +25,11 @@ __device__ Word *at_address(uint32_t address)
     return (Word *)__cvta_shared_to_generic(address);
 }
 
+/* The octets of a piece. An octet is named by its first plane in the brick. */
+struct octet_range {
+    uint32_t first, last;
+};
+
 /* Words run through [plane / DEPTH][v][u][plane % DEPTH]. */
 template <int PLANES_SIDE_BY_SIDE>
 struct brick_layout {
@@ -37,6 +37,12 @@ struct brick_layout {
     static constexpr int V_WORDS = BRICK_U * DEPTH;
     static constexpr int U_BYTES = 4 * DEPTH;
     static constexpr int V_BYTES = 4 * V_WORDS;
+
+    /* The bytes from the end of a voxel's planes in one block to their start in the next. */
+    __device__ static uint32_t block_jump(const bricks &grid)
+    {
+        return grid.size[1] * V_BYTES - U_BYTES;
+    }
 
     __device__ static int word_of(const bricks &grid, brick_voxel at)
     {
@@ -55,15 +61,23 @@ struct brick_layout {
 /* A voxel's bank is its plane modulo 16, plus 16 if its u is odd. The two halves of a warp take
  * even and odd octets in opposite order, so two lanes meet at most, except in an odd last octet. */
 struct shallow_layout : brick_layout<16> {
-    __device__ static uint32_t octet_bytes(unsigned octet, uint32_t block_bytes)
+    /* What sets this lane's order apart from the others'. */
+    __device__ static uint32_t octet_order()
     {
-        return octet / 2 * block_bytes + octet % 2 * 4 * OCTET;
+        return lane() / 16 * OCTET;
     }
 
-    /* Which of the `count` octets from `first` on this lane takes in a step. */
-    __device__ static int octet_in_step(int step, int first, int count)
+    /* The octet that this lane takes once it has taken `done` planes. */
+    __device__ static uint32_t next_octet(uint32_t order, uint32_t done, octet_range octets)
     {
-        return (step | 1) < count ? step ^ ((first ^ lane() / 16) & 1) : step;
+        const uint32_t swap = (octets.first ^ order) & OCTET;
+        return min(octets.first + (done ^ swap), octets.last);
+    }
+
+    /* Of the piece's octets, whichever lane takes them. */
+    __device__ static bool is_in_first_pair(uint32_t done, uint32_t, octet_range)
+    {
+        return done < 2 * OCTET;
     }
 };
 
@@ -71,17 +85,24 @@ struct shallow_layout : brick_layout<16> {
  * bank is its plane. The quarters of a warp start at different octets, so no lanes meet in pieces
  * of four octets, and two at most in those of two or three. */
 struct deep_layout : brick_layout<32> {
-    __device__ static uint32_t octet_bytes(unsigned octet, uint32_t)
+    __device__ static uint32_t octet_order()
     {
-        return octet * 4 * OCTET;
+        return lane() / OCTET * OCTET;
     }
 
-    __device__ static int octet_in_step(int step, int first, int count)
+    __device__ static uint32_t next_octet(uint32_t order, uint32_t done, octet_range octets)
     {
-        /* 12 keeps it positive, and is 0 modulo every count from 1 to 4. */
-        const unsigned ahead = 12 + lane() / OCTET - first;
-        const int octet = step + (count == 3 ? ahead % 3 : ahead & (count - 1));
-        return octet < count ? octet : octet - count;
+        const uint32_t planes = octets.last + OCTET - octets.first;
+        /* 96 keeps it positive, and is 0 modulo the planes of 1 to 4 octets. */
+        const uint32_t ahead = 96 + order - octets.first;
+        const uint32_t octet = octets.first + done +
+                               (planes == 3 * OCTET ? ahead % (3 * OCTET) : ahead & (planes - 1));
+        return octet <= octets.last ? octet : octet - planes;
+    }
+
+    __device__ static bool is_in_first_pair(uint32_t, uint32_t octet, octet_range octets)
+    {
+        return octet - octets.first < 2 * OCTET;
     }
 };
 

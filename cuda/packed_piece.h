@@ -7,8 +7,8 @@
 
 #include "cuda/bricks.h"
 
-/* Bits after the point. */
-enum { POSITION_BITS = 16, SLOPE_BITS = 22, TOF_BITS = 20 };
+/* Positions are counted from here, since they reach equally far to both sides of it. */
+enum { POSITION_ORIGIN = BRICK_U / 2 };
 
 /* Zeroed, it has no planes. */
 struct packed_piece {
@@ -21,24 +21,21 @@ struct fixed_piece {
     int first, planes;
 };
 
-HOST_DEVICE int32_t to_fixed(float value, int bits)
-{
-    return (int32_t)rintf(value * (float)(1 << bits));
-}
-
-HOST_DEVICE float from_fixed(int32_t value, int bits)
-{
-    return (float)value * (1 / (float)(1 << bits));
-}
-
 /* `per_cut_plane` is one over the planes from the decay to the cut, or 0 without TOF. */
 HOST_DEVICE struct packed_piece piece_pack(const struct piece *piece, float per_cut_plane)
 {
-    const float share = ((float)(piece->first % OCTET) - piece->tof_plane) * per_cut_plane;
+    const float share = ((float)piece->first - piece->tof_plane) * per_cut_plane;
     const int32_t tof = MIN(to_fixed(CLAMP(share, -1, 1), TOF_BITS), (1 << TOF_BITS) - 1);
     const uint32_t rest = (uint32_t)tof << 11 | (uint32_t)(piece->planes << 5 | piece->first);
-    const int32_t line[4] = {to_fixed(piece->u, POSITION_BITS), to_fixed(piece->du, SLOPE_BITS),
-                             to_fixed(piece->v, POSITION_BITS), to_fixed(piece->dv, SLOPE_BITS)};
+    const int32_t du = to_fixed(piece->du, SLOPE_BITS);
+    const int32_t dv = to_fixed(piece->dv, SLOPE_BITS);
+    /* A rounded slope turns the line about the piece's middle. */
+    const float middle = (float)piece->first + 0.5f * (float)(piece->planes - 1);
+    const float u =
+        fmaf(middle, piece->du - from_fixed(du, SLOPE_BITS), piece->u - POSITION_ORIGIN);
+    const float v =
+        fmaf(middle, piece->dv - from_fixed(dv, SLOPE_BITS), piece->v - POSITION_ORIGIN);
+    const int32_t line[4] = {to_fixed(u, POSITION_BITS), du, to_fixed(v, POSITION_BITS), dv};
     struct packed_piece packed;
     for (int i = 0; i < 4; i++)
         packed.words[i] = (uint32_t)line[i] << 8 | (rest >> 8 * i & 255);

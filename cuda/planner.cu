@@ -9,26 +9,21 @@
 namespace
 {
 
-constexpr int RAY_KEY_BITS = 24;
+constexpr int RAY_KEY_BITS = 25;
 /* The values of a run take 2 MiB, so that their scattered writes meet in the cache. */
 constexpr int RUN_BITS = 19;
 
-/* Rays with one key are mostly cut alike, so their pieces end up side by side. */
-__global__ void key_rays(const ray *rays, uint32_t count, int run_bits, uint32_t *keys,
-                         uint32_t *numbers)
+/* Rays with one key are mostly cut alike, so their pieces end up side by side. The number of pieces
+ * leads, so that the rays of a warp fill their rows of slots. */
+__device__ uint32_t key_of(const ray &ray, uint32_t pieces, uint32_t run)
 {
-    const size_t i = flat_index();
-    if (i >= count)
-        return;
-    const ray ray = rays[i];
     const float half = 0.5f * ray.planes;
-    uint32_t key = i >> run_bits << 2 | ray.axis;
+    uint32_t key = run << 2 | (pieces & 3);
+    key = key << 2 | ray.axis;
     key = key << 7 | (ray.first / OCTET & 127);
     key = key << 5 | ((int)(ray.u + half * ray.du) >> 4 & 31);
     key = key << 6 | ((int)(ray.v + half * ray.dv) >> 4 & 63);
-    key = key << 3 | (int)((ray.du + 1) * 3.99f);
-    keys[i] = key << 1 | ((ray.first + ray.planes - 1) / OCTET & 1);
-    numbers[i] = i;
+    return key << 3 | (int)((ray.du + 1) * 3.99f);
 }
 
 struct sorted_rays {
@@ -36,10 +31,15 @@ struct sorted_rays {
     const uint32_t *order; /* or null */
     uint32_t count;
 
+    __device__ size_t number(size_t i) const
+    {
+        return order ? order[i] : i;
+    }
+
     __device__ ray operator[](size_t i) const
     {
         /* As two wide loads, which the compiler cannot know to be aligned. */
-        const uint4 *halves = (const uint4 *)(rays + (order ? order[i] : i));
+        const uint4 *halves = (const uint4 *)(rays + number(i));
         const uint4 loaded[2] = {halves[0], halves[1]};
         ray ray;
         memcpy(&ray, loaded, sizeof ray);
@@ -50,25 +50,27 @@ struct sorted_rays {
 template <class Visit>
 __device__ void for_each_piece(const cutting &cut, const ray &ray, Visit visit)
 {
-    window windows[2];
-    ray_windows(&cut.grid, &ray, windows);
-    for (int plane = ray.first; plane < ray.first + ray.planes;) {
+    for (ray_cutter cutter = ray_cutter_start(&cut.grid, &ray); cutter.plane < cutter.end;) {
         piece piece;
-        const uint32_t bucket = bricks_cut(&cut.grid, &ray, windows, &plane, &piece);
+        const uint32_t bucket = ray_cutter_next(&cutter, &cut.grid, &piece);
         visit(bucket, piece);
     }
 }
 
-/* Writes one more count than there are rays, so that the scan ends in the total. */
-__global__ void count_pieces(const __grid_constant__ cutting cut, sorted_rays rays,
-                             uint32_t *counts, batch_needs *needs)
+/* Rays that are to be sorted also get their keys and numbers. */
+__global__ void survey_rays(const __grid_constant__ cutting cut, sorted_rays rays, int run_bits,
+                            uint32_t *counts, uint32_t *keys, uint32_t *numbers, batch_needs *needs)
 {
     const size_t i = flat_index();
     const ray ray = i < rays.count ? rays[i] : ray_that_misses();
     uint32_t count = 0;
     for_each_piece(cut, ray, [&](uint32_t, const piece &) { count++; });
-    if (i <= rays.count)
+    if (i < rays.count)
         counts[i] = count;
+    if (i < rays.count && keys) {
+        keys[i] = key_of(ray, count, i >> run_bits);
+        numbers[i] = i;
+    }
     if (__syncthreads_or(ray.place != 0) && threadIdx.x == 0)
         needs->terms = 1;
     if (__syncthreads_or(count > 0 && ray.tof_sigma_mm != cut.model.tof_sigma_mm) &&
@@ -76,25 +78,57 @@ __global__ void count_pieces(const __grid_constant__ cutting cut, sorted_rays ra
         needs->tof_sigmas = cut.model.tof_sigma_mm > 0;
 }
 
-__global__ void key_pieces(const __grid_constant__ cutting cut, sorted_rays rays,
-                           const uint32_t *first_piece, uint32_t *keys, uint32_t *numbers)
+/* Each ray's pieces, and for the last of a warp also the rows of them all. */
+__global__ void list_sizes(sorted_rays rays, const uint32_t *counts, uint2 *sizes)
 {
     const size_t i = flat_index();
-    if (i >= rays.count)
+    const uint32_t count = i < rays.count ? counts[rays.number(i)] : 0;
+    uint32_t rows = count;
+    for (int distance = 1; distance < WARP; distance *= 2)
+        rows = max(rows, __shfl_xor_sync(~0u, rows, distance));
+    if (i < rays.count)
+        sizes[i] = {count, lane() == WARP - 1 || i == rays.count - 1 ? rows : 0};
+}
+
+__global__ void key_pieces(const __grid_constant__ cutting cut, sorted_rays rays,
+                           const uint2 *starts, batch_view batch, uint32_t *keys, uint32_t *slots)
+{
+    const size_t i = flat_index();
+    const size_t warp_start = i - lane();
+    if (warp_start >= rays.count)
         return;
-    uint32_t number = first_piece[i];
+    const uint32_t first_row = starts[warp_start].y;
+    const uint32_t end_row = starts[MIN(warp_start + WARP, rays.count)].y;
+    const uint32_t first = starts[MIN(i, rays.count)].x;
+    const uint32_t count = starts[MIN(i + 1, rays.count)].x - first;
+    uint32_t full = 0;
+    for (uint32_t row = first_row; row < end_row; row++) {
+        const uint32_t lanes = __ballot_sync(~0u, row - first_row < count);
+        batch.row_lanes[row] = lanes;
+        full += lanes == ~0u;
+    }
+    batch.rows[i / WARP] = {first_row, full};
+    if (warp_start + WARP >= rays.count)
+        batch.rows[i / WARP + 1] = {end_row, 0};
+    if (count == 0)
+        return;
+    uint32_t done = 0;
     for_each_piece(cut, rays[i], [&](uint32_t bucket, const piece &) {
-        keys[number] = bucket;
-        numbers[number] = number;
-        number++;
+        keys[first + done] = bucket;
+        slots[first + done] = (first_row + done) * WARP + lane();
+        done++;
     });
 }
 
-__global__ void invert(const uint32_t *order, uint32_t count, uint32_t *slots)
+/* Keeps the sorted slots, and tells each where its piece has come to stand. */
+__global__ void place_slots(const uint32_t *sorted, uint32_t count, uint32_t *slots,
+                            uint32_t *places)
 {
-    const size_t slot = flat_index();
-    if (slot < count)
-        slots[order[slot]] = slot;
+    const size_t place = flat_index();
+    if (place < count)
+        places[sorted[place]] = place;
+    if (place < count + SPARE_PIECES)
+        slots[place] = place < count ? sorted[place] : 0;
 }
 
 __global__ void find_buckets(const uint32_t *sorted_keys, uint32_t count, uint32_t *starts,
@@ -115,7 +149,8 @@ __global__ void find_buckets(const uint32_t *sorted_keys, uint32_t count, uint32
 }
 
 __global__ void write_pieces(const __grid_constant__ cutting cut, sorted_rays rays,
-                             const float *counts, batch_view batch, float *values)
+                             const float *counts, const uint32_t *places, batch_view batch,
+                             float *values)
 {
     const size_t i = flat_index();
     if (i >= rays.count)
@@ -125,20 +160,23 @@ __global__ void write_pieces(const __grid_constant__ cutting cut, sorted_rays ra
         cut.model.tof_sigma_mm > 0
             ? ray_tof_rate(&cut.model, &ray) / (GAUSSIAN_RATE * cut.model.tof_cut_sigmas)
             : 0;
+    if (i == 0 && batch.tof_rate_stride == 0)
+        *batch.tof_rates_per_mm = tof_rate_per_mm(cut.model.tof_sigma_mm);
     batch.weights[i] = ray_weight(&cut.model, &ray);
     if (batch.terms)
         batch.terms[i] = ray.value;
     if (counts)
-        batch.counts[i] = counts[rays.order ? rays.order[i] : i];
-    const uint32_t *slots = batch.slots + batch.first_piece[i];
+        batch.counts[i] = counts[rays.number(i)];
+    uint32_t slot = batch.rows[i / WARP].first * WARP + lane();
     for_each_piece(cut, ray, [&](uint32_t, const piece &piece) {
-        const uint32_t slot = *slots++;
+        const uint32_t place = places[slot];
         const packed_piece packed = piece_pack(&piece, per_cut_plane);
         const uint32_t *words = packed.words;
-        reinterpret_cast<uint4 *>(batch.pieces)[slot] = {words[0], words[1], words[2], words[3]};
-        if (batch.tof_rates_per_mm)
-            batch.tof_rates_per_mm[slot] = tof_rate_per_mm(ray.tof_sigma_mm);
+        reinterpret_cast<uint4 *>(batch.pieces)[place] = {words[0], words[1], words[2], words[3]};
+        if (batch.tof_rate_stride > 0)
+            batch.tof_rates_per_mm[place] = tof_rate_per_mm(ray.tof_sigma_mm);
         values[slot] = ray.value;
+        slot += WARP;
     });
 }
 
@@ -161,7 +199,7 @@ size_t planner::most_bytes_per_ray(const projector_geometry &projector)
 
     /* A piece takes 16 bytes to sort, 20 in the batch and 4 for its value, and has an octet. */
     const size_t most_pieces = (size_t)planes / OCTET + 2;
-    return sizeof(ray) + 20 + most_pieces * 40;
+    return sizeof(ray) + 24 + most_pieces * 40;
 }
 
 void planner::sort_pairs(uint32_t count, int bits)
@@ -191,17 +229,18 @@ size_t planner::lay_out(batch_view &view, char *memory) const
         array = count > 0 && memory ? reinterpret_cast<decltype(+array)>(memory + bytes) : nullptr;
         bytes += divide_up(count * sizeof *array, 256) * 256;
     };
-    take(view.pieces, needs.pieces);
-    take(view.tof_rates_per_mm, needs.tof_sigmas ? needs.pieces : 0);
-    take(view.first_piece, ray_count + 1);
-    take(view.slots, needs.pieces);
+    take(view.pieces, needs.pieces + SPARE_PIECES);
+    take(view.tof_rates_per_mm, needs.tof_sigmas ? needs.pieces + SPARE_PIECES : 1);
+    take(view.slots, needs.pieces + SPARE_PIECES);
+    take(view.rows, divide_up(ray_count, WARP) + 1);
+    take(view.row_lanes, needs.rows);
     take(view.weights, ray_count);
     take(view.terms, needs.terms ? ray_count : 0);
     take(view.counts, event_counts ? ray_count : 0);
     take(view.first_job, most_blocks() + 1);
     take(view.jobs, most_blocks() + std::min<size_t>(needs.pieces, cut.grid.first[3]));
+    view.tof_rate_stride = needs.tof_sigmas * sizeof(float);
     view.ray_count = ray_count;
-    view.piece_count = needs.pieces;
     return bytes;
 }
 
@@ -213,25 +252,29 @@ size_t planner::measure(const projector_geometry &projector, const ray *new_rays
     event_counts = new_counts;
     ray_count = count;
     order = nullptr;
-    if (wanted != ray_order::as_given) {
-        const int run_bits = wanted == ray_order::by_position ? 31 : RUN_BITS;
-        const int key_bits = RAY_KEY_BITS + 32 - __builtin_clz((count - 1) >> run_bits | 1);
-        launch_flat(key_rays, count, rays, count, run_bits, keys.reserve(count),
-                    numbers.reserve(count));
-        sort_pairs(count, key_bits);
+    /* The needs follow the last size, where the scan leaves the totals. */
+    uint2 *sizes = starts.reserve(count + sizeof needs / sizeof *sizes);
+    auto *found = reinterpret_cast<batch_needs *>(sizes + count);
+    check(cudaMemsetAsync(found, 0, sizeof needs, current_stream));
+    const bool sorts = wanted != ray_order::as_given;
+    const int run_bits = wanted == ray_order::by_position ? 31 : RUN_BITS;
+    launch_flat(survey_rays, count, cut, sorted_rays{rays, order, count}, run_bits,
+                piece_counts.reserve(count), sorts ? keys.reserve(count) : nullptr,
+                sorts ? numbers.reserve(count) : nullptr, found);
+    if (sorts) {
+        sort_pairs(count, RAY_KEY_BITS + 32 - __builtin_clz((count - 1) >> run_bits | 1));
         queue_copy(ray_numbers.reserve(count), sorted_numbers, count);
         order = ray_numbers.data();
     }
 
-    /* The needs start at the last count, which the scan turns into the total. */
-    uint32_t *counts = first_piece.reserve(count + sizeof needs / sizeof *counts);
-    auto *found = reinterpret_cast<batch_needs *>(counts + count);
-    check(cudaMemsetAsync(found, 0, sizeof needs, current_stream));
-    launch_flat(count_pieces, count + 1, cut, sorted_rays{rays, order, count}, counts, found);
+    launch_flat(list_sizes, count, sorted_rays{rays, order, count}, piece_counts.data(), sizes);
+    const auto scan = [&](void *storage, size_t &bytes) {
+        check(cub::DeviceScan::ExclusiveScan(storage, bytes, sizes, add_pairs(), uint2{}, count + 1,
+                                             current_stream));
+    };
     size_t bytes = 0;
-    check(cub::DeviceScan::ExclusiveSum(nullptr, bytes, counts, count + 1, current_stream));
-    check(cub::DeviceScan::ExclusiveSum(scratch.reserve(bytes), bytes, counts, count + 1,
-                                        current_stream));
+    scan(nullptr, bytes);
+    scan(scratch.reserve(bytes), bytes);
     copy_and_wait(&needs, found, 1);
 
     batch_view view;
@@ -242,9 +285,8 @@ void planner::fill(ray_batch &batch, cuda_array<float> &values)
 {
     batch_view &view = batch.view;
     lay_out(view, batch.memory.reserve(lay_out(view, nullptr)));
-    queue_copy(view.first_piece, first_piece.data(), ray_count + 1);
     const sorted_rays sorted{rays, order, ray_count};
-    launch_flat(key_pieces, ray_count, cut, sorted, view.first_piece, keys.reserve(needs.pieces),
+    launch_flat(key_pieces, ray_count, cut, sorted, starts.data(), view, keys.reserve(needs.pieces),
                 numbers.reserve(needs.pieces));
 
     const uint32_t buckets = (uint32_t)cut.grid.first[3] * cut.grid.classes;
@@ -254,9 +296,12 @@ void planner::fill(ray_batch &batch, cuda_array<float> &values)
     copy_and_wait(host_bucket_starts.reserve(buckets + 1), bucket_starts.data(), buckets + 1);
 
     /* The device writes the pieces while the host shares them out. */
-    launch_flat(invert, needs.pieces, sorted_numbers, needs.pieces, view.slots);
-    launch_flat(write_pieces, ray_count, cut, sorted, event_counts, view,
-                values.reserve(needs.pieces));
+    const size_t slot_count = (size_t)MAX(needs.rows, 1) * WARP;
+    uint32_t *places = keys.reserve(slot_count); /* they have served */
+    launch_flat(place_slots, needs.pieces + SPARE_PIECES, sorted_numbers, needs.pieces, view.slots,
+                places);
+    launch_flat(write_pieces, ray_count, cut, sorted, event_counts, places, view,
+                values.reserve(slot_count));
     const schedule schedule = schedule_jobs(cut.grid, host_bucket_starts.data(), concurrent_blocks);
     view.blocks = (int)schedule.first_job.size() - 1;
     /* The wait for the buckets has also ended the last batch's copies from these buffers. */
@@ -270,7 +315,8 @@ void planner::fill(ray_batch &batch, cuda_array<float> &values)
 
 void planner::release_room()
 {
-    for (auto *array : {&keys, &numbers, &other_keys, &other_numbers, &ray_numbers, &first_piece})
+    for (auto *array : {&keys, &numbers, &other_keys, &other_numbers, &ray_numbers, &piece_counts})
         array->release();
+    starts.release();
     scratch.release();
 }

@@ -1,4 +1,4 @@
-/* Turns rays into a batch: sort them, count their pieces, scan, and sort the pieces by brick. */
+/* Turns rays into a batch: count their pieces, sort them, scan, and sort the pieces by brick. */
 #ifndef PETREL_CUDA_PLANNER_CUH
 #define PETREL_CUDA_PLANNER_CUH
 
@@ -12,7 +12,7 @@ struct cutting {
 
 /* What a batch has to store. */
 struct batch_needs {
-    uint32_t pieces;
+    uint32_t pieces, rows;
     uint32_t terms, tof_sigmas; /* 0 or 1 */
 };
 
@@ -57,7 +57,8 @@ class planner
 
     cuda_array<uint32_t> keys, numbers, other_keys, other_numbers;
     const uint32_t *sorted_keys = nullptr, *sorted_numbers = nullptr; /* in one of each two */
-    cuda_array<uint32_t> ray_numbers, first_piece, bucket_starts;
+    cuda_array<uint32_t> ray_numbers, piece_counts, bucket_starts;
+    cuda_array<uint2> starts; /* by sorted ray: its first piece, and its warp's first row */
     cuda_array<uint32_t, place::pinned_host> host_bucket_starts;
     cuda_array<uint32_t, place::pinned_host> host_first_job;
     cuda_array<job, place::pinned_host> host_jobs;

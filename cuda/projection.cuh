@@ -2,7 +2,7 @@
 #ifndef PETREL_CUDA_PROJECTION_CUH
 #define PETREL_CUDA_PROJECTION_CUH
 
-#include "cuda/walk.cuh"
+#include "cuda/piece_reader.cuh"
 
 /* Each queues its work and returns. */
 

@@ -35,6 +35,7 @@ inline void check(cudaError_t status)
  * its device's. */
 inline thread_local cudaStream_t current_stream = nullptr;
 inline thread_local block_cache *current_cache = nullptr;
+inline thread_local bool may_launch_early = false;
 /* If set, the thread waits asleep on this event. CUDA's own waits keep a core busy. */
 inline thread_local cudaEvent_t current_alarm = nullptr;
 
@@ -136,9 +137,41 @@ struct add_pairs {
     }
 };
 
+__device__ inline int lane()
+{
+    return threadIdx.x % WARP;
+}
+
 __device__ inline size_t flat_index()
 {
     return (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+/* The first statement of a kernel that is launched early. */
+__device__ inline void await_earlier_kernels()
+{
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+    cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+struct launch_shape {
+    dim3 blocks, threads;
+    size_t shared_bytes;
+};
+
+/* Lets the blocks take their places while the kernel before is ending, which saves some
+ * microseconds. */
+template <class... Parameters, class... Arguments>
+void launch_early(void (*kernel)(Parameters...), launch_shape shape, Arguments... arguments)
+{
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {shape.blocks,   shape.threads, shape.shared_bytes,
+                                       current_stream, &early,        may_launch_early};
+    if (shape.blocks.x > 0)
+        check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 /* Runs a kernel with at least `count` threads, to be numbered by flat_index. */

@@ -1,30 +1,44 @@
 #include "cuda/schedule.cuh"
 
 #include <algorithm>
+#include <numeric>
 
 namespace
 {
 
-/* Costs are in octets of Joseph's method. Loading or flushing this many voxels takes as long. */
-constexpr double VOXELS_PER_OCTET = 5;
+/* Costs are in octets of Joseph's method. Loading or flushing this many voxels takes as long, in a
+ * brick that is nearly empty and in one that is full. Each octet fills some of it. */
+constexpr double EMPTY_VOXELS_PER_OCTET = 6.2;
+constexpr double FULL_VOXELS_PER_OCTET = 5;
+constexpr double FILLING_PER_OCTET = 0.25;
 /* Blocks run in waves, each half as long as the one before, so that the last ones even out what
  * the costs miss. The shortest is worth this many brick loads, or there is only one wave. A tube's
  * costs are less sure, since its pieces differ in bank conflicts, so its waves get shorter. */
 constexpr double LOADS_PER_WAVE = 40;
 constexpr double TUBE_LOADS_PER_WAVE = 10;
 
+/* Steps through all bricks in an order that mixes full and empty ones, since their costs differ
+ * between forward and back. Neighbors are alike. */
+int mixing_stride(int count)
+{
+    auto stride = (int)(0.382 * count); /* the golden section */
+    while (std::gcd(stride, count) != 1)
+        stride++;
+    return stride;
+}
+
 class scheduler
 {
   public:
     scheduler(const bricks &bricks, const uint32_t *starts)
-        : grid(bricks), starts(starts),
-          load_cost(bricks.planes * bricks.size[0] * bricks.size[1] / VOXELS_PER_OCTET)
+        : grid(bricks), starts(starts), load_cost(bricks_voxels(&bricks) / FULL_VOXELS_PER_OCTET),
+          least_load_cost(bricks_voxels(&bricks) / EMPTY_VOXELS_PER_OCTET)
     {
         for (int piece_class = 0; piece_class < grid.classes; piece_class++)
             class_costs.push_back(bricks_class_cost(&grid, piece_class));
         for (int number = 0; number < grid.first[3]; number++)
             if (is_used(number))
-                remaining += load_cost + pieces_cost(number);
+                remaining += load_cost_of(number) + pieces_cost(number);
     }
 
     schedule run(int concurrent_blocks)
@@ -36,7 +50,9 @@ class scheduler
         for (int wave = 0; wave < waves; wave++)
             weights.insert(weights.end(), concurrent_blocks, 1 << std::max(wave - 1, 0));
         weight_left = concurrent_blocks << (waves - 1);
-        for (int number = 0; number < grid.first[3]; number++)
+        const int count = grid.first[3];
+        const int stride = mixing_stride(count);
+        for (int i = 0, number = 0; i < count; i++, number = (number + stride) % count)
             if (is_used(number))
                 add_brick(number);
         result.first_job.push_back(result.jobs.size());
@@ -62,6 +78,11 @@ class scheduler
         return cost;
     }
 
+    double load_cost_of(int number) const
+    {
+        return std::min(least_load_cost + FILLING_PER_OCTET * pieces_cost(number), load_cost);
+    }
+
     /* Each block but this one may have to load a brick that another has begun. */
     void start_block()
     {
@@ -76,20 +97,20 @@ class scheduler
     void start_job(int number, uint32_t begin)
     {
         result.jobs.push_back({bricks_locate(&grid, number), begin, begin});
-        room -= load_cost;
-        remaining -= load_cost;
+        room -= load_cost_of(number);
+        remaining -= load_cost_of(number);
     }
 
     void add_brick(int number)
     {
-        if (room < load_cost)
+        if (room < load_cost_of(number))
             start_block();
         uint32_t next = *buckets(number);
         start_job(number, next);
         for (int i = 0; i < grid.classes; i++)
             while (next < buckets(number)[i + 1]) {
                 if (room <= 0) {
-                    remaining += load_cost;
+                    remaining += load_cost_of(number);
                     start_block();
                     start_job(number, next);
                 }
@@ -103,7 +124,7 @@ class scheduler
 
     const bricks &grid;
     const uint32_t *starts;
-    const double load_cost;
+    const double load_cost, least_load_cost;
     std::vector<double> class_costs;
     double remaining = 0;
     double room = 0;          /* in the current block */

@@ -48,8 +48,8 @@ class tube_window
         const float s =
             fmaf(first_u - TO_WHOLE - at.u, tube.u_rate, fmaf(past_v, tube.shear, -s_lead));
         const float t = fmaf(past_v, tube.v_rate, -t_lead);
-        uint32_t address =
-            __float_as_uint(first_u) * U_BYTES + __float_as_uint(first_v) * V_BYTES + at.address;
+        uint32_t address = __float_as_uint(first_u) * U_BYTES + __float_as_uint(first_v) * V_BYTES +
+                           (at.turn_address + at.octet_bytes);
 
         float shapes[4] = {quick_exp2(fmaf(-s, s, -t * t))};
         float along_u[4] = {quick_exp2(fmaf(s, -2 * tube.u_rate, (1 - ROWS) * uu))};
@@ -135,7 +135,7 @@ class tube_model
     __device__ void back(const loaded_piece &piece, int axis, float amount, Add add) const
     {
         sum(piece, axis, [&](auto window, const crossing &at) {
-            const float peak = amount * tof_weight(at);
+            const float peak = amount * SUBNORMAL_UNIT * tof_weight(at);
             window.visit(at, [&](uint32_t address, int tier, float shape) {
                 add(address, shape * (peak * window.bulges[tier]));
             });
@@ -149,7 +149,7 @@ class tube_model
     /* Beside a window it costs next to nothing, so one kernel serves with and without TOF. */
     __device__ static float tof_weight(const crossing &at)
     {
-        return at.is_held ? quick_exp2(-at.tof * at.tof) : 0;
+        return at.held ? quick_exp2(-at.tof * at.tof) : 0;
     }
 
     /* Whether the core stays so far short of the ramp that a cut would change no bit of it. Its

@@ -9,10 +9,8 @@ constexpr int LEAST_VOXELS_PER_THREAD = 2;
 template <class... Parameters, class... Arguments>
 void launch_summing(void (*kernel)(Parameters...), size_t count, Arguments... arguments)
 {
-    launch_flat(
-        kernel,
-        MIN(divide_up(count, LEAST_VOXELS_PER_THREAD), (uint64_t)MOST_SUMMING_BLOCKS * FLAT_BLOCK),
-        arguments...);
+    const uint64_t blocks = divide_up(count, LEAST_VOXELS_PER_THREAD * FLAT_BLOCK);
+    launch_early(kernel, {(unsigned)MIN(blocks, MOST_SUMMING_BLOCKS), FLAT_BLOCK}, arguments...);
 }
 
 __host__ __device__ size_t count_of(int3 size)
@@ -46,6 +44,7 @@ __device__ void for_each_place(int3 size, Visit visit)
 
 __global__ void find_largest(size_t count, const float *values, sum_room *room)
 {
+    await_earlier_kernels();
     float largest = 0;
     for_each_index(count, [&](size_t j) { largest = fmaxf(largest, values[j]); });
     sum_over_grid(
@@ -55,6 +54,7 @@ __global__ void find_largest(size_t count, const float *values, sum_room *room)
 
 __global__ void mask(int3 size, masking masking, sum_room *room)
 {
+    await_earlier_kernels();
     const int sizes[3] = {size.x, size.y, size.z};
     const float largest = room->figures.largest;
     long long quanta = 0;
@@ -83,6 +83,7 @@ __device__ void book(float2 own, const ledger_entry &entry, sum_room *room)
 __global__ void step_by_em(size_t count, em_step step, const __grid_constant__ ledger_entry entry,
                            sum_room *room)
 {
+    await_earlier_kernels();
     const float units_per_quantum = ledger_units_per_quantum(&entry);
     const float share = (float)entry.share;
     float2 moments = {};
@@ -98,6 +99,7 @@ template <bool HAS_PARTNERS>
 __global__ void step_with_prior(int3 size, prior_step step, prior_volumes volumes,
                                 const __grid_constant__ ledger_entry entry, sum_room *room)
 {
+    await_earlier_kernels();
     step.share /= ledger_units_per_quantum(&entry);
     const int sizes[3] = {size.x, size.y, size.z};
     float2 moments = {};
@@ -131,6 +133,7 @@ struct add_summaries {
 __global__ void summarize(size_t count, const float *image, float *previous, image_summary *summary,
                           sum_room *room)
 {
+    await_earlier_kernels();
     image_summary own = {};
     for_each_index(count, [&](size_t j) {
         const float value = image[j];

@@ -4,7 +4,7 @@
 
 #include "cuda/batch.cuh"
 
-enum { MOST_SUMMING_BLOCKS = 2048 };
+enum { MOST_SUMMING_BLOCKS = 1024 };
 
 /* On the device, for one kernel at a time. It starts zeroed. */
 struct sum_room {

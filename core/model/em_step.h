@@ -19,14 +19,16 @@ HOST_DEVICE float em_step_voxel(const struct em_step *step, size_t j, float sens
                                 float units_per_quantum, float share)
 {
     const float lift = step->depth ? step->depth[j] : 0;
-    const float value = step->image[j] + lift;
+    const float before = step->image[j];
+    const float value = before + lift;
     const float quanta = step->correction ? step->correction[j] : (float)(double)step->sums[j];
     if (!step->correction && quanta != 0)
         step->sums[j] = 0;
     const float updated =
         sensitivity > 0 ? value * (quanta * units_per_quantum / (sensitivity * share)) : 0;
     const float lifted = updated > 1e-24f ? updated : 0;
-    step->image[j] = lifted - lift;
+    if (lifted - lift != before) /* most of an image stays at zero */
+        step->image[j] = lifted - lift;
     return lifted;
 }
 

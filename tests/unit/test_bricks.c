@@ -26,12 +26,11 @@ static void check_piece(const struct bricks *bricks, const struct ray *ray,
                     bricks->first[ray->axis + 1] - 1);
     assert_in_range(piece->planes, 1, bricks->planes - piece->first);
     const struct brick brick = bricks_locate(bricks, (int)bucket / bricks->classes);
-    const int start = piece->first / OCTET * OCTET;
-    for (int step = 0; start + step < (piece->first + piece->planes + OCTET - 1) / OCTET * OCTET;
-         step++) {
+    const int end = (int)divide_up(piece->first + piece->planes, OCTET) * OCTET;
+    for (int step = piece->first / OCTET * OCTET; step < end; step++) {
         const double local[2] = {piece->u + (double)step * piece->du,
                                  piece->v + (double)step * piece->dv};
-        const int along_ray = brick.plane + start + step - ray->first;
+        const int along_ray = brick.plane + step - ray->first;
         assert_near(brick.u + local[0], ray->u + (double)along_ray * ray->du, 2e-5);
         assert_near(brick.v + local[1], ray->v + (double)along_ray * ray->dv, 2e-5);
         assert_near(step - piece->tof_plane, along_ray - ray->tof_plane, 1e-4);
@@ -53,12 +52,15 @@ static void check_packing(const struct projector_geometry *projector, const stru
     const struct fixed_piece fixed = piece_unpack(piece_pack(piece, per_cut_plane));
     assert_int_equal(fixed.first, piece->first);
     assert_int_equal(fixed.planes, piece->planes);
-    assert_near(from_fixed(fixed.u, POSITION_BITS), piece->u, 8e-6);
-    assert_near(from_fixed(fixed.v, POSITION_BITS), piece->v, 8e-6);
-    assert_near(from_fixed(fixed.du, SLOPE_BITS), piece->du, 1.2e-7);
-    assert_near(from_fixed(fixed.dv, SLOPE_BITS), piece->dv, 1.2e-7);
-    assert_near(from_fixed(fixed.tof, TOF_BITS),
-                (piece->first % OCTET - piece->tof_plane) * per_cut_plane, 2e-6);
+    const double middle = piece->first + 0.5 * (piece->planes - 1);
+    assert_near(from_fixed(fixed.u, POSITION_BITS) + middle * from_fixed(fixed.du, SLOPE_BITS),
+                piece->u - POSITION_ORIGIN + middle * piece->du, 8e-6);
+    assert_near(from_fixed(fixed.v, POSITION_BITS) + middle * from_fixed(fixed.dv, SLOPE_BITS),
+                piece->v - POSITION_ORIGIN + middle * piece->dv, 8e-6);
+    assert_near(from_fixed(fixed.du, SLOPE_BITS), piece->du, 2.4e-7);
+    assert_near(from_fixed(fixed.dv, SLOPE_BITS), piece->dv, 2.4e-7);
+    assert_near(from_fixed(fixed.tof, TOF_BITS), (piece->first - piece->tof_plane) * per_cut_plane,
+                2e-6);
 }
 
 static void check_rays(const struct projector_geometry *projector, int shared_bytes)
@@ -74,18 +76,18 @@ static void check_rays(const struct projector_geometry *projector, int shared_by
         const struct ray ray = random_ray(projector);
         struct window windows[2];
         ray_windows(&bricks, &ray, windows);
-        int plane = ray.first;
-        while (plane < ray.first + ray.planes) {
-            const int before = plane;
+        struct ray_cutter cutter = ray_cutter_start(&bricks, &ray);
+        while (cutter.plane < cutter.end) {
+            const int before = cutter.plane;
             struct piece piece;
-            const uint32_t bucket = bricks_cut(&bricks, &ray, windows, &plane, &piece);
+            const uint32_t bucket = ray_cutter_next(&cutter, &bricks, &piece);
             assert_int_equal(
                 bricks_locate(&bricks, (int)bucket / bricks.classes).plane + piece.first, before);
             check_piece(&bricks, &ray, windows, bucket, &piece);
             check_packing(projector, &ray, &piece);
             planes += piece.planes;
         }
-        assert_int_equal(plane, ray.first + ray.planes);
+        assert_int_equal(cutter.plane, ray.first + ray.planes);
     }
     assert_true(planes > 10000);
 }
@@ -109,9 +111,43 @@ static void pieces_cover_their_ray_and_stay_in_their_bricks(void **state)
                            cards[card]);
 }
 
+static int window_voxels(const struct bricks *bricks, float slope)
+{
+    struct window windows[2];
+    ray_windows(bricks, &(struct ray){.du = slope, .dv = slope}, windows);
+    return windows[0].count * windows[1].count;
+}
+
+/* Tries the two floats between which the window widens. */
+static void a_tube_has_the_window_of_its_packed_piece(void **state)
+{
+    (void)state;
+    const struct bricks bricks =
+        bricks_for(&(struct projector_geometry){.size = {50, 50, 50},
+                                                .voxel_mm = {2, 2, 2},
+                                                .model = LINE_TUBE,
+                                                .tube_sigma_mm = 2.8f / (float)FWHM_PER_SIGMA},
+                   227 << 10);
+    float slopes[2] = {0, 1};
+    assert_true(window_voxels(&bricks, slopes[0]) < window_voxels(&bricks, slopes[1]));
+    while (nextafterf(slopes[0], 1) < slopes[1]) {
+        const float middle = 0.5f * (slopes[0] + slopes[1]);
+        slopes[window_voxels(&bricks, middle) > window_voxels(&bricks, 0)] = middle;
+    }
+    for (int i = 0; i < 2; i++) {
+        const struct fixed_piece fixed = piece_unpack(
+            piece_pack(&(struct piece){.du = slopes[i], .dv = slopes[i], .planes = 1}, 0));
+        const struct tube tube = tube_tilted(&bricks.tubes[0], from_fixed(fixed.du, SLOPE_BITS),
+                                             from_fixed(fixed.dv, SLOPE_BITS));
+        assert_int_equal(window_voxels(&bricks, slopes[i]),
+                         MAX(tube.rows, LEAST_ROWS) * 4 * tube.quads);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pieces_cover_their_ray_and_stay_in_their_bricks)};
+        cmocka_unit_test(pieces_cover_their_ray_and_stay_in_their_bricks),
+        cmocka_unit_test(a_tube_has_the_window_of_its_packed_piece)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
