@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cylinder_scans import BQ_ML, Cylinder, corrections, keep_rows
-from helpers import BAD_DATA, BAD_SETTINGS, Petrel, read_image, sets, write_image
+from helpers import BAD_DATA, BAD_SETTINGS, DEVICE, Petrel, read_image, sets, write_image
 from jobs import run, stop_at
 from scans import grid, recon
 from simulated import SCATTERED, TRUE, cylinder_scanner, shapes, simulate, sphere, two_heads
@@ -95,6 +95,23 @@ def test_with_tof_the_organ_is_found_from_its_scatter(petrel, organ):
     arguments = ["--events", organ.path, "-o", "resumed.h5", *sets(*settings_for(organ.path))]
     for _ in range(2):
         stop_at(petrel.folder, arguments, "scatter-*")
+    run(petrel.folder, *arguments, "--resume")
+    assert np.array_equal(read_image(petrel.folder / "resumed.h5").values, alone.image.values)
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="it takes too long without a GPU")
+def test_a_patch_in_a_large_scan_gets_more_samples_also_after_a_resume(petrel, organ):
+    copies = 10  # so that the first sample leaves rows out
+    large = keep_rows(organ, petrel.folder / "large.h5", np.arange(120_000).repeat(copies))
+    settings = settings_for(large, "algorithm={iterations=2; subsets=8;}")
+    alone = recon(petrel, large, *settings)
+    assert beside_organ(alone.image) / copies == pytest.approx(true_level(petrel, organ), rel=0.2)
+
+    arguments = ["--events", large, "-o", "resumed.h5", *sets(*settings)]
+    for _ in range(2):
+        stop_at(petrel.folder, arguments, "scatter-*")
+    with h5py.File(petrel.folder / "resumed.h5.checkpoint/scatter-0-0.h5") as saved:
+        assert saved["scatter-0-0/looks_closely"][0] == 1
     run(petrel.folder, *arguments, "--resume")
     assert np.array_equal(read_image(petrel.folder / "resumed.h5").values, alone.image.values)
 
