@@ -60,6 +60,16 @@ static bool open_scan(struct job *job, const struct arguments *arguments, struct
            opened_scan_check_output(&job->scan, job->picture, ROLE_PICTURE, error);
 }
 
+/* Scripts may name a GPU where there is none, and the CPU finds the same poses. */
+static bool choose_device(struct device_choice *device, const struct arguments *arguments,
+                          struct error *error)
+{
+    const bool parsed = device_parse(arguments_text(arguments, "device"), device, error);
+    if (device->kind == DEVICE_CUDA)
+        device->kind = DEVICE_AUTO;
+    return parsed;
+}
+
 static bool open_device(struct job *job, struct error *error)
 {
     const struct device_setup setup = {.threads = omp_get_max_threads(),
@@ -162,7 +172,7 @@ static enum outcome run(const struct arguments *arguments, struct error *error)
     struct job job = {.interval_s = 1};
     const bool done = name_outputs(&job, arguments, error) &&
                       arguments_real(arguments, "interval", 0.01, 3600, &job.interval_s, error) &&
-                      device_parse(arguments_text(arguments, "device"), &job.scan.device, error) &&
+                      choose_device(&job.scan.device, arguments, error) &&
                       open_scan(&job, arguments, error) && find_poses(&job, error) &&
                       track_picture_write(job.picture, &job.track, job.interval_s, error) &&
                       pose_table_write(job.output, &job.track.motion, error);

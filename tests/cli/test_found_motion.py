@@ -1,5 +1,7 @@
 """petrel motion, on heads that NumPy has simulated and moved."""
 
+import os
+
 import h5py
 import numpy as np
 from PIL import Image
@@ -66,7 +68,10 @@ def test_a_shift_without_tof_on_any_threads_and_what_is_refused(petrel, tmp_path
     for threads in 1, 3:
         petrel(*FIND, "--threads", threads, *sets("scanner.tof_fwhm_ps=0"))
         tables.append((tmp_path / "poses.csv").read_text())
-    assert tables[0] == tables[1]
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    process = petrel(*FIND, "--device", "cuda", *sets("scanner.tof_fwhm_ps=0"), env=no_gpu)
+    assert "using the CPU" in process.stderr
+    assert tables[0] == tables[1] == (tmp_path / "poses.csv").read_text()
     assert np.allclose(Poses.read(tmp_path / "poses.csv").rows[1, :3], [5, 0, 0], atol=1.5)
     assert tables[0].startswith("time,x,y,z,rx,ry,rz\n0,0,0,0,0,0,0\n1,")
 
