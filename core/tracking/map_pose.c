@@ -7,8 +7,8 @@ static const double CLEAR_VOXELS = 0.17;
 /* Unless activity lies outside the map, it must have the outline's shape to tell where that is. */
 static const double MOST_MISFIT_SHARE = 0.6;
 
-/* Of the misfit: how far a fit may be off, and by how much that of a turn usually is and can be. */
-static const double HELD_SHARE = 0.55, TURN_ERROR_SHARE = 0.2, FAINT_TURN_SHARE = 0.3;
+/* Of the misfit: how far a fit may be off, and how far its turn may be. */
+static const double HELD_SHARE = 0.55, FAINT_TURN_SHARE = 0.3;
 static const double CLEARLY_NEARER = 0.4; /* than the first pose */
 
 /* From the object in one of its poses to the fitted map. Returns how far the outline travels. */
@@ -41,21 +41,16 @@ static const struct pose *nearest_held_pose(const struct outline_fit *fit,
 }
 
 /* An outline that is nearly round lets its errors pass for a turn. So a map that may well show a
- * pose of the scan is taken to, and otherwise its turns from that pose count by their grip. */
+ * pose of the scan is taken to, and otherwise its faint turns from that pose are dropped. */
 static struct pose find_zero(const struct outline_fit *fit, const struct pose *held)
 {
     const struct pose back = pose_inverse(held);
     double mm[RIGID_UNKNOWNS];
-    const double travel_mm = find_remainder(fit, held, mm);
-    if (travel_mm < HELD_SHARE * fit->misfit_mm)
+    if (find_remainder(fit, held, mm) < HELD_SHARE * fit->misfit_mm)
         return back;
-    const double error_mm2 = pow(TURN_ERROR_SHARE * fit->misfit_mm, 2) + 1e-30;
-    for (int i = 3; i < RIGID_UNKNOWNS; i++) {
-        const bool is_faint =
-            fabs(mm[i]) * sqrt(fit->grip[i][i]) < FAINT_TURN_SHARE * fit->misfit_mm;
-        const double expected_mm2 = fit->grip[i][i] * travel_mm * travel_mm;
-        mm[i] *= is_faint ? 0 : expected_mm2 / (expected_mm2 + error_mm2);
-    }
+    for (int i = 3; i < RIGID_UNKNOWNS; i++)
+        if (fabs(mm[i]) * sqrt(fit->grip[i][i]) < FAINT_TURN_SHARE * fit->misfit_mm)
+            mm[i] = 0;
     const struct pose remainder = pivot_pose(&fit->pivot, mm);
     return pose_compose(&back, &remainder);
 }
