@@ -13,7 +13,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 
-from helpers import DEVICE, ROOT, Petrel, read_image, sets, write_image
+from helpers import ROOT, Petrel, read_image, sets, write_image
 
 BRAIN = (ROOT / "data/phantoms/brain.cfg").read_text()
 GRAY_BQ_ML, WHITE_BQ_ML = 24000, 6000
@@ -69,7 +69,7 @@ def simulate(petrel):
     lesions = f"""{{ type = "sphere"; diameter_mm = {LESION_MM}; centers_mm = ({centers});
                      activity_bq_ml = {GRAY_BQ_ML}; mu_per_cm = 0.099; }}"""
     (petrel.folder / "pet.cfg").write_text(f"{BRAIN.rpartition(');')[0]}, {lesions} );")
-    petrel("simulate", "scan.cfg", "--device", DEVICE)
+    petrel("simulate", "scan.cfg")
     return read_truth(petrel.folder / "scan.activity.h5")
 
 

@@ -217,7 +217,8 @@ HOST_DEVICE uint32_t ray_cutter_next(struct ray_cutter *cutter, const struct bri
     const float steps_to_brick = (float)(brick_plane - cutter->first);
     const int end = MIN(cutter->end, brick_plane + bricks->planes);
 
-    float further_octets = (float)((end - 1 - start) / OCTET);
+    const int most_further = (end - 1 - start) / OCTET;
+    float further_octets = (float)most_further;
     int number = bricks->planes == 32 ? start / 32 : start / 16;
     float local[2];
     for (int side = 0; side < 2; side++) {

@@ -21,11 +21,11 @@ NO_MEMORY, CANNOT_CREATE, CANNOT_WRITE, BAD_SETTINGS = 71, 73, 74, 78
 def command_line(*arguments, device=None):
     """Adds a device unless the arguments name one.
 
-    A GPU takes long to open, and processes must take turns at that. So scans are simulated on the
-    CPU, which test_simulate.py shows to make the same events.
+    A GPU takes long to open, and processes must take turns at that. So a test's scans are simulated
+    on the CPU, which test_simulate.py shows to make the same events.
     """
     words = [str(argument) for argument in arguments]
-    if words[:1] == ["simulate"]:
+    if words[:1] == ["simulate"] and "PYTEST_CURRENT_TEST" in os.environ:
         device = "cpu"
     if words[:1] in (["recon"], ["simulate"], ["motion"], ["nema"]) and "--device" not in words:
         words[1:1] = ["--device", device or os.environ.get("PETREL_DEVICE", DEVICE)]
