@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import h5py
@@ -270,7 +271,8 @@ def test_a_record_with_poses_a_normalization_and_a_sensitivity_for_each_frame(
     petrel, tmp_path, sensitivity
 ):
     with h5py.File(tmp_path / "v4/moving.h5") as file:
-        (tmp_path / "v4/record.cfg").write_bytes(file["settings"][()].replace(b"/tmp/v4/", b""))
+        without_folders = re.sub(rb'"/[^"]*/', b'"', file["settings"][()])
+    (tmp_path / "v4/record.cfg").write_bytes(without_folders)
     assert "anew" not in petrel("recon", "v4/record.cfg", "-o", "a.h5", *sets(*sensitivity)).stderr
     assert_is_the_moving_image(tmp_path, "a.h5")
 
