@@ -30,11 +30,6 @@ void frame_free(struct frame *frame);
 /* Covers only what lies in that span. */
 void frame_cover(struct frame *frame, struct time_interval span);
 
-static inline bool frame_holds(const struct frame *frame, double time_s)
-{
-    return intervals_hold(frame->stamps, frame->interval_count, time_s);
-}
-
 /* The covered time, without the gaps. */
 static inline double frame_duration_s(const struct frame *frame)
 {

@@ -74,12 +74,13 @@ static bool reconstruct(const struct frame_run *run, enum sample_effort effort, 
 
 static bool look_closely(struct frame_run *run, struct error *error)
 {
+    if (run->prescan.stride == 1)
+        return true;
     struct end_patch patches[2];
     if (!find_patch(run, 0, SUSPECT_SIGNIFICANCE, &patches[0], error) ||
         !find_patch(run, 1, SUSPECT_SIGNIFICANCE, &patches[1], error))
         return false;
-    if (run->prescan.stride == 1 ||
-        !(may_hide_organ(run, 0, &patches[0]) || may_hide_organ(run, 1, &patches[1])))
+    if (!may_hide_organ(run, 0, &patches[0]) && !may_hide_organ(run, 1, &patches[1]))
         return true;
     run->looks_closely = take_more_samples(run, error);
     return run->looks_closely && scatter_samples_take(run, error) &&
