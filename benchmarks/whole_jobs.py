@@ -54,6 +54,7 @@ SMALL_FRAMES = STATIC.changed(
     'corrections={attenuation="nema.mu.h5";}',
     "image={size=[64,64,40]; voxel_mm=5.0;}",
 )
+DEEP_CRYSTALS = STATIC.changed("scanner=ge-discovery-mi-lyso", compared=False)
 USUAL_JOBS = {
     "static": STATIC,
     "frames": FRAMES,
@@ -74,6 +75,8 @@ SHORT_CPU_JOB = Job(cylinder(4e6), ("algorithm={iterations=2; subsets=4;}",), ("
 JOBS = {
     **USUAL_JOBS,
     "replicates": STATIC.changed("replicates.count=20", beside="static", compared=False),
+    "deep-crystals": DEEP_CRYSTALS,
+    "scanner-psf": DEEP_CRYSTALS.changed('model={resolution="scanner";}', beside="deep-crystals"),
     "uncorrected": Job(cylinder(4e7)),
     "points": Job(cylinder(4e7, points=True)),
     "large-grid": Job(cylinder(4e7), ("image={size=[500,500,500]; voxel_mm=0.8;}",)),
