@@ -42,6 +42,10 @@ struct saved_array {
 
 struct checkpoint {
     bool (*has)(const struct checkpoint *checkpoint, struct saved_key key);
+    /* Of a key that it has: whether an array of that name and length is there. An earlier release
+     * may have saved none, or another length. */
+    bool (*has_array)(const struct checkpoint *checkpoint, struct saved_key key,
+                      const struct saved_array *array);
     /* May ask for some of the arrays only. */
     bool (*load)(const struct checkpoint *checkpoint, struct saved_key key,
                  const struct saved_array *arrays, struct error *error);

@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 enum { TABLE_ARRAYS = 3, SCATTER_FIGURES = 6 };
+/* The list begins with the arrays that earlier releases lack, or have in another length. */
+enum { ACTIVITY_ARRAY = 0, OPTIONAL_ARRAYS = 3 };
 
 struct scatter_list {
     struct scatter_table tables[MOST_POSE_GROUPS]; /* room on the host */
@@ -13,7 +15,7 @@ struct scatter_list {
     struct saved_array arrays[SCATTER_FIGURES + MOST_POSE_GROUPS * TABLE_ARRAYS + 1];
 };
 
-/* The first three can be loaded apart. Free the list either way. */
+/* Free the list either way. */
 static bool list_scatter(struct frame_run *run, struct scatter_list *list, struct error *error)
 {
     struct frame_outcome *outcome = frame_run_outcome(run);
@@ -92,7 +94,11 @@ bool frame_state_load_scatter(struct frame_run *run, struct error *error)
     struct additive_term *additive = &run->additive;
     struct scatter_list list;
     bool loaded = list_scatter(run, &list, error) &&
-                  checkpoint->load(checkpoint, key, list.arrays + 3, error);
+                  checkpoint->load(checkpoint, key, list.arrays + OPTIONAL_ARRAYS, error);
+    for (const struct saved_array *array = list.arrays;
+         loaded && array < list.arrays + OPTIONAL_ARRAYS; array++)
+        loaded = !checkpoint->has_array(checkpoint, key, array) ||
+                 checkpoint->load(checkpoint, key, (struct saved_array[2]){*array}, error);
     for (int group = 0; loaded && group < run->motion.pose_group_count; group++) {
         loaded = scatter_table_allocate(&additive->scatter[group], additive->device, error);
         if (loaded)
@@ -103,15 +109,10 @@ bool frame_state_load_scatter(struct frame_run *run, struct error *error)
         return false;
     run->saved_scatter_rounds = run->scatter_rounds;
     run->additive.scatter_scale = frame_run_outcome(run)->scatter_scale;
-    /* Older releases did not save these. */
-    for (int i = 1; i < 3; i++)
-        checkpoint->load(checkpoint, key, (struct saved_array[2]){list.arrays[i]},
-                         &(struct error){0});
     /* Only further rounds need the activity. If another release had it on another grid, they start
      * afresh. */
     return run->scatter_rounds == run->model->request->corrections.scatter_rounds ||
-           checkpoint->load(checkpoint, key, (struct saved_array[2]){list.arrays[0]},
-                            &(struct error){0}) ||
+           checkpoint->has_array(checkpoint, key, &list.arrays[ACTIVITY_ARRAY]) ||
            forget_scatter(run, error);
 }
 

@@ -87,6 +87,17 @@ static bool has(const struct checkpoint *checkpoint, struct saved_key key)
     return find((const struct checkpoint_folder *)checkpoint, key);
 }
 
+static bool has_array(const struct checkpoint *checkpoint, struct saved_key key,
+                      const struct saved_array *array)
+{
+    const struct checkpoint_folder *folder = (const struct checkpoint_folder *)checkpoint;
+    const struct entry *entry = find(folder, key);
+    const hid_t file = h5_open(path_in(folder->path, entry->file.text).text, &(struct error){0});
+    const bool is_there = file >= 0 && saved_array_is_there(file, entry->group.text, array);
+    h5_close(file);
+    return is_there;
+}
+
 static bool load(const struct checkpoint *checkpoint, struct saved_key key,
                  const struct saved_array *arrays, struct error *error)
 {
@@ -311,7 +322,7 @@ struct checkpoint *checkpoint_folder_open(const char *path, struct identity *ide
     struct checkpoint_folder *folder = memory_allocate(1, sizeof *folder, error);
     if (!folder)
         return NULL;
-    folder->base = (struct checkpoint){has, load, save, is_due, flush, refresh};
+    folder->base = (struct checkpoint){has, has_array, load, save, is_due, flush, refresh};
     snprintf(folder->path, sizeof folder->path, "%s", path);
     folder->identity = identity;
     folder->interval_s = interval_s;

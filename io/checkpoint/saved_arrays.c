@@ -50,18 +50,27 @@ uint64_t saved_arrays_write(struct h5_output *output, const char *group,
     return bytes;
 }
 
+bool saved_array_is_there(hid_t file, const char *group, const struct saved_array *array)
+{
+    watch_begin(file, array->count);
+    const hid_t id = H5Dopen2(file, dataset_of(group, array).name, H5P_DEFAULT);
+    const hid_t space = H5Dget_space(id);
+    const bool is_there = H5Sget_simple_extent_npoints(space) == (hssize_t)array->count;
+    h5_close(space);
+    h5_close(id);
+    watch_end();
+    return is_there;
+}
+
 static bool read_array(hid_t file, const char *group, const struct saved_array *array)
 {
     const struct dataset dataset = dataset_of(group, array);
     watch_begin(file, array->count);
     const hid_t id = H5Dopen2(file, dataset.name, H5P_DEFAULT);
-    const hid_t space = H5Dget_space(id);
     double hash;
     const bool read =
-        H5Sget_simple_extent_npoints(space) == (hssize_t)array->count &&
         H5Dread(id, dataset.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->values) >= 0 &&
         h5_get_numbers(file, dataset.name, HASH, 1, &hash) == 1 && hash == hash_of(array, &dataset);
-    h5_close(space);
     h5_close(id);
     watch_end();
     return read;
@@ -70,7 +79,8 @@ static bool read_array(hid_t file, const char *group, const struct saved_array *
 bool saved_arrays_read(hid_t file, const char *group, const struct saved_array *arrays)
 {
     for (const struct saved_array *array = arrays; array->name; array++)
-        if (array->count > 0 && !read_array(file, group, array))
+        if (array->count > 0 &&
+            !(saved_array_is_there(file, group, array) && read_array(file, group, array)))
             return false;
     return true;
 }

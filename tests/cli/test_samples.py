@@ -225,6 +225,24 @@ def test_a_checkpoint_ends_with_its_own_scatter(petrel, tmp_path, output, scatte
         assert file["image"][()].sum() == pytest.approx(decays, 1e-4)
 
 
+ROUNDS = "recon", "v4/scatter.cfg", "-o", "v4/rounds.h5", *sets("corrections.scatter_rounds=3")
+
+
+def test_a_checkpoint_between_rounds_of_scatter(petrel, tmp_path):
+    """The figures are those of the release's whole run."""
+    assert "resuming" in petrel(*ROUNDS, "--resume").stderr
+    with h5py.File(tmp_path / "v4/rounds.h5") as file:
+        assert file["frames/scatter"][0] == pytest.approx(7.260802, 1e-3)
+        assert file["image"][()].sum() == pytest.approx(2173.694, 1e-4)
+
+
+@pytest.mark.parametrize("array", ["voxels", "sources", "looks_closely"])
+def test_damage_is_found_in_the_arrays_that_older_checkpoints_lack(petrel, tmp_path, array):
+    with h5py.File(tmp_path / "v4/rounds.h5.checkpoint/scatter-0-0.h5", "r+") as file:
+        file["scatter-0-0"][array][0] += 1
+    assert "scatter-0-0.h5 is damaged" in petrel(*ROUNDS, "--resume", code=BAD_DATA).stderr
+
+
 def test_a_compressed_image_and_its_sensitivity_with_hardware(petrel):
     assert "values 6.21875 to 253 sum 2202.84" in described(petrel, "v4/compressed.h5")
     again = "recon", "v4/scan.cfg", "-o", "again.h5", *sets("sensitivity=v4/compressed.h5")
@@ -300,6 +318,24 @@ def test_an_image_and_a_checkpoint_with_an_anatomy(petrel):
         assert "already done" in petrel("recon", "v4/guided.cfg", "-o", output, "--resume").stderr
     other = "recon", "v4/guided.cfg", "-o", "v4/guided.h5", *sets("algorithm.prior.symmetric=false")
     assert "symmetric was true" in petrel.refuses(78, *other, "--resume")
+
+
+def test_an_image_and_a_checkpoint_with_asymmetric_weights(petrel):
+    job = "recon", "v4/asymmetric.cfg", "-o"
+    petrel(*job, "again.h5")
+    assert "resuming" in petrel(*job, "v4/halfway.h5", "--resume").stderr
+    for image in "again.h5", "v4/halfway.h5":
+        petrel("compare", image, "v4/asymmetric.h5", "--tolerance", 1e-4)
+    assert "already done" in petrel(*job, "v4/asymmetric.h5", "--resume").stderr
+
+
+def test_curves_and_findings_are_replaced_by_their_like(petrel, tmp_path):
+    curves, findings = tmp_path / "v4/curves.tsv", tmp_path / "v4/findings.json"
+    released = curves.read_text(), json.loads(findings.read_text())
+    petrel("export", "v4/replicates.h5", curves)
+    petrel("validate", "v4/asymmetric.h5", "--truth", "v4/asymmetric.h5", "--json", findings)
+    assert curves.read_text() == released[0]
+    assert json.loads(findings.read_text())["truth"].items() >= released[1]["truth"].items()
 
 
 def test_a_batch_with_an_anatomy_goes_on_in_the_form_of_its_finished_scan(petrel, tmp_path):
