@@ -69,6 +69,7 @@ bool gate_file_read(struct gating *gating, const struct observer *observer, stru
         .remedy = by_phase ? "start the table with the row: time"
                            : "start the table with the row: time, amplitude",
         .is_narrow = true,
+        .columns_with_gaps = 1 << AMPLITUDE,
         .observer = observer,
     };
     struct text_table *table = text_table_open(gating->name, &layout, error);

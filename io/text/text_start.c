@@ -3,6 +3,7 @@
 #include "core/base/maths.h"
 #include "io/support/units.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -17,7 +18,7 @@ struct search {
     struct fields fields;
     int header_score;   /* 0 until the columns are named */
     struct error fault; /* of the best header, which a later line may still replace */
-    struct error doubt; /* about its units, and not sure enough to fail for */
+    struct error doubt; /* about its units or a line below it; too unsure to fail for */
 };
 
 struct tally {
@@ -27,8 +28,10 @@ struct tally {
 /* A spreadsheet's failed formulas start like comments, but belong to rows. */
 static bool starts_with_failed_formula(const char *text)
 {
+    if (*text != '#')
+        return false;
     const size_t length = strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
-    return *text == '#' && length >= 3 &&
+    return length >= 3 &&
            (text[1 + length] == '!' || text[1 + length] == '?' || strncmp(text, "#N/A", 4) == 0);
 }
 
@@ -185,6 +188,28 @@ static void compare_with_given_names(struct search *search, const struct text_li
             text_lines_blame(lines, &search->doubt);
 }
 
+static bool looks_like_numbers(const char *line)
+{
+    int digits = 0;
+    int letters = 0;
+    for (const unsigned char *at = (const unsigned char *)line; *at; at++) {
+        digits += isdigit(*at) != 0;
+        letters += isalpha(*at) != 0;
+    }
+    return (digits > 0 && digits >= letters) || starts_with_failed_formula(line);
+}
+
+/* With few columns, one slip leaves no number that would tell a row from a title. */
+static void consider_as_damaged_row(struct search *search, const struct text_lines *lines,
+                                    const char *line)
+{
+    if (text_is_remark(line) || !looks_like_numbers(line))
+        return;
+    error_set(&search->doubt, ERROR_BAD_DATA,
+              "\"%.60s\" cannot be read as a row of numbers, and is passed over", line);
+    text_lines_blame(lines, &search->doubt);
+}
+
 static void consider_as_header(struct search *search, const struct text_lines *lines,
                                const char *line)
 {
@@ -201,6 +226,9 @@ static void consider_as_header(struct search *search, const struct text_lines *l
             text_lines_blame(lines, &search->fault);
     } else if (search->header_score > 0) {
         consider_as_units(search, lines, names, text_is_remark(line));
+        consider_as_damaged_row(search, lines, line);
+    } else if (search->layout->is_narrow) {
+        consider_as_damaged_row(search, lines, line);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "io/text/text_lines.h"
 #include "io/text/text_start.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,11 +86,20 @@ static bool check_field_count(const struct text_table *table, struct error *erro
                 header->field_count);
 }
 
+static bool is_gap(struct field field)
+{
+    return field.length == 0 || words_include("n/a na null none", field.text, field.length);
+}
+
 static bool read_field(struct text_table *table, int column, struct error *error)
 {
     const int index = table->start.header.field[column];
     const struct field field =
         index < table->fields.count ? table->fields.at[index] : (struct field){0};
+    if (table->layout.columns_with_gaps >> column & 1 && is_gap(field)) {
+        table->row[column] = NAN;
+        return true;
+    }
     const enum number_form form = field_number(field, &table->row[column]);
     table->row[column] *= table->start.header.scale[column];
     if (form == NUMBER_COMMA_OR_THOUSANDS && table->doubt.kind == ERROR_NONE) {

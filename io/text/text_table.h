@@ -31,7 +31,8 @@ struct text_layout {
     const char *remedy;                /* ends the message about missing names */
     bool is_narrow;                    /* one name makes a header, and one number a row */
     bool skips_bad_rows;
-    const struct observer *observer;                    /* warned of units that are in doubt */
+    uint64_t columns_with_gaps;      /* a bit for each in which an empty cell or n/a gives NaN */
+    const struct observer *observer; /* warned of units that are in doubt */
     void (*see_title)(void *context, const char *line); /* gets each line above the numbers */
     void *context;
 };
