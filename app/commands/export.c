@@ -89,11 +89,15 @@ static bool export_curves(const struct arguments *arguments, struct error *error
     struct image image;
     const bool read = image_read(arguments->operands[0], 0, &image, error);
     image_free(&image);
-    if (read)
-        note_caveat(&image);
-    return read && replacement_check(arguments->operands[1], ROLE_CURVES, error) &&
-           region_records_export(arguments->operands[0], arguments_text(arguments, "deviation"),
-                                 arguments->operands[1], error);
+    if (!read || !replacement_check(arguments->operands[1], ROLE_CURVES, error) ||
+        !region_records_export(arguments->operands[0], arguments_text(arguments, "deviation"),
+                               arguments->operands[1], error))
+        return false;
+    note_caveat(&image);
+    if (strcmp(image.units, "decays") == 0)
+        log_warning("the curves are in decays per voxel, which grow with a frame's length; for "
+                    "kinetic modeling, reconstruct with image.units = \"Bq/mL\"");
+    return true;
 }
 
 static enum outcome run(const struct arguments *arguments, struct error *error)

@@ -4,7 +4,7 @@
 #define PETREL_CORE_GEOMETRY_LABEL_MAP_H
 
 #include "core/base/error.h"
-#include "core/geometry/grid.h"
+#include "core/geometry/oblique.h"
 
 enum { MAX_REGIONS = 5000, MAX_LABEL = 1 << 24 };
 
@@ -21,8 +21,10 @@ struct label_map {
     size_t share_count, share_room;
 };
 
-/* Fails unless the labels are whole numbers from 0. Free the map either way. */
-bool label_map_create(struct label_map *map, const struct volume *labels, const struct grid *grid,
+/* Fails unless the labels are whole numbers from 0. Of their grid, only the size matters. Free the
+ * map either way. */
+bool label_map_create(struct label_map *map, const struct volume *labels,
+                      const struct index_map *placement, const struct grid *grid,
                       struct error *error);
 void label_map_free(struct label_map *map);
 
@@ -31,5 +33,9 @@ int label_map_find(const struct label_map *map, int label);
 
 /* Of an image on the grid, for each region; NaN for one that lies beyond it. */
 void label_map_average(const struct label_map *map, const float *image, double *means);
+
+/* For each region, the share of its volume within the grid where an image is under `level`. */
+void label_map_share_under(const struct label_map *map, const float *image, double level,
+                           double *shares);
 
 #endif

@@ -17,6 +17,44 @@ struct index_map index_map_of_grid(const struct grid *grid)
     return map;
 }
 
+static double determinant(const struct index_map *map)
+{
+    double across[3];
+    cross3(map->rows[1], map->rows[2], across);
+    return dot3(map->rows[0], across);
+}
+
+struct position_map index_map_invert(const struct index_map *map)
+{
+    struct position_map inverse = {0};
+    for (int own = 0; own < 3; own++) {
+        double across[3];
+        cross3(map->rows[(own + 1) % 3], map->rows[(own + 2) % 3], across);
+        for (int axis = 0; axis < 3; axis++) {
+            inverse.rows[axis][own] = across[axis] / determinant(map);
+            inverse.rows[axis][3] -= inverse.rows[axis][own] * map->rows[own][3];
+        }
+    }
+    return inverse;
+}
+
+double index_map_voxel_mm3(const struct index_map *map)
+{
+    return 1 / fabs(determinant(map));
+}
+
+bool index_map_match_axes(const struct index_map *map, int axes[3])
+{
+    axes[0] = axes[1] = axes[2] = -1;
+    for (int own = 0; own < 3; own++)
+        for (int axis = 0; axis < 3; axis++) {
+            const double *row = map->rows[own];
+            if (hypot(row[(axis + 1) % 3], row[(axis + 2) % 3]) <= MAX_TILT_RAD * fabs(row[axis]))
+                axes[axis] = own;
+        }
+    return axes[0] >= 0 && axes[1] >= 0 && axes[2] >= 0;
+}
+
 struct weighted_sum {
     double values, weights;
 };

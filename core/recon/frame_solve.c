@@ -148,6 +148,10 @@ bool frame_solve(struct frame_run *run, struct error *error)
     const struct recon_request *request = run->model->request;
     if (!frame_run_find_sensitivity(run, error))
         return false;
+    if (run->frame == 0 || has_sensitivity_by_frame(request))
+        warn_of_unseen_regions(&request->regions,
+                               &(struct volume){request->grid, run->startup->sensitivity.values},
+                               request->algorithm.mask_threshold, run->observer);
     if (frame_run_outcome(run)->fates[FATE_PROJECTED] > 0)
         return frame_run_timed(run, STAGE_PLAN, plan, error) &&
                frame_run_timed(run, STAGE_ITERATE, iterate, error);

@@ -3,6 +3,7 @@
 #include "core/corrections/attenuation/coverage.h"
 #include "core/corrections/scatter/tails.h"
 
+#include <float.h>
 #include <stdio.h>
 
 static const double NOTABLE_LOSS = 1e-3;
@@ -14,6 +15,7 @@ static const double NOTABLE_STRAY_SHARE_WITH_HAZE = 0.5;
 static const double DENSE_SHARE_OF_HAZE = 0.1; /* which its noise may reach */
 enum { LEAST_LOWER_BOUND_EVENTS = 200 };
 static const double NOTABLE_BOOTSTRAP_NOISE = 0.6;
+static const double NOTABLE_UNSEEN_SHARE = 0.01;
 static const double NOTABLE_EDGE_SHARE = 0.05;
 static const double NOTABLE_EDGE_EXCESS = 1.3;
 
@@ -149,6 +151,30 @@ void warn_of_noisy_bootstrap(double noise, const struct observer *observer)
             "too low, and a few too high; use those of regions, or larger voxels, or an "
             "image.post_filter_fwhm_mm of two voxels",
             100 * noise);
+}
+
+void warn_of_unseen_regions(const struct label_map *regions, const struct volume *sensitivity,
+                            double mask_threshold, const struct observer *observer)
+{
+    if (regions->count == 0)
+        return;
+    float largest = 0;
+    for (size_t j = 0; j < grid_voxel_count(&sensitivity->grid); j++)
+        largest = MAX(largest, sensitivity->values[j]);
+    double shares[MAX_REGIONS];
+    label_map_share_under(regions, sensitivity->values, fmax(mask_threshold * largest, FLT_MIN),
+                          shares);
+    int count = 0;
+    int worst = 0;
+    for (int region = 0; region < regions->count; region++) {
+        count += shares[region] > NOTABLE_UNSEEN_SHARE;
+        worst = shares[region] > shares[worst] ? region : worst;
+    }
+    if (count > 0 && largest > 0)
+        observer_remark(observer, REMARK_WARNING,
+                        "%d of the %d regions reach where the scanner sees nothing, such as %.0f%% "
+                        "of label %d; those voxels are 0, so the means are too low",
+                        count, regions->count, 100 * shares[worst], regions->regions[worst].label);
 }
 
 static void report_strays(double share, const struct observer *observer)

@@ -7,6 +7,7 @@
 #include "core/corrections/scatter/outside.h"
 #include "core/corrections/scatter/tail_fit.h"
 #include "core/device/image_digest.h"
+#include "core/geometry/label_map.h"
 
 /* A voxel that no event of a subset crosses becomes zero for good, and with it go the events that
  * only such voxels could explain. */
@@ -40,6 +41,10 @@ void warn_of_shallow_lower_bound(double events, const struct observer *observer)
 /* The bootstrap takes the noisy image for the truth, and a voxel's deviation grows with its value.
  * `noise` is their ratio over the whole image. */
 void warn_of_noisy_bootstrap(double noise, const struct observer *observer);
+
+/* Masked voxels stay zero, and lower the mean of a region that has them. */
+void warn_of_unseen_regions(const struct label_map *regions, const struct volume *sensitivity,
+                            double mask_threshold, const struct observer *observer);
 
 /* Of scatter whose scale rests on too few lines, and of activity where the map has no matter. */
 void warn_of_tails(double tail_share, double stray_share, const struct scanner *scanner,

@@ -2,16 +2,12 @@
 #ifndef PETREL_IO_IMAGES_LABEL_FILE_H
 #define PETREL_IO_IMAGES_LABEL_FILE_H
 
-#include "core/geometry/label_map.h"
 #include "io/images/image.h"
-
-struct region_name {
-    char text[128]; /* without control characters and double quotes, so that it can head a column */
-};
+#include "io/images/region_names.h"
 
 struct label_file {
     struct label_map map;
-    struct region_name *names; /* by region, and all different */
+    struct region_name *names; /* by region */
 };
 
 /* `names_path` may be empty. `axes` are the events'. Free the file either way. */

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* It moves a point 300 mm from the center by 0.3 mm, and is above a float quaternion's rounding. */
-#define MAX_TILT_RAD 1e-3
-
 static const double ras_sign[3] = {-1, -1, 1};
 
 /* From a stored voxel's (i, j, k, 1) to LPS in mm. */

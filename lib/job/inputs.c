@@ -6,6 +6,7 @@
 #include "io/corrections/live_file.h"
 #include "io/events/events_file.h"
 #include "io/images/anatomy_file.h"
+#include "io/images/sidecar.h"
 #include "io/outputs/replacement.h"
 #include "io/results/correction_list.h"
 #include "io/results/start_file.h"
@@ -13,6 +14,8 @@
 #include "lib/job/scan_study.h"
 
 #include <stdlib.h>
+
+static const double NOTABLE_START_S = 0.02;
 
 bool inputs_check_output(const struct inputs *inputs, const char *settings_path, const char *output,
                          enum file_role role, struct error *error)
@@ -137,6 +140,32 @@ static bool lay_out_study(struct inputs *inputs, const struct settings *settings
             study_record_find_suv(study, isotope, inputs->timeline.scan_s[1], error));
 }
 
+/* Those that are allowed, but may not do what the user expects. */
+static void remark_on_settings(const struct settings *settings, double start_s,
+                               const struct observer *observer)
+{
+    const struct correction_settings *corrections = &settings->corrections;
+    if (isotope_decays(corrections->isotope) && settings->image.units == UNIT_DECAYS)
+        observer_remark(observer, REMARK_NOTE,
+                        "the image holds decays as they happened; image.units = \"Bq/mL\" would "
+                        "correct for decay");
+    if (fabs(start_s) > NOTABLE_START_S &&
+        (settings->gates.count > 0 || corrections->motion.count > 0))
+        observer_remark(observer, REMARK_NOTE,
+                        "the scan starts at %.9g s on the events' clock; the times of gates and "
+                        "poses count from there, so subtract that if they are on the same clock",
+                        start_s);
+    if (settings->replicates.count > 0 && *settings->start_image)
+        observer_remark(observer, REMARK_WARNING,
+                        "all replicates begin at algorithm.start_image, so their deviations lack "
+                        "its noise, and are too low if it was made from the same scan");
+    if (sidecar_path(settings->output, (char[PATH_MAX]){0}))
+        observer_remark(observer, REMARK_WARNING,
+                        "%s is written as HDF5, whatever its name says; name it .h5, and make "
+                        "NIfTI with petrel export",
+                        settings->output);
+}
+
 bool inputs_open(struct inputs *inputs, struct settings *settings, const char *settings_path,
                  struct error *error)
 {
@@ -169,10 +198,7 @@ bool inputs_open(struct inputs *inputs, struct settings *settings, const char *s
     motion_check_clock(&inputs->corrections.request.motion, &inputs->timeline, &request->observer);
     live_table_check_clock(&inputs->corrections.request.live_table, &inputs->timeline,
                            &request->observer);
-    if (isotope_decays(settings->corrections.isotope) && settings->image.units == UNIT_DECAYS)
-        observer_remark(&request->observer, REMARK_NOTE,
-                        "the image holds decays as they happened; image.units = \"Bq/mL\" would "
-                        "correct for decay");
+    remark_on_settings(settings, inputs->events.start_s, &request->observer);
 
     fill_request(inputs, settings);
     inputs->caveat =

@@ -175,6 +175,26 @@ def test_triggers_are_read_as_people_save_them(petrel, scan, text):
 
 
 @pytest.mark.host
+@pytest.mark.parametrize("start", ["time\n0..5", "O.5", "Beats of scan 3\n#REF!"])
+def test_a_mistyped_first_trigger_is_not_taken_for_a_title(petrel, scan, start):
+    (petrel.folder / "ecg.csv").write_text(f"{start}\n1\n20\n39.5\n59\n")
+    stderr = petrel("recon", "--events", scan, "--dry-run", *sets(*SETTINGS, ECG)).stderr
+    assert f'"{start.split()[-1]}" cannot be read' in stderr
+
+
+@pytest.mark.host
+def test_a_signal_s_lost_samples_may_be_empty_and_its_clock_is_told(petrel, scan):
+    rows = pick_rows(columns(), slice(None, None, 50))
+    write_scan(scan, rows | {"time": rows["time"] + 7}, duration_s=60, start_s=7)
+    cells = {10: "", 20: "n/a", 30: "#N/A"}
+    lines = (f"{second},{cells.get(second, second % 4)}\n" for second in range(61))
+    (petrel.folder / "belt.csv").write_text("time,amplitude\n" + "".join(lines))
+    plan = petrel("recon", "--events", scan, "--dry-run", *sets(*SETTINGS, BELT))
+    assert "without 10.0% of the time" in plan.stdout
+    assert "starts at 7 s on the events' clock" in plan.stderr
+
+
+@pytest.mark.host
 def test_tables_that_cannot_be_meant_are_told(petrel, scan):
     write_scan(scan, pick_rows(columns(), slice(None, None, 50)), duration_s=60)
     for times_s, words in (

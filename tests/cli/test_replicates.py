@@ -7,6 +7,7 @@ import h5py
 import nibabel
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import jobs
 from helpers import BAD_DATA, BAD_SETTINGS, read_image, sets, write_image
@@ -148,11 +149,65 @@ def test_names_are_read_as_people_save_them(petrel):
         '\ufeffMy atlas\r\n\r\nLabel;Name;Color\r\n1;"Pons, whole";red\r\n2;Pons, whole;\r\n;;',
         '# ITK-SNAP\n 0 0 0 0 0 "Clear"\n 1 255 0 0 1 "Pons, whole"\n2 0 9 0 1 "Pons, whole"',
         ',id,label\n0,1.0,"Pons, whole"\n1,2.0,"Pons, whole"\n',
+        '12 regions\nname, index\n"Pons, whole", 1\n"Pons, whole", 2\n',
+        "1 Pons, whole 255 0 0\n2  Pons, whole 0 9 0\n",
     ):
         (petrel.folder / "names.txt").write_text(text)
         recon(petrel, scan, *SETTINGS, "regions.names=names.txt")
         names = read(petrel.folder, "regions/name")[0].decode().split("\n")
         assert names[:3] == ["Pons, whole", "Pons, whole_2", "label_3"]
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("index,name\n1,Pons\n2x,Vermis\n", "no name for 7 of the 8 labels, such as 2"),
+        ("index,label,name\n0,1,Pons\n1,2,Vermis\n", "columns 1 and 2 may both be the labels"),
+        (",No.,Part\n0,1,Pons\n1,2,Vermis\n", "columns 1 and 2 may both be the labels"),
+    ],
+)
+def test_names_that_may_be_misplaced_are_warned_of(petrel, text, words):
+    (petrel.folder / "names.csv").write_text(text)
+    job = "--events", write_start(petrel.folder, 0.1), *sets(*SETTINGS, "regions.names=names.csv")
+    assert words in petrel("recon", *job, "--dry-run").stderr
+
+
+@pytest.mark.parametrize("degrees", [(0, 90, 180), (10, -20, 35)])
+def test_labels_may_be_turned_any_way(petrel, degrees):
+    """The truth samples the image at random points of each label."""
+    labels = np.zeros((12, 10, 8), "u1")
+    labels[1:6, 2:9, 1:7], labels[6:11, 1:5, 2:8] = 1, 2
+    affine = np.eye(4)
+    affine[:3, :3] = Rotation.from_euler("xyz", degrees, degrees=True).as_matrix() * [2, 2.5, 2]
+    affine[:3, 3] = [4, -3, 1] - affine[:3, :3] @ [5.5, 4.5, 3.5]
+    nibabel.save(nibabel.Nifti1Image(labels, affine), petrel.folder / "dseg.nii")
+    result = recon(petrel, write_start(petrel.folder, 1), *SETTINGS, "regions.labels=dseg.nii")
+    means, volumes_ml = read(petrel.folder, "regions/mean", "regions/volume_ml")
+    assert volumes_ml == pytest.approx([2.1, 1.2], rel=1e-4)
+    for label in 1, 2:
+        indices = np.argwhere(labels == label).repeat(200, axis=0)
+        indices = indices + np.random.default_rng(1).uniform(-0.5, 0.5, indices.shape)
+        lps_mm = nibabel.affines.apply_affine(affine, indices) * [-1, -1, 1]
+        x, y, z = np.rint((lps_mm - result.image.origin_mm) / 8).astype(int).T
+        assert means[0, label - 1] == pytest.approx(result.image.values[z, y, x].mean(), rel=0.01)
+
+
+@pytest.mark.host
+def test_curves_and_deviations_that_would_mislead_are_warned_of(petrel):
+    scan = write_start(petrel.folder, 1)
+    assert "warning" not in recon(petrel, scan, *SETTINGS).stderr
+    assert "warning" not in petrel("export", "result.h5", "tacs.tsv").stderr
+    (petrel.folder / "result.h5").rename(petrel.folder / "start.h5")
+    again = "replicates.count=2", "algorithm.start_image=start.h5", "output=image.nii"
+    stderr = petrel("recon", "--events", scan, "--dry-run", *sets(*SETTINGS, *again)).stderr
+    assert "deviations lack its noise" in stderr
+    assert "image.nii is written as HDF5" in stderr
+
+    write_image(petrel.folder / "labels.h5", np.ones((1, 1, 1)), (8, 8, 200), units="")
+    result = recon(petrel, scan, *SETTINGS, grid((6, 6, 30), 8), "image.units=decays")
+    assert "reach where the scanner sees nothing" in result.stderr
+    assert "decays per voxel" in petrel("export", "result.h5", "tacs.tsv").stderr
 
 
 def test_what_cannot_be_meant_is_refused(petrel):
