@@ -3,7 +3,7 @@
 #include "core/base/memory.h"
 #include "core/recon/frame_load.h"
 #include "core/recon/frame_solve.h"
-#include "core/recon/warnings.h"
+#include "core/recon/pooling.h"
 
 #include <stdlib.h>
 
@@ -114,6 +114,22 @@ static bool save_state(struct replicates *replicates, const struct frame_run *fr
             checkpoint->flush(checkpoint, error));
 }
 
+/* A lower dose and negative voxels have no such bias. */
+static bool pool_if_sparse(struct frame_results *original, const struct observer *observer,
+                           struct error *error)
+{
+    const struct recon_request *request = original->request;
+    const double noise = spread_relative_noise(&original->spread);
+    if (request->replicates.resampling.dose < 1 || request->algorithm.negative_voxels ||
+        noise <= request->replicates.pool_above)
+        return true;
+    observer_remark(observer, REMARK_NOTE,
+                    "a voxel's noise is %.0f%% of its value, so its deviation is pooled with its "
+                    "neighbors' (replicates.pool_above); for a small structure, use a region's",
+                    100 * noise);
+    return pool_deviations(&original->spread, request->grid.size, error);
+}
+
 bool replicates_run(struct replicates *replicates, const struct frame_run *frame,
                     struct error *error)
 {
@@ -136,8 +152,7 @@ bool replicates_run(struct replicates *replicates, const struct frame_run *frame
     if (done) {
         observer_progress(frame->observer, "replicates", 1);
         spread_finish(spread, asked->resampling.dose);
-        if (asked->resampling.dose >= 1 && !original->request->algorithm.negative_voxels)
-            warn_of_noisy_bootstrap(spread_relative_noise(spread), frame->observer);
+        done = pool_if_sparse(original, frame->observer, error);
     } else if (error->kind == ERROR_INTERRUPTED) {
         save_state(replicates, frame, error);
     }

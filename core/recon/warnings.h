@@ -38,10 +38,6 @@ void warn_of_sparse_scatter(uint64_t events, const struct volume *body, const st
 /* If the events are too few to raise it to the additive terms' level. */
 void warn_of_shallow_lower_bound(double events, const struct observer *observer);
 
-/* The bootstrap takes the noisy image for the truth, and a voxel's deviation grows with its value.
- * `noise` is their ratio over the whole image. */
-void warn_of_noisy_bootstrap(double noise, const struct observer *observer);
-
 /* Masked voxels stay zero, and lower the mean of a region that has them. */
 void warn_of_unseen_regions(const struct label_map *regions, const struct volume *sensitivity,
                             double mask_threshold, const struct observer *observer);

@@ -2,6 +2,7 @@
 #ifndef PETREL_IO_SETTINGS_ERROR_BAR_KEYS_H
 #define PETREL_IO_SETTINGS_ERROR_BAR_KEYS_H
 
+#include "core/recon/request.h"
 #include "io/config/keys.h"
 
 #include <stdint.h>
@@ -12,6 +13,7 @@ struct replicate_settings {
     uint64_t seed;
     double dose;
     int keep;
+    double pool_above;
 };
 
 struct region_settings {
@@ -21,6 +23,9 @@ struct region_settings {
 
 extern const struct key replicate_keys[];
 extern const struct key region_keys[];
+
+/* With the defaults filled in. */
+struct replicate_request replicate_settings_request(const struct replicate_settings *replicates);
 
 /* `root` holds the groups that they were read from. */
 bool error_bar_settings_check(const struct replicate_settings *replicates,

@@ -89,11 +89,7 @@ static void fill_request(struct inputs *inputs, const struct settings *settings)
         .context = inputs,
     };
     request->save_every = settings->save_every;
-    const struct replicate_settings *replicates = &settings->replicates;
-    request->replicates = (struct replicate_request){
-        replicates->count,
-        replicates->keep,
-        {.seed = replicates->seed, .dose = replicates->dose > 0 ? (float)replicates->dose : 1}};
+    request->replicates = replicate_settings_request(&settings->replicates);
     request->regions = inputs->labels.map;
     request->scratch_folder = scratch_folder(settings);
     for (int axis = 0; axis < 3; axis++)

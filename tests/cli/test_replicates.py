@@ -71,12 +71,23 @@ def test_replicates_spread_as_independent_scans_do(petrel):
         assert np.median(voxels[BODY] / images[BODY].std(axis=0)) == pytest.approx(1, abs=0.08)
         assert np.median(regions / means.std(axis=0)) == pytest.approx(1, abs=0.15)
         assert mean.sum() == pytest.approx(result.image.values.sum(), rel=0.005)
-        assert "too low" not in result.stderr
+        assert "pooled" not in result.stderr
 
 
-def test_a_bootstrap_of_under_one_event_a_voxel_is_warned_of(petrel):
-    result = recon(petrel, write_start(petrel.folder, 0.01), *SETTINGS, "replicates.count=20")
-    assert "deviations are too low" in result.stderr
+def test_a_sparse_bootstrap_pools_its_deviations_and_so_fits_independent_scans(petrel):
+    sparse = *SETTINGS, grid((12, 12, 8), 4), "algorithm.iterations=5"
+    recon(petrel, write_start(petrel.folder, 20), *sparse, "frames=100x0.2")
+    true = read(petrel.folder, "image")[0].std(axis=0)
+
+    def ratios(*more):
+        result = recon(
+            petrel, write_start(petrel.folder, 0.2), *sparse, "replicates.count=60", *more
+        )
+        assert ("pooled" in result.stderr) == (not more)
+        return (read(petrel.folder, "replicates/deviation")[0] / true)[2:6, 2:10, 2:10]
+
+    assert np.median(ratios("replicates.pool_above=1000")) < 0.8
+    assert np.median(ratios()) == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize(("weight", "events", "dose"), [(7, 7, 1), (900, 900, 0.3), (0.01, 1, 1)])
