@@ -19,10 +19,12 @@ foreach(source ${unit_tests})
     petrel_give_threads(1 ${name})
 endforeach()
 
-add_executable(test_threads io/test_threads.c)
-target_link_libraries(test_threads PRIVATE petrel_io PkgConfig::CMOCKA)
-add_test(NAME test_threads COMMAND test_threads)
-petrel_give_threads(2 test_threads)
+foreach(name test_passing_hash test_threads)
+    add_executable(${name} io/${name}.c)
+    target_link_libraries(${name} PRIVATE petrel_io PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name})
+    petrel_give_threads(2 ${name})
+endforeach()
 
 # These run on every back end, and on a GPU also with the bricks of cards that have 64 or 99 KiB.
 file(GLOB backend_tests CONFIGURE_DEPENDS backend/test_*.c)

@@ -86,6 +86,13 @@ static inline bool corrections_need_traffic(const struct correction_request *req
     return request->dead_time == DEAD_TIME_DELAYED || request->table_has_dead_time;
 }
 
+/* The groups of the events' columns that hold rates for them. */
+static inline unsigned corrections_rate_groups(const struct correction_request *request)
+{
+    return (request->randoms == RANDOMS_COLUMN ? COLUMNS_RANDOMS : 0) |
+           (request->scatter == SCATTER_COLUMN ? COLUMNS_SCATTER : 0);
+}
+
 /* Whether that term or the dead time takes a prescan of the frame's rows. */
 static inline bool corrections_need_prescan(const struct correction_request *request)
 {

@@ -2,6 +2,7 @@
 #ifndef PETREL_CORE_EVENTS_FRAME_H
 #define PETREL_CORE_EVENTS_FRAME_H
 
+#include "core/base/comm.h"
 #include "core/events/intervals.h"
 #include "core/events/survey.h"
 #include "core/physics/isotope.h"
@@ -17,6 +18,7 @@ struct frame {
     double *before_s, *exposure_s;
     double asked_s[2], covered_s[2]; /* from the first start to the last end */
     uint64_t first_row, end_row;     /* hold all its rows, and maybe others */
+    struct share own_rows; /* all of its own and no others, if the times allow that; or empty */
     struct isotope isotope;
     struct column_survey survey; /* of the whole scan */
 };
@@ -29,6 +31,12 @@ void frame_free(struct frame *frame);
 
 /* Covers only what lies in that span. */
 void frame_cover(struct frame *frame, struct time_interval span);
+
+/* Then nothing needs the times to tell which rows are the frame's. */
+static inline bool frame_knows_own_rows(const struct frame *frame)
+{
+    return frame->own_rows.first < frame->own_rows.end;
+}
 
 /* The covered time, without the gaps. */
 static inline double frame_duration_s(const struct frame *frame)

@@ -25,6 +25,7 @@ struct screening_rules {
     double start_s;
     const struct time_interval *intervals; /* NULL: rows of any time are taken */
     int interval_count;
+    uint64_t first_row, end_row; /* of those that are taken; zeros: any */
     const struct timed_pose *poses;
     const uint8_t *group_of_pose;
     int pose_count;
@@ -93,7 +94,9 @@ HOST_DEVICE enum event_fate read_row_event(const struct screening_rules *rules,
                                            struct row_event *event)
 {
     event->weight = row_weight(rules, stored, row);
-    if (event->weight == 0)
+    const uint64_t number = stored->first_row + row;
+    if (event->weight == 0 || number < rules->first_row ||
+        (rules->end_row > 0 && number >= rules->end_row))
         return FATE_OUTSIDE_FRAMES;
     event->time_s = stored->values[FIELD_TIME]
                         ? rounded_time_s(stored_value(stored, FIELD_TIME, row) - rules->start_s)

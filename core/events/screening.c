@@ -44,6 +44,11 @@ bool screening_check_fit(const struct screening *screening, double share, struct
                 stray[0], stray[1], stray[2], cause);
 }
 
+static bool picks_by_time(const struct screening *screening)
+{
+    return screening->cut && !frame_knows_own_rows(screening->frame);
+}
+
 static bool open_feed(struct screening *screening, struct error *error)
 {
     if (screening->handover && screening->handover->memory) {
@@ -52,7 +57,7 @@ static bool open_feed(struct screening *screening, struct error *error)
         return true;
     }
     const bool timed =
-        screening->reads_times || screening->cut || screening->motion->pose_count > 0;
+        screening->reads_times || picks_by_time(screening) || screening->motion->pose_count > 0;
     screening->feed = (struct row_feed){
         .source = screening->source,
         .groups = COLUMNS_LINE | COLUMNS_WEIGHT | screening->rate_groups |
@@ -88,9 +93,11 @@ static bool mirror_rules(struct pass *pass, struct error *error)
         .spread = line_spread_for(screening->scanner, screening->projector->voxel_mm),
         .projector = *screening->projector,
         .start_s = screening->source->start_s,
-        .intervals = mirror_array(&pass->mirror, screening->cut ? frame->stamps : NULL,
+        .intervals = mirror_array(&pass->mirror, picks_by_time(screening) ? frame->stamps : NULL,
                                   frame->interval_count * sizeof *frame->stamps),
         .interval_count = frame->interval_count,
+        .first_row = frame->own_rows.first,
+        .end_row = frame->own_rows.end,
         .poses =
             mirror_array(&pass->mirror, motion->poses, motion->pose_count * sizeof *motion->poses),
         .group_of_pose = mirror_array(&pass->mirror, motion->group_of_pose, motion->pose_count),

@@ -384,6 +384,46 @@ static size_t find_first_run_until(const struct time_index *index, double time_s
     return low;
 }
 
+/* The rows of a run whose times are in the interval. Empty unless they are neighbors. */
+static struct share find_in_run(const struct time_index *index, size_t run,
+                                struct time_interval interval)
+{
+    const struct timeline_request *request = index->request;
+    const uint64_t done = run * index->run_rows;
+    const size_t count = MIN(index->run_rows, time_index_rows(index) - done);
+    double stored[PIECE_ROWS];
+    struct share found = {0, 0};
+    if (count > PIECE_ROWS || !copy_stamps(request, done, count, stored))
+        return found;
+    for (uint64_t i = 0, row = request->first_row + done; i < count; i++, row++) {
+        const double stamp_s = stored_number(&request->events->formats[FIELD_TIME], stored, i);
+        if (!intervals_hold(&interval, 1, rounded_time_s(stamp_s - request->events->start_s)))
+            continue;
+        if (found.end > 0 && found.end != row)
+            return (struct share){0, 0};
+        found = (struct share){found.end > 0 ? found.first : row, row + 1};
+    }
+    return found;
+}
+
+/* Of the runs from `first` to `last`, which hold them all. */
+static struct share find_own_rows(const struct time_index *index, struct time_interval interval,
+                                  size_t first, size_t last)
+{
+    const struct share none = {0, 0};
+    for (size_t run = first + 1; run < last; run++)
+        if (index->runs[run].range.first_s < interval.start_s ||
+            index->runs[run].range.last_s >= interval.end_s)
+            return none;
+    const struct share head = find_in_run(index, first, interval);
+    if (first == last)
+        return head;
+    const struct share tail = find_in_run(index, last, interval);
+    const bool are_joined =
+        tail.end > 0 && tail.first == head.end + (last - first - 1) * index->run_rows;
+    return head.end > 0 && are_joined ? (struct share){head.first, tail.end} : none;
+}
+
 void time_index_find_rows(struct frame *frame, const struct time_index *index)
 {
     const double start_s = frame->stamps[0].start_s;
@@ -399,4 +439,6 @@ void time_index_find_rows(struct frame *frame, const struct time_index *index)
     const struct timeline_request *request = index->request;
     frame->end_row = MIN(request->first_row + end * index->run_rows, request->end_row);
     frame->first_row = MIN(request->first_row + first * index->run_rows, frame->end_row);
+    if (first < end && frame->interval_count == 1 && index->not_finite == 0)
+        frame->own_rows = find_own_rows(index, *frame->stamps, first, end - 1);
 }

@@ -47,7 +47,7 @@ void time_index_free(struct time_index *index);
 bool time_index_read(struct time_index *index, struct timeline *timeline,
                      const struct observer *observer, struct error *error);
 
-/* Sets the frame's first and last row. */
+/* Sets the frame's first and last row, and its own rows if it can. */
 void time_index_find_rows(struct frame *frame, const struct time_index *index);
 
 /* Whether the clock is so coarse that most of its ticks stamp several events. */

@@ -123,8 +123,7 @@ struct screening recon_model_screening(const struct recon_model *model, int fram
         .frame = &request->timeline->frames[frame],
         .cut = request->timeline->cut,
         .cells = with_lines ? &model->corrections.cells : NULL,
-        .rate_groups = (corrections->randoms == RANDOMS_COLUMN ? COLUMNS_RANDOMS : 0) |
-                       (corrections->scatter == SCATTER_COLUMN ? COLUMNS_SCATTER : 0),
+        .rate_groups = corrections_rate_groups(corrections),
         .reads_times =
             corrections->dead_time == DEAD_TIME_DELAYED && request->events->groups & COLUMNS_TIME,
         .resampling = request->replicates.resampling,

@@ -181,13 +181,12 @@ static bool hash_input(struct identity *identity, int index, const struct comm *
 
 bool identity_create(struct identity *identity, const struct settings *settings,
                      const struct loaded_scanner *scanner, const struct comm *comm,
-                     bool may_put_off, struct error *error)
+                     struct passing_hash *of_events, struct error *error)
 {
-    *identity = (struct identity){.dead_time = settings->corrections.dead_time.method};
+    *identity = (struct identity){.dead_time = settings->corrections.dead_time.method,
+                                  .unfinished = of_events};
     identity->input_count = identity_list_inputs(settings, scanner, identity->inputs);
     identity->settings_text = write_settings(settings, scanner, error);
-    if (may_put_off && comm_size(comm) == 1 && identity->input_count > 0)
-        identity->unfinished = idle_hashing_begin(identity->inputs->path);
     for (int i = 0; identity->settings_text && i < identity->input_count; i++)
         if (!hash_input(identity, i, comm, error))
             return false;
@@ -199,20 +198,17 @@ bool identity_complete(struct identity *identity, struct error *error)
     uint64_t hash;
     if (!identity->unfinished)
         return true;
-    if (!idle_hashing_finish(identity->unfinished, &hash, error))
+    if (!passing_hash_finish(identity->unfinished, &hash, error))
         return false;
     for (int i = 0; i < identity->input_count; i++)
         if (strcmp(identity->inputs[i].path, identity->inputs->path) == 0)
             set_hash(identity, i, PART_FILE, hash);
-    idle_hashing_free(identity->unfinished);
     identity->unfinished = NULL;
     return true;
 }
 
 void identity_free(struct identity *identity)
 {
-    idle_hashing_free(identity->unfinished);
-    identity->unfinished = NULL;
     free(identity->settings_text);
     identity->settings_text = NULL;
 }
@@ -335,8 +331,10 @@ static bool check_settings(const char *then_text, const struct identity *identit
     return same;
 }
 
-bool identity_check(const struct identity *identity, hid_t file, struct error *error)
+bool identity_check(struct identity *identity, hid_t file, struct error *error)
 {
+    if (!identity_complete(identity, error))
+        return false;
     char *text = h5_read_text(file, "/settings");
     const bool same = (text || FAIL(error, ERROR_BAD_DATA, "it does not record its settings")) &&
                       check_settings(text, identity, error) && check_inputs(identity, file, error);

@@ -5,6 +5,7 @@
 
 #include "io/scanner/scanner_file.h"
 #include "io/settings/settings.h"
+#include "io/support/passing_hash.h"
 
 enum { MOST_INPUT_FILES = MAX_BEDS + 2 * MAX_ATTENUATION_MAPS + 24 };
 
@@ -27,21 +28,21 @@ struct identity {
     struct input_file inputs[MOST_INPUT_FILES];
     char hashes[MOST_INPUT_FILES][PART_COUNT][17]; /* empty for a part that the input lacks */
     int input_count;
-    struct idle_hashing *unfinished; /* of the first input, or NULL */
+    struct passing_hash *unfinished; /* of the first input, or NULL */
     /* The caller's to set: the first release modeled this job otherwise, so its work is outdated.
      */
     bool has_revised_model;
 };
 
-/* Reads every input whole, each rank a share. With `may_put_off`, a lone rank may leave the events
- * to idle cores, until identity_complete. Free the identity either way. */
+/* Reads every input whole, each rank a share. A lone rank may give a hash of the events that is
+ * under way, which identity_complete finishes. Free the identity either way. */
 bool identity_create(struct identity *identity, const struct settings *settings,
                      const struct loaded_scanner *scanner, const struct comm *comm,
-                     bool may_put_off, struct error *error);
+                     struct passing_hash *of_events, struct error *error);
 bool identity_complete(struct identity *identity, struct error *error);
 void identity_free(struct identity *identity);
 
-/* As /settings and /inputs. This and the check need a complete identity. */
+/* As /settings and /inputs. The identity must be complete. */
 void identity_write(const struct identity *identity, struct h5_output *output);
 
 bool identity_is_recorded(hid_t file);
@@ -52,6 +53,6 @@ bool identity_has_symmetric_prior(const char *path);
 /* Fails, naming the first difference, unless the file records the same identity. Files may have
  * moved, and a part whose hash an earlier release did not record is no difference. The message does
  * not name `file`. */
-bool identity_check(const struct identity *identity, hid_t file, struct error *error);
+bool identity_check(struct identity *identity, hid_t file, struct error *error);
 
 #endif

@@ -307,6 +307,21 @@ bool events_file_open(const char *path, const struct events_layout *layout,
     return true;
 }
 
+void events_file_pass_to(const struct event_source *source, struct passing_hash *hash)
+{
+    const struct events_file *events = source->context;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        extents_pass_to(table_extents(events->table, events->selected[field]), hash);
+}
+
+void events_file_expect(const struct event_source *source, unsigned groups, struct share rows)
+{
+    const struct events_file *events = source->context;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (groups & field_group(field))
+            extents_expect(table_extents(events->table, events->selected[field]), rows);
+}
+
 void events_file_close(struct event_source *source)
 {
     struct events_file *events = source->context;

@@ -8,11 +8,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { DIRECT_PIECE_BYTES = 256 << 10, GZIP_OVERHEAD_BYTES = 1024 };
-
-enum method { BY_LIBRARY, BY_PREAD, BY_INFLATE };
 
 struct buffer {
     unsigned char *bytes;
@@ -36,11 +33,10 @@ struct rows {
     hsize_t lanes;       /* the dataset's side along that axis */
     size_t element_bytes, row_bytes;
 
-    enum method method;
+    struct extents *extents; /* or NULL */
+    bool is_located;         /* the range that is being read, by the extents */
     uint64_t granule; /* rows come in multiples of this, so that no chunk is unpacked twice */
-    int descriptor;
-    haddr_t address;
-    bool shuffled;
+    bool inflates, shuffled;
 
     struct buffer window; /* the rows from window_first to window_end */
     uint64_t window_first, window_end;
@@ -93,33 +89,37 @@ static H5Z_filter_t filter_at(hid_t creation, unsigned index)
     return H5Pget_filter2(creation, index, NULL, NULL, NULL, 0, NULL, NULL);
 }
 
-static void consider_inflate(struct rows *rows, hid_t creation, bool as_stored)
+/* Whether the chunks hold whole rows, plain or in gzip. */
+static bool examine_chunks(struct rows *rows, hid_t creation, struct extents_shape *shape)
 {
     hsize_t chunk[2] = {1, 1};
     H5Pget_chunk(creation, rows->rank, chunk);
-    rows->granule = MAX(chunk[rows->axis], 1);
     unsigned options = 0;
     H5Pget_chunk_opts(creation, &options);
     const int filters = H5Pget_nfilters(creation);
-    rows->shuffled = filter_at(creation, 0) == H5Z_FILTER_SHUFFLE;
-    if (as_stored && options == 0 && chunk[1 - rows->axis] == rows->width &&
-        filters == 1 + rows->shuffled && filter_at(creation, filters - 1) == H5Z_FILTER_DEFLATE)
-        rows->method = BY_INFLATE;
+    shape->chunk_rows = MAX(chunk[rows->axis], 1);
+    shape->is_packed = filters > 0;
+    rows->granule = shape->is_packed ? shape->chunk_rows : 1;
+    rows->shuffled = shape->is_packed && filter_at(creation, 0) == H5Z_FILTER_SHUFFLE;
+    return options == 0 && chunk[1 - rows->axis] == rows->width &&
+           (filters == 0 || (filters == 1 + rows->shuffled &&
+                             filter_at(creation, filters - 1) == H5Z_FILTER_DEFLATE));
 }
 
-static void consider_pread(struct rows *rows)
+static void choose_method(struct rows *rows, bool as_stored)
 {
-    const hid_t file = H5Iget_file_id(rows->dataset); /* a link may lead to another file */
-    void *handle = NULL;
-    rows->address = H5Dget_offset(rows->dataset);
-    if (rows->address != HADDR_UNDEF &&
-        H5Dget_storage_size(rows->dataset) / rows->row_bytes / (rows->lane + 1) >= rows->count &&
-        H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0) {
-        rows->descriptor = *(int *)handle;
-        rows->address += rows->lane * rows->count * rows->row_bytes;
-        rows->method = BY_PREAD;
-    }
-    h5_close(file);
+    const hid_t creation = H5Dget_create_plist(rows->dataset);
+    const H5D_layout_t layout = H5Pget_layout(creation);
+    struct extents_shape shape = {rows->axis, rows->lane, rows->count,
+                                  .row_bytes = rows->row_bytes};
+    const bool is_known = layout == H5D_CHUNKED
+                              ? examine_chunks(rows, creation, &shape)
+                              : layout == H5D_CONTIGUOUS && H5Dget_storage_size(rows->dataset) > 0;
+    h5_close(creation);
+    if (!is_known || !as_stored)
+        return;
+    rows->inflates = shape.is_packed;
+    rows->extents = extents_open(rows->dataset, shape);
 }
 
 struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, const struct rows_part *part,
@@ -137,13 +137,7 @@ struct rows *rows_open(hid_t dataset, hid_t type, bool as_stored, const struct r
         rows_close(rows);
         return NULL;
     }
-    const hid_t creation = H5Dget_create_plist(dataset);
-    const H5D_layout_t layout = H5Pget_layout(creation);
-    if (layout == H5D_CHUNKED && H5Pget_nfilters(creation) > 0)
-        consider_inflate(rows, creation, as_stored);
-    else if (layout == H5D_CONTIGUOUS && as_stored && H5Dget_storage_size(dataset) > 0)
-        consider_pread(rows);
-    h5_close(creation);
+    choose_method(rows, as_stored);
     return rows;
 }
 
@@ -151,6 +145,7 @@ void rows_close(struct rows *rows)
 {
     if (!rows)
         return;
+    extents_close(rows->extents);
     h5_close(rows->type);
     h5_close(rows->dataset);
     free(rows->window.bytes);
@@ -172,6 +167,11 @@ uint64_t rows_unwritten(const struct rows *rows)
 size_t rows_stride(const struct rows *rows)
 {
     return rows->row_bytes;
+}
+
+struct extents *rows_extents(const struct rows *rows)
+{
+    return rows->extents;
 }
 
 static unsigned char *window_at(const struct rows *rows, uint64_t row)
@@ -213,6 +213,19 @@ static bool add_piece(struct rows *rows, struct piece piece, struct error *error
     return true;
 }
 
+/* Lists a gzip chunk as a piece, with room for its packed bytes. */
+static bool add_chunk(struct rows *rows, uint64_t first, size_t size, struct error *error)
+{
+    if (size > 2 * rows->granule * rows->row_bytes + GZIP_OVERHEAD_BYTES)
+        return refuse_damage(rows, first, error);
+    const size_t offset = rows->packed_size;
+    rows->packed_size += size;
+    return reserve(&rows->packed, offset + size, offset, error) &&
+           add_piece(rows,
+                     (struct piece){first, rows->granule, window_at(rows, first), offset, size},
+                     error);
+}
+
 /* A chunk that was never written, or that skipped a filter, is left to the library. */
 static bool fetch_chunk(struct rows *rows, uint64_t first, struct error *error)
 {
@@ -221,14 +234,10 @@ static bool fetch_chunk(struct rows *rows, uint64_t first, struct error *error)
     hsize_t size = 0;
     if (H5Dget_chunk_storage_size(rows->dataset, place, &size) < 0 || size == 0)
         return read_by_library(rows, first, first + rows->granule, error);
-
-    if (size > 2 * rows->granule * rows->row_bytes + GZIP_OVERHEAD_BYTES)
-        return refuse_damage(rows, first, error);
-    const size_t offset = rows->packed_size;
-    if (!reserve(&rows->packed, offset + size, offset, error))
+    if (!add_chunk(rows, first, size, error))
         return false;
     uint32_t skipped_filters = 0;
-    unsigned char *target = rows->packed.bytes + offset;
+    unsigned char *target = rows->packed.bytes + rows->packed_size - size;
 #if H5_VERSION_GE(2, 0, 0)
     const herr_t status = H5Dread_chunk2(rows->dataset, H5P_DEFAULT, place, &skipped_filters,
                                          target, &(size_t){size});
@@ -239,11 +248,10 @@ static bool fetch_chunk(struct rows *rows, uint64_t first, struct error *error)
     const bool skipped_gzip = skipped_filters & (rows->shuffled ? 2 : 1);
     if (status < 0 || (skipped_gzip && size != rows->granule * rows->row_bytes))
         return refuse_damage(rows, first, error);
-    if (skipped_filters != 0)
-        return read_by_library(rows, first, first + rows->granule, error);
-    rows->packed_size += size;
-    return add_piece(
-        rows, (struct piece){first, rows->granule, window_at(rows, first), offset, size}, error);
+    if (skipped_filters == 0)
+        return true;
+    rows->piece_count--;
+    return read_by_library(rows, first, first + rows->granule, error);
 }
 
 static bool plan_direct_pieces(struct rows *rows, uint64_t first, uint64_t end,
@@ -262,13 +270,15 @@ static bool plan_direct_pieces(struct rows *rows, uint64_t first, uint64_t end,
 static bool plan_pieces(struct rows *rows, uint64_t first, struct error *error)
 {
     const uint64_t end = rows->window_end;
-    if (rows->method == BY_LIBRARY)
-        return read_by_library(rows, first, end, error);
-    if (rows->method == BY_PREAD)
-        return plan_direct_pieces(rows, first, end, window_at(rows, first), error);
+    if (!rows->inflates)
+        return rows->is_located
+                   ? plan_direct_pieces(rows, first, end, window_at(rows, first), error)
+                   : read_by_library(rows, first, end, error);
     bool planned = true;
     for (; planned && first < end; first += rows->granule)
-        planned = fetch_chunk(rows, first, error);
+        planned = rows->is_located
+                      ? add_chunk(rows, first, extents_chunk_bytes(rows->extents, first), error)
+                      : fetch_chunk(rows, first, error);
     return planned;
 }
 
@@ -295,33 +305,16 @@ static bool move_window(struct rows *rows, uint64_t first, uint64_t end, struct 
     return moved;
 }
 
-static bool pread_piece(const struct rows *rows, const struct piece *piece)
-{
-    const size_t size = piece->count * rows->row_bytes;
-    const uint64_t address = rows->address + piece->first * rows->row_bytes;
-    for (size_t done = 0; done < size;) {
-        const ssize_t more =
-            pread(rows->descriptor, piece->target + done, size - done, (off_t)(address + done));
-        if (more <= 0)
-            return false;
-        done += more;
-    }
-    return true;
-}
-
-bool rows_copy_directly(const struct rows *rows, struct rows_range range, void *target)
-{
-    return rows->method == BY_PREAD &&
-           pread_piece(rows, &(struct piece){range.first, range.count, target, 0, 0});
-}
-
 static bool fetch_piece(const struct rows *rows, const struct piece *piece)
 {
-    if (rows->method == BY_PREAD)
-        return pread_piece(rows, piece);
-    return inflate_chunk(rows->packed.bytes + piece->packed_offset, piece->packed_size,
-                         rows->shuffled ? rows->element_bytes : 1, piece->target,
-                         piece->count * rows->row_bytes);
+    if (!rows->inflates)
+        return extents_read_rows(rows->extents,
+                                 (struct share){piece->first, piece->first + piece->count},
+                                 piece->target);
+    unsigned char *packed = rows->packed.bytes + piece->packed_offset;
+    return (!rows->is_located || extents_read_chunk(rows->extents, piece->first, packed)) &&
+           inflate_chunk(packed, piece->packed_size, rows->shuffled ? rows->element_bytes : 1,
+                         piece->target, piece->count * rows->row_bytes);
 }
 
 static bool fetch_pieces(const struct rows_order *orders, int length, struct error *error)
@@ -354,7 +347,7 @@ static bool fetch_pieces(const struct rows_order *orders, int length, struct err
 
 static bool bypasses_window(const struct rows_order *order)
 {
-    return order->target && order->rows->method == BY_PREAD;
+    return order->target && order->rows->is_located && !order->rows->inflates;
 }
 
 bool rows_read(const struct rows_order *orders, int length, struct rows_range range,
@@ -363,6 +356,8 @@ bool rows_read(const struct rows_order *orders, int length, struct rows_range ra
     const uint64_t end = range.first + range.count;
     for (const struct rows_order *order = orders; order < orders + length; order++) {
         order->rows->piece_count = order->rows->packed_size = 0;
+        order->rows->is_located =
+            extents_locate(order->rows->extents, (struct share){range.first, end});
         if (!(bypasses_window(order)
                   ? plan_direct_pieces(order->rows, range.first, end, order->target, error)
                   : move_window(order->rows, range.first, end, error)))

@@ -3,6 +3,7 @@
 #ifndef PETREL_IO_HDF5_ROWS_H
 #define PETREL_IO_HDF5_ROWS_H
 
+#include "io/hdf5/extents.h"
 #include "io/hdf5/matrix.h"
 
 #include <stdint.h>
@@ -26,6 +27,7 @@ void rows_close(struct rows *rows);
 uint64_t rows_count(const struct rows *rows);
 uint64_t rows_unwritten(const struct rows *rows); /* at least so many */
 size_t rows_stride(const struct rows *rows);
+struct extents *rows_extents(const struct rows *rows); /* or NULL */
 
 struct rows_range {
     uint64_t first;
@@ -40,9 +42,6 @@ struct rows_order {
 /* Reads one range from each of several datasets. A failure names the dataset. */
 bool rows_read(const struct rows_order *orders, int length, struct rows_range range,
                struct error *error);
-
-/* On any thread, and beside any other call. False unless the rows lie plainly in a sound file. */
-bool rows_copy_directly(const struct rows *rows, struct rows_range range, void *target);
 
 /* A row of the range last read without a target; the later ones follow it. */
 const unsigned char *rows_at(const struct rows *rows, uint64_t row);

@@ -288,6 +288,11 @@ uint64_t table_unwritten_rows(const struct table *table, int index)
     return rows_unwritten(table->columns[index].rows);
 }
 
+struct extents *table_extents(const struct table *table, int index)
+{
+    return index >= 0 ? rows_extents(table->columns[index].rows) : NULL;
+}
+
 /* A plain column that has a target goes straight there. */
 static bool read_rows(struct table *table, struct rows_range range, unsigned wanted,
                       void *const *targets, struct error *error)
@@ -345,9 +350,10 @@ bool table_copy_directly(const struct table *table, uint64_t first_row, size_t c
                          void *const targets[TABLE_MAX_SELECTED])
 {
     for (int i = 0; i < table->column_count; i++)
-        if (targets[i] && !(column_is_plain(&table->columns[i]) &&
-                            rows_copy_directly(table->columns[i].rows,
-                                               (struct rows_range){first_row, count}, targets[i])))
+        if (targets[i] &&
+            !(column_is_plain(&table->columns[i]) &&
+              extents_read_rows(table_extents(table, i),
+                                (struct share){first_row, first_row + count}, targets[i])))
             return false;
     return true;
 }

@@ -5,6 +5,7 @@
 #define PETREL_IO_HDF5_TABLE_H
 
 #include "core/base/stored_number.h"
+#include "io/hdf5/extents.h"
 #include "io/hdf5/members.h"
 
 #include <stdint.h>
@@ -58,6 +59,9 @@ uint64_t table_row_count(const struct table *table);
 
 /* How many rows of a selected column were never written, at least. They read as its fill value. */
 uint64_t table_unwritten_rows(const struct table *table, int index);
+
+/* Of a selected column; NULL for index -1, or if only the library can read it. */
+struct extents *table_extents(const struct table *table, int index);
 
 /* Reads the selected columns whose bit is set in `wanted`, on all cores. It is fastest when each
  * range follows the one before. */

@@ -15,6 +15,8 @@
 
 #include <stdlib.h>
 
+enum { HASH_MEMORY_PARTS = 16 }; /* of --memory */
+
 static const double NOTABLE_START_S = 0.02;
 
 bool inputs_check_output(const struct inputs *inputs, const char *settings_path, const char *output,
@@ -162,6 +164,22 @@ static void remark_on_settings(const struct settings *settings, double start_s,
                         settings->output);
 }
 
+static bool feeds_hash(const struct inputs *inputs)
+{
+    const uint64_t limit_bytes = inputs->request.memory_limit_bytes;
+    return inputs->events_hash && (limit_bytes == 0 || passing_hash_most_bytes(inputs->events_hash) <= limit_bytes / HASH_MEMORY_PARTS);
+}
+
+static bool open_events(struct inputs *inputs, struct error *error)
+{
+    const struct settings *settings = inputs->settings;
+    if (!events_file_open(settings->events, &settings->events_layout, &inputs->events, error))
+        return false;
+    if (feeds_hash(inputs))
+        events_file_pass_to(&inputs->events, inputs->events_hash);
+    return true;
+}
+
 bool inputs_open(struct inputs *inputs, struct settings *settings, const char *settings_path,
                  struct error *error)
 {
@@ -169,8 +187,7 @@ bool inputs_open(struct inputs *inputs, struct settings *settings, const char *s
     inputs->settings = settings;
     const bool has_beds = settings->beds.count > 0;
     if (!(has_beds ? scan_beds_open(&inputs->beds, settings, request, &inputs->events, error)
-                   : events_file_open(settings->events, &settings->events_layout, &inputs->events,
-                                      error)))
+                   : open_events(inputs, error)))
         return false;
     if (has_beds ? inputs->beds.have_live_fractions : live_file_is_stored(settings->events))
         dead_time_setting_offer_stored(&settings->corrections.dead_time);
@@ -212,6 +229,21 @@ bool inputs_check_tof_unit(const struct inputs *inputs, struct error *error)
 {
     return tof_unit_check(&inputs->events, &inputs->scanner.built, &inputs->request.observer,
                           error);
+}
+
+/* Whichever of the other columns they need have been read already, for the timeline. */
+void inputs_expect_rows(const struct inputs *inputs)
+{
+    if (inputs->beds.count > 0 || comm_size(inputs->request.comm) > 1)
+        return;
+    const unsigned groups = COLUMNS_LINE | corrections_rate_groups(&inputs->request.corrections);
+    struct share rows = {0, 0};
+    for (int i = 0; i < inputs->timeline.count; i++) {
+        const struct frame *frame = &inputs->timeline.frames[i];
+        rows = (struct share){MAX(frame->first_row, rows.end), MAX(frame->end_row, rows.end)};
+        if (rows.first < rows.end)
+            events_file_expect(&inputs->events, groups, rows);
+    }
 }
 
 void inputs_close(struct inputs *inputs)

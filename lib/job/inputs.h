@@ -14,7 +14,8 @@
 struct inputs {
     const struct settings *settings;
     struct device_choice *device;
-    const float *known_sensitivity; /* see inputs_use_sensitivity */
+    struct passing_hash *events_hash; /* which gets what is read of the events; or NULL */
+    const float *known_sensitivity;   /* see inputs_use_sensitivity */
     struct label_file labels;
     struct scan_beds beds;
     struct event_source events;
@@ -29,10 +30,10 @@ struct inputs {
     struct recon_request request; /* points into this struct */
 };
 
-/* They are zeroed but for the device, and the request's observers, comm, sinks and memory limit.
- * `settings` get the defaults that depend on the events, and `settings_path` may be NULL. Fails
- * also if the output would replace an input, or a file that is no image. Close the inputs either
- * way. */
+/* They are zeroed but for the device, the hash, and the request's observers, comm, sinks and memory
+ * limit. `settings` get the defaults that depend on the events, and `settings_path` may be NULL.
+ * Fails also if the output would replace an input, or a file that is no image. Close the inputs
+ * either way. */
 bool inputs_open(struct inputs *inputs, struct settings *settings, const char *settings_path,
                  struct error *error);
 
@@ -42,6 +43,9 @@ bool inputs_check_output(const struct inputs *inputs, const char *settings_path,
 
 /* For all but a dry run, which has a closer look. */
 bool inputs_check_tof_unit(const struct inputs *inputs, struct error *error);
+
+/* Tells the events' file which rows and columns the frames will read. */
+void inputs_expect_rows(const struct inputs *inputs);
 
 void inputs_close(struct inputs *inputs);
 

@@ -17,7 +17,7 @@ struct job {
     struct batch_run *batch;
     struct settings settings; /* a copy, which owns nothing */
     bool is_ahead;            /* of its turn, so that it must keep quiet */
-    bool is_read;             /* its inputs are open, checked and hashed */
+    bool is_read;             /* its inputs are open, checked and identified */
     struct held_remarks remarks;
     struct inputs inputs;
     struct identity identity;
@@ -99,6 +99,8 @@ static bool open_inputs(struct job *job, const struct comm *comm, struct error *
 {
     struct batch_run *batch = job->batch;
     job->inputs.device = &batch->device;
+    if (!batch->is_dry_run && comm_size(comm) == 1)
+        job->inputs.events_hash = passing_hash_begin(settings_first_events(&job->settings));
     job->inputs.request = (struct recon_request){
         .memory_limit_bytes = batch->memory_limit_bytes,
         .comm = comm,
@@ -162,9 +164,9 @@ static bool dry_run_alone(struct job *job, struct error *error)
 static bool identify(struct job *job, struct error *error)
 {
     stage_clock_turn(&job->clock, STAGE_HASH);
-    const bool may_put_off = !job->is_ahead && job->batch->device.is_waking && !job->batch->resumes;
+    inputs_expect_rows(&job->inputs);
     const bool done = identity_create(&job->identity, &job->settings, &job->inputs.scanner,
-                                      job->batch->comm, may_put_off, error);
+                                      job->batch->comm, job->inputs.events_hash, error);
     job->identity.has_revised_model =
         job->inputs.purpose.has_spread_lines ||
         (job->inputs.request.events->groups & (COLUMNS_TOF_FWHM | COLUMNS_WEIGHT));
@@ -244,14 +246,21 @@ static void await_device(struct job *job)
     stage_clock_turn(&job->clock, outer);
 }
 
+/* Only a GPU leaves cores idle. */
+static void hash_unread_bytes(struct job *job)
+{
+    const enum stage outer = stage_clock_turn(&job->clock, STAGE_HASH);
+    if (job->identity.unfinished)
+        passing_hash_read_unexpected(job->identity.unfinished, job->batch->device.is_awake);
+    stage_clock_turn(&job->clock, outer);
+}
+
 static bool reconstruct_and_write(struct job *job, struct error *error)
 {
     if (!make_model(job, error))
         return false;
     await_device(job);
-    /* Only a GPU leaves cores idle. */
-    if (!job->batch->device.is_awake && !complete_identity(job, error))
-        return false;
+    hash_unread_bytes(job);
     struct side_work *side_work = job->batch->side_work;
     if (side_work)
         side_work->begin(side_work);
@@ -331,6 +340,7 @@ void job_free(struct job *job)
     recon_result_free(&job->result);
     identity_free(&job->identity);
     inputs_close(&job->inputs);
+    passing_hash_free(job->inputs.events_hash);
     held_remarks_free(&job->remarks);
     free(job);
 }
@@ -342,6 +352,8 @@ bool job_read_ahead(struct job *job)
     job->is_read = open_inputs(job, job->batch->comm, &error) && check_and_identify(job, &error) &&
                    make_model(job, &error) && !job->remarks.has_lost_one;
     job->is_ahead = false;
+    if (job->is_read && job->identity.unfinished)
+        passing_hash_prefetch(job->identity.unfinished);
     return job->is_read;
 }
 

@@ -57,7 +57,7 @@ struct job *job_create(struct batch_run *batch, const struct settings *settings,
                        struct error *error);
 void job_free(struct job *job);
 
-/* Opens, checks and hashes the inputs of a lone rank, and makes its model, on any thread and while
+/* Opens and checks the inputs of a lone rank, and makes its model, on any thread and while
  * another job runs. What there is to say waits for job_perform. After a failure the job can only be
  * freed; a new one will meet the cause in its turn. */
 bool job_read_ahead(struct job *job);

@@ -48,7 +48,7 @@ bool resumption_put_off_refusal(struct resumption *resumption, const struct erro
 }
 
 /* An output with another identity is there to be replaced, if a job has set out to do so. */
-static bool examine_output(struct resumption *resumption, const struct identity *identity,
+static bool examine_output(struct resumption *resumption, struct identity *identity,
                            struct error *error)
 {
     struct error unreadable;
@@ -67,8 +67,7 @@ static bool examine_output(struct resumption *resumption, const struct identity 
     return false;
 }
 
-static bool take_up(struct resumption *resumption, const struct identity *identity,
-                    struct error *error)
+static bool take_up(struct resumption *resumption, struct identity *identity, struct error *error)
 {
     const struct comm *comm = resumption->comm;
     struct checkpoint *checkpoint = resumption->checkpoint;

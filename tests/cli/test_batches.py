@@ -239,7 +239,7 @@ def test_the_output_records_the_hashes_that_the_manual_describes(petrel, tmp_pat
     data = (tmp_path / "scan.h5").read_bytes()
     hashes = [xxh3(data[start : start + block]) for start in range(0, len(data), block)]
     expected = hashes[0] if blocks == 1 else xxh3(np.array(hashes, "<u8").tobytes())
-    petrel(*RECON, "--device", "auto")  # which hashes beside other work, unlike a resumption
+    petrel(*RECON, "--device", "auto")
     with h5py.File(tmp_path / "image.h5", "r") as file:
         assert dict(file["inputs"].attrs) == {"events": f"{expected:016x}"}
         assert file.attrs["device"]
