@@ -132,6 +132,39 @@ bool row_feed_get(struct row_feed *feed, uint64_t block, struct stored_rows *row
     return true;
 }
 
+static bool carry_column(const struct row_feed *feed, struct device *carrier, int field,
+                         struct share range, unsigned char *to)
+{
+    const struct event_source *source = feed->source;
+    const size_t size = feed->formats[field].size;
+    while (range.first < range.end) {
+        const size_t count = MIN(range.end - range.first, device_most_send_bytes(carrier) / size);
+        void *targets[FIELD_COUNT] = {0};
+        targets[field] = device_begin_send(carrier, to, &(struct error){0});
+        if (!targets[field] || !source->copy_directly(source->context, range.first, count, targets))
+            return false;
+        device_end_send(carrier, to, count * size);
+        range.first += count;
+        to += count * size;
+    }
+    return true;
+}
+
+bool row_feed_carry_next(struct row_feed *feed, struct device *carrier)
+{
+    const uint64_t block = feed->kept_blocks;
+    if (block * feed->block_bytes >= feed->kept_bytes || !feed->source->copy_directly)
+        return false;
+    const struct share range = row_feed_block_range(feed, block);
+    void *columns[FIELD_COUNT];
+    lay_out(feed, range.end - range.first, feed->memory + block * feed->block_bytes, columns);
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (columns[field] && !carry_column(feed, carrier, field, range, columns[field]))
+            return false;
+    feed->kept_blocks++;
+    return true;
+}
+
 bool row_feed_peek(const struct row_feed *feed, uint64_t row, double room[FIELD_COUNT],
                    struct stored_rows *rows, struct error *error)
 {

@@ -36,6 +36,10 @@ struct share row_feed_block_range(const struct row_feed *feed, uint64_t block);
 bool row_feed_get(struct row_feed *feed, uint64_t block, struct stored_rows *rows,
                   struct error *error);
 
+/* Brings the next of the blocks that stay, on any thread, through a `carrier` beside the feed's
+ * device. False if there is none, or if only row_feed_get can. */
+bool row_feed_carry_next(struct row_feed *feed, struct device *carrier);
+
 /* Any one row of the source, on the host, with its values in `room`. */
 bool row_feed_peek(const struct row_feed *feed, uint64_t row, double room[FIELD_COUNT],
                    struct stored_rows *rows, struct error *error);

@@ -49,8 +49,10 @@ static bool picks_by_time(const struct screening *screening)
     return screening->cut && !frame_knows_own_rows(screening->frame);
 }
 
-static bool open_feed(struct screening *screening, struct error *error)
+bool screening_open_feed(struct screening *screening, struct error *error)
 {
+    if (screening->feed.memory)
+        return true;
     if (screening->handover && screening->handover->memory) {
         screening->feed = *screening->handover;
         *screening->handover = (struct row_feed){0};
@@ -141,7 +143,7 @@ static bool begin_pass(struct pass *pass, struct error *error)
     struct device *device = pass->mirror.device = pass->job.rows.device =
         screening_device(screening);
     pass->job.survey = screening->frame->survey;
-    if (!screening->feed.memory && !open_feed(screening, error))
+    if (!screening_open_feed(screening, error))
         return false;
     unsigned char *memory = device_allocate(device, lay_out_job(pass, NULL), 1, error);
     lay_out_job(pass, memory);

@@ -49,6 +49,8 @@ bool screening_run(struct screening *screening, const char *stage,
                                  struct error *error),
                    void *context, struct error *error);
 
+/* A run does this by itself. */
+bool screening_open_feed(struct screening *screening, struct error *error);
 void screening_forget_rows(struct screening *screening);
 
 static inline struct device *screening_device(const struct screening *screening)

@@ -1,6 +1,7 @@
 #include "core/recon/frame_load.h"
 
 #include "core/corrections/dead_time/facing_heads.h"
+#include "core/events/row_preload.h"
 #include "core/recon/frame_state.h"
 #include "core/recon/scatter_iteration.h"
 #include "core/recon/scatter_samples.h"
@@ -233,10 +234,32 @@ void frame_load_record_fates(const struct frame_run *run)
     memcpy(outcome->stray_point_mm, run->screening.stray_point_mm, sizeof outcome->stray_point_mm);
 }
 
+static bool find_plain_sensitivity(struct frame_run *run, struct error *error)
+{
+    return sensitivity_stage_find(&run->startup->sensitivity, run->frame, run->observer, error);
+}
+
+/* The sensitivity takes a GPU and hardly the host, and reading does the opposite. */
+static bool read_beside_sensitivity(struct frame_run *run, struct error *error)
+{
+    struct screening *screening = &run->screening;
+    if (device_is_host(screening_device(screening)) || !screening->room ||
+        !screening->source->copy_directly ||
+        !sensitivity_stage_has_work(&run->startup->sensitivity))
+        return true;
+    if (!screening_open_feed(screening, error))
+        return false;
+    struct row_preload preload;
+    row_preload_begin(&preload, &screening->feed);
+    const bool found = frame_run_timed(run, STAGE_SENSITIVITY, find_plain_sensitivity, error);
+    row_preload_end(&preload);
+    return found;
+}
+
 bool frame_load(struct frame_run *run, struct error *error)
 {
-    if (!frame_load_prepare(run, error) || !frame_load_additive_term(run, error) ||
-        (!is_empty(run) && !read_rays(run, error)))
+    if (!frame_load_prepare(run, error) || !read_beside_sensitivity(run, error) ||
+        !frame_load_additive_term(run, error) || (!is_empty(run) && !read_rays(run, error)))
         return false;
     frame_load_record_fates(run);
     return frame_dead_time_check(&run->dead_time, &run->screening, error);

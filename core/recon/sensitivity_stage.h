@@ -36,4 +36,10 @@ bool sensitivity_stage_find(struct sensitivity_stage *stage, int frame,
 /* Saves what this rank can without the others, if it is the leader. */
 bool sensitivity_stage_save(struct sensitivity_stage *stage, struct error *error);
 
+/* Whether none has been found yet, and no file gives it. */
+static inline bool sensitivity_stage_has_work(const struct sensitivity_stage *stage)
+{
+    return stage->state == SENSITIVITY_ABSENT && !stage->request->sources.load_sensitivity;
+}
+
 #endif

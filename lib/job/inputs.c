@@ -167,7 +167,9 @@ static void remark_on_settings(const struct settings *settings, double start_s,
 static bool feeds_hash(const struct inputs *inputs)
 {
     const uint64_t limit_bytes = inputs->request.memory_limit_bytes;
-    return inputs->events_hash && (limit_bytes == 0 || passing_hash_most_bytes(inputs->events_hash) <= limit_bytes / HASH_MEMORY_PARTS);
+    return inputs->events_hash &&
+           (limit_bytes == 0 ||
+            passing_hash_most_bytes(inputs->events_hash) <= limit_bytes / HASH_MEMORY_PARTS);
 }
 
 static bool open_events(struct inputs *inputs, struct error *error)
