@@ -59,8 +59,9 @@ bool frame_load_dead_time(struct frame_run *run, struct error *error)
     return done;
 }
 
-static void warn_of_round(const struct frame_run *run, const struct scatter_round *round)
+static void warn_of_last_round(const struct frame_run *run)
 {
+    const struct scatter_round *round = &run->round;
     const struct recon_request *request = run->model->request;
     warn_of_tails(round->fit.tail_share, run->additive.tails.stray_share, request->scanner,
                   run->observer);
@@ -81,17 +82,16 @@ static bool estimate_scatter(struct frame_run *run, struct error *error)
         return false;
     while (run->scatter_rounds < rounds) {
         observer_progress(run->observer, "scatter", (double)run->scatter_rounds / rounds);
-        struct scatter_round round;
-        if (!comm_poll(run->comm, error) || !scatter_iteration_run(run, &round, error))
+        if (!comm_poll(run->comm, error) || !scatter_iteration_run(run, &run->round, error))
             return false;
-        outcome->scatter_counts = round.fit.scatter_counts;
-        outcome->scatter_scale = round.fit.scale;
-        if (++run->scatter_rounds == rounds)
-            warn_of_round(run, &round);
+        outcome->scatter_counts = run->round.fit.scatter_counts;
+        outcome->scatter_scale = run->round.fit.scale;
+        run->scatter_rounds++;
         if (!frame_state_save_if_due(run, error))
             return false;
     }
     observer_progress(run->observer, "scatter", 1);
+    warn_of_last_round(run);
     warn_of_scatter_scale(outcome->scatter_scale, run->observer);
     if (!run->model->request->algorithm.negative_voxels)
         warn_of_sparse_scatter(run->screening.fates[FATE_PROJECTED], &run->model->corrections.body,

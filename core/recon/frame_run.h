@@ -4,8 +4,16 @@
 
 #include "core/algorithms/subset_count.h"
 #include "core/corrections/additive.h"
+#include "core/corrections/scatter/outside.h"
 #include "core/recon/frame_results.h"
 #include "core/recon/startup.h"
+
+/* What a round of scatter found. */
+struct scatter_round {
+    struct tail_fit fit;
+    enum outside_use outside_use; /* of corrections.outside_activity */
+    struct end_patch patches[2];  /* only in the last round */
+};
 
 /* Fill in the members up to the blank line, and zero the rest. */
 struct frame_run {
@@ -25,6 +33,7 @@ struct frame_run {
     float *sensitivity; /* with that dead time; the startup owns it */
     struct additive_term additive;
     int scatter_rounds, saved_scatter_rounds;
+    struct scatter_round round; /* the latest */
     int looks_closely; /* the scatter's rounds have taken more samples, for a patch at an end */
     struct subset_count subset_count;
     struct ray_store *store; /* NULL if the prescan found nothing to project */

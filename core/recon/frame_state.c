@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-enum { TABLE_ARRAYS = 3, SCATTER_FIGURES = 6 };
+enum { TABLE_ARRAYS = 3, SCATTER_FIGURES = 12 };
 /* The list begins with the arrays that earlier releases lack, or have in another length. */
-enum { ACTIVITY_ARRAY = 0, OPTIONAL_ARRAYS = 3 };
+enum { ACTIVITY_ARRAY = 0, OPTIONAL_ARRAYS = 9 };
 
 struct scatter_list {
     struct scatter_table tables[MOST_POSE_GROUPS]; /* room on the host */
@@ -20,6 +20,7 @@ static bool list_scatter(struct frame_run *run, struct scatter_list *list, struc
 {
     struct frame_outcome *outcome = frame_run_outcome(run);
     struct scatterer *scatterer = &run->additive.scatterer;
+    struct scatter_round *round = &run->round;
     const size_t floats_per_voxel = sizeof *scatterer->voxels / sizeof(float);
     *list = (struct scatter_list){
         .arrays = {
@@ -27,6 +28,12 @@ static bool list_scatter(struct frame_run *run, struct scatter_list *list, struc
              floats_per_voxel * grid_voxel_count(&scatterer->coarse.grid)},
             {"sources", SAVED_FLOAT, scatterer->sources, sizeof scatterer->sources / sizeof(float)},
             {"looks_closely", SAVED_INT, &run->looks_closely, 1},
+            {"tail_share", SAVED_DOUBLE, &round->fit.tail_share, 1},
+            {"stray_share", SAVED_DOUBLE, &run->additive.tails.stray_share, 1},
+            {"zone_borders_mm", SAVED_DOUBLE, round->fit.borders_mm, 2},
+            {"misfits", SAVED_DOUBLE, round->fit.zones, sizeof round->fit.zones / (sizeof(double))},
+            {"patches", SAVED_DOUBLE, round->patches, sizeof round->patches / (sizeof(double))},
+            {"outside_use", SAVED_INT, &round->outside_use, 1},
             {"rounds", SAVED_INT, &run->scatter_rounds, 1},
             {"counts", SAVED_DOUBLE, &outcome->scatter_counts, 1},
             {"scale", SAVED_DOUBLE, &outcome->scatter_scale, 1},
@@ -92,6 +99,7 @@ bool frame_state_load_scatter(struct frame_run *run, struct error *error)
     if (!checkpoint->has(checkpoint, key))
         return true;
     struct additive_term *additive = &run->additive;
+    run->round.fit.tail_share = NAN; /* so that nothing is said of it, unless it was saved */
     struct scatter_list list;
     bool loaded = list_scatter(run, &list, error) &&
                   checkpoint->load(checkpoint, key, list.arrays + OPTIONAL_ARRAYS, error);

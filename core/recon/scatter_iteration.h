@@ -3,15 +3,7 @@
 #ifndef PETREL_CORE_RECON_SCATTER_ITERATION_H
 #define PETREL_CORE_RECON_SCATTER_ITERATION_H
 
-#include "core/corrections/scatter/outside.h"
 #include "core/recon/frame_run.h"
-
-/* What a round found. */
-struct scatter_round {
-    struct tail_fit fit;
-    enum outside_use outside_use; /* of corrections.outside_activity */
-    struct end_patch patches[2];  /* only in the last round */
-};
 
 /* Before the frame's rounds, of which a checkpoint may have given some. The frame's sensitivity
  * must have been found. */

@@ -95,7 +95,8 @@ def test_with_tof_the_organ_is_found_from_its_scatter(petrel, organ):
     arguments = ["--events", organ.path, "-o", "resumed.h5", *sets(*settings_for(organ.path))]
     for _ in range(2):
         stop_at(petrel.folder, arguments, "scatter-*")
-    run(petrel.folder, *arguments, "--resume")
+    stop_at(petrel.folder, arguments, "updates-*")
+    assert re.findall(FITTED, run(petrel.folder, *arguments, "--resume")[1]) == [place]
     assert np.array_equal(read_image(petrel.folder / "resumed.h5").values, alone.image.values)
 
 
@@ -146,6 +147,9 @@ def test_an_outside_activity_that_cannot_serve(petrel, organ):
     assert "which is no activity" in petrel.refuses(BAD_DATA, *arguments)
     write_image(petrel.folder / "wide.h5", np.ones((10, 4, 4)), 10, units="Bq/mL")
     assert "no slice beyond the axial field" in petrel(*arguments).stderr
+    stopped = [*arguments[1:], "-o", "stopped.h5"]
+    stop_at(petrel.folder, stopped, "scatter-*")
+    assert "no slice beyond the axial field" in run(petrel.folder, *stopped, "--resume")[1]
 
     write_wide(petrel)
     assert "has changed" in petrel.refuses(BAD_SETTINGS, *arguments, "--resume")
