@@ -20,7 +20,7 @@ static const double MOST_MOMENTUM = 0.85;
 static struct prior scale_prior(const struct prior_settings *settings,
                                 const struct projector_geometry *projector)
 {
-    struct prior prior = {.others_say = settings->symmetric ? 0.5f : 0};
+    struct prior prior = {.others_say = settings->form.symmetric ? 0.5f : 0};
     for (int kind = 1; kind < PAIR_KINDS; kind++) {
         double step_mm[3];
         for (int axis = 0; axis < 3; axis++)

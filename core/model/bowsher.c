@@ -1,11 +1,8 @@
 #include "core/model/bowsher.h"
 
 #include "core/base/sorting.h"
-#include "core/model/prior.h"
 
 #include <string.h>
-
-enum { FACES = 6 };
 
 /* The noise is read from a lattice of cubes, with at most so many along an axis. */
 enum { CUBES_ALONG = 24, MOST_CUBES = CUBES_ALONG * CUBES_ALONG * CUBES_ALONG };
@@ -37,7 +34,8 @@ static float spread_about(const float *anatomy, const struct neighbors *neighbor
     return quantile_of_floats(values, CUBE_PLACES, 0.5);
 }
 
-float bowsher_tolerance(const struct volume *anatomy)
+/* The largest difference that is put down to the noise. */
+static float find_tolerance(const struct volume *anatomy)
 {
     const int *size = anatomy->grid.size;
     int strides[3];
@@ -66,48 +64,68 @@ float bowsher_tolerance(const struct volume *anatomy)
     return (float)fmin(TOLERANCE_SIGMAS * sigma, MOST_TOLERANCE_SHARE * deviation);
 }
 
-/* Orders neighbors by their difference, and then by the number of axes that they are apart on. The
- * bits of floats that are not negative are in the order of their values. */
-static uint64_t unlikeness(float value, float other, float tolerance, int axes)
+struct rule {
+    float tolerance;
+    bool balanced;
+};
+
+static float difference_of(float value, float other)
 {
-    const float difference = isnan(value) && isnan(other) ? 0 : fabsf(value - other);
-    const float ordered = isnan(difference) ? INFINITY : MAX(difference, tolerance);
+    const float difference = isnan(value) && isnan(other) ? 0 : other - value;
+    return isnan(difference) ? INFINITY : difference;
+}
+
+/* Orders neighbors by their difference, and then by the number of axes that they are apart on. To
+ * balance, the `excess` of the partners so far counts too, as this one would leave it. The bits of
+ * floats that are not negative are in the order of their values. */
+static uint64_t unlikeness(struct rule rule, float difference, float excess, int axes)
+{
+    const float cost = MAX(fabsf(difference), rule.tolerance) +
+                       (rule.balanced ? MAX(fabsf(excess + difference), rule.tolerance) : 0);
     uint32_t bits;
-    memcpy(&bits, &ordered, sizeof bits);
+    memcpy(&bits, &cost, sizeof bits);
     return (uint64_t)bits << 2 | axes;
 }
 
-/* `anatomy` points at the voxel. */
-static uint32_t choose(const float *anatomy, const struct neighbors *neighbors, float tolerance)
+/* Takes the most alike of the open places, again and again. `anatomy` points at the voxel. */
+static uint32_t choose(const float *anatomy, const struct neighbors *neighbors, struct rule rule)
 {
     const struct cube cube = cube_of(neighbors);
-    uint64_t ranks[CUBE_PLACES];
-    uint64_t least[FACES];
-    memset(least, 0xff, sizeof least);
+    float differences[CUBE_PLACES];
+    int axes[CUBE_PLACES];
+    uint32_t inside = 0;
     int wanted = 0;
     UNROLLED
     for (int place = 0; place < CUBE_PLACES; place++) {
         const ptrdiff_t k = cube.offsets[place];
-        const int axes = __builtin_popcount(pair_kind(place));
-        ranks[place] = k != 0 ? unlikeness(anatomy[0], anatomy[k], tolerance, axes) : UINT64_MAX;
-        wanted += k != 0 && axes == 1;
+        differences[place] = difference_of(anatomy[0], anatomy[k]);
+        axes[place] = __builtin_popcount(pair_kind(place));
+        inside |= (uint32_t)(k != 0) << place;
+        wanted += k != 0 && axes[place] == 1;
     }
-    for (int place = 0; place < CUBE_PLACES; place++) {
-        uint64_t rank = ranks[place];
-        for (int i = 0; i < FACES; i++) {
-            const uint64_t larger = MAX(rank, least[i]);
-            least[i] = MIN(rank, least[i]);
-            rank = larger;
+    uint32_t open = inside;
+    for (double excess = 0; wanted > 0;) {
+        uint64_t ranks[CUBE_PLACES];
+        uint64_t least = UINT64_MAX;
+        for (int place = 0; place < CUBE_PLACES; place++) {
+            ranks[place] = open >> place & 1
+                               ? unlikeness(rule, differences[place], (float)excess, axes[place])
+                               : UINT64_MAX;
+            least = MIN(least, ranks[place]);
         }
+        for (int place = 0; place < CUBE_PLACES; place++)
+            if (ranks[place] == least) {
+                open ^= 1u << place;
+                excess += isfinite(differences[place]) ? differences[place] : 0;
+                wanted--;
+            }
     }
-    uint32_t chosen = 0;
-    for (int place = 0; wanted > 0 && place < CUBE_PLACES; place++)
-        chosen |= (uint32_t)(ranks[place] <= least[wanted - 1]) << place;
-    return chosen;
+    return inside ^ open;
 }
 
-void bowsher_choose(const struct volume *anatomy, float tolerance, uint32_t *partners)
+void bowsher_choose(const struct volume *anatomy, struct prior_form form, uint32_t *partners)
 {
+    const struct rule rule = {form.symmetric ? 0 : find_tolerance(anatomy), form.balanced};
     const int *size = anatomy->grid.size;
 #pragma omp parallel for collapse(2)
     for (int z = 0; z < size[2]; z++)
@@ -115,6 +133,6 @@ void bowsher_choose(const struct volume *anatomy, float tolerance, uint32_t *par
             for (int x = 0; x < size[0]; x++) {
                 const size_t j = grid_index(&anatomy->grid, x, y, z);
                 const struct neighbors neighbors = neighbors_of(size, x, y, z);
-                partners[j] = choose(anatomy->values + j, &neighbors, tolerance);
+                partners[j] = choose(anatomy->values + j, &neighbors, rule);
             }
 }

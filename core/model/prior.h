@@ -26,11 +26,17 @@
 
 enum prior_type { PRIOR_RDP };
 
+/* Of the pairs that an anatomy gives. */
+struct prior_form {
+    bool symmetric;
+    bool balanced; /* a voxel's partners are chosen so that their mean anatomy is near its own */
+};
+
 struct prior_settings {
     enum prior_type type;
     double beta; /* 0: no prior */
     double gamma;
-    bool symmetric;
+    struct prior_form form;
 };
 
 /* The prior on one grid. A pair's index has a bit for each axis on which its voxels differ. */

@@ -279,11 +279,12 @@ static bool read_recorded(struct document *recorded, struct settings *then, stru
 {
     if (!settings_read(recorded, then, error))
         return false;
-    then->algorithm.prior.symmetric |= *then->anatomy && !settings_choose_symmetry(then);
+    if (*then->anatomy && !settings_state_prior_form(then))
+        then->algorithm.prior.form = (struct prior_form){.symmetric = true};
     return true;
 }
 
-bool identity_has_symmetric_prior(const char *path)
+bool identity_read_prior_form(const char *path, struct prior_form *form)
 {
     struct error ignored;
     const hid_t file = h5_open(path, &ignored);
@@ -291,11 +292,12 @@ bool identity_has_symmetric_prior(const char *path)
     h5_close(file);
     struct document *recorded = text ? document_parse(text, "/settings", &ignored) : NULL;
     struct settings then = {0};
-    const bool has =
-        recorded && read_recorded(recorded, &then, &ignored) && then.algorithm.prior.symmetric;
+    const bool read = recorded && read_recorded(recorded, &then, &ignored) && *then.anatomy;
+    if (read)
+        *form = then.algorithm.prior.form;
     settings_free(&then);
     free(text);
-    return has;
+    return read;
 }
 
 /* Read and written again, settings that an earlier release did not have get their defaults. Takes

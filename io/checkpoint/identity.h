@@ -47,8 +47,8 @@ void identity_write(const struct identity *identity, struct h5_output *output);
 
 bool identity_is_recorded(hid_t file);
 
-/* Of an output or a file of a checkpoint. False if it cannot be read. */
-bool identity_has_symmetric_prior(const char *path);
+/* Of an output or a file of a checkpoint. False if it cannot be read, or has no anatomy. */
+bool identity_read_prior_form(const char *path, struct prior_form *form);
 
 /* Fails, naming the first difference, unless the file records the same identity. Files may have
  * moved, and a part whose hash an earlier release did not record is no difference. The message does

@@ -1,7 +1,6 @@
 #include "io/images/anatomy_file.h"
 
 #include "core/base/memory.h"
-#include "core/model/bowsher.h"
 #include "io/images/image_file.h"
 
 #include <stdlib.h>
@@ -57,7 +56,7 @@ static bool review(const char *path, const struct volume *anatomy, const struct 
 }
 
 uint32_t *anatomy_file_read(const char *path, const struct grid *grid, struct patient_axes axes,
-                            bool ignores_noise, const struct observer *observer,
+                            struct prior_form form, const struct observer *observer,
                             struct error *error)
 {
     const size_t voxels = grid_voxel_count(grid);
@@ -67,7 +66,7 @@ uint32_t *anatomy_file_read(const char *path, const struct grid *grid, struct pa
         review(path, &anatomy, observer, error))
         partners = memory_allocate(voxels, sizeof *partners, error);
     if (partners)
-        bowsher_choose(&anatomy, ignores_noise ? bowsher_tolerance(&anatomy) : 0, partners);
+        bowsher_choose(&anatomy, form, partners);
     free(anatomy.values);
     return partners;
 }

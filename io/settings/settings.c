@@ -41,8 +41,10 @@ static const struct key prior_keys[] = {
      .help = "higher values keep edges sharper"},
     {"anatomy", KEY_PATH, AT(anatomy),
      .help = "a registered MR or CT image, whose edges the prior keeps"},
-    {"symmetric", KEY_BOOL, AT(algorithm.prior.symmetric),
+    {"symmetric", KEY_BOOL, AT(algorithm.prior.form.symmetric),
      .help = "with an anatomy: Bowsher's original weights, which are symmetric"},
+    {"balanced", KEY_BOOL, AT(algorithm.prior.form.balanced),
+     .help = "with an anatomy: neighbors from both sides of a voxel's value, as suits a PSF"},
     {0},
 };
 
@@ -176,6 +178,15 @@ static bool check_combinations(const struct settings *settings, const config_set
     return true;
 }
 
+static bool states_prior_form(const config_setting_t *root)
+{
+    const config_setting_t *algorithm = config_setting_get_member(root, "algorithm");
+    const config_setting_t *prior =
+        algorithm ? config_setting_get_member(algorithm, "prior") : NULL;
+    return prior && (config_setting_get_member(prior, "symmetric") ||
+                     config_setting_get_member(prior, "balanced"));
+}
+
 bool settings_borrow(const struct document *document, struct settings *settings,
                      struct error *error)
 {
@@ -218,11 +229,7 @@ bool settings_grid(const struct settings *settings, struct grid *grid, struct er
     return true;
 }
 
-bool settings_choose_symmetry(const struct settings *settings)
+bool settings_state_prior_form(const struct settings *settings)
 {
-    const char *const path[] = {"algorithm", "prior", "symmetric"};
-    const config_setting_t *setting = document_root(settings->document);
-    for (size_t i = 0; setting && i < COUNT_OF(path); i++)
-        setting = config_setting_get_member(setting, path[i]);
-    return setting;
+    return states_prior_form(document_root(settings->document));
 }

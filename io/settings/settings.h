@@ -69,7 +69,7 @@ const char *settings_first_events(const struct settings *settings);
 /* Fails if image.size or image.voxel_mm was not given. */
 bool settings_grid(const struct settings *settings, struct grid *grid, struct error *error);
 
-/* Whether they state algorithm.prior.symmetric, as true or false. */
-bool settings_choose_symmetry(const struct settings *settings);
+/* Whether they state algorithm.prior.symmetric or balanced, as true or false. */
+bool settings_state_prior_form(const struct settings *settings);
 
 #endif

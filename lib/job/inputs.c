@@ -103,7 +103,7 @@ static bool read_anatomy(struct inputs *inputs, struct error *error)
     struct recon_request *request = &inputs->request;
     inputs->prior_partners =
         anatomy_file_read(inputs->settings->anatomy, &request->grid, inputs->events.axes,
-                          !inputs->settings->algorithm.prior.symmetric, &request->observer, error);
+                          inputs->settings->algorithm.prior.form, &request->observer, error);
     request->algorithm.partners = inputs->prior_partners;
     return inputs->prior_partners != NULL;
 }

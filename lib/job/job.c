@@ -5,7 +5,6 @@
 #include "io/events/other_columns.h"
 #include "io/results/result_file.h"
 #include "lib/job/inputs.h"
-#include "lib/job/resumption.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -110,7 +109,7 @@ static bool open_inputs(struct job *job, const struct comm *comm, struct error *
         .lone_observer = batch->lone_observer,
     };
     if (batch->resumes)
-        resumption_keep_form_of_prior(&job->settings, &batch->has_symmetric_prior,
+        resumption_keep_form_of_prior(&job->settings, &batch->resumed_form,
                                       &job->inputs.request.observer);
     return inputs_open(&job->inputs, &job->settings, batch->settings_path, error);
 }

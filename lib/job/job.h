@@ -6,6 +6,7 @@
 #include "io/results/sensitivity_file.h"
 #include "io/settings/settings.h"
 #include "lib/device/choice.h"
+#include "lib/job/resumption.h"
 
 /* What a job has done, or what it would do. */
 struct job_report {
@@ -43,7 +44,7 @@ struct batch_run {
 
     float *sensitivity; /* the last one, or NULL */
     struct sensitivity_purpose purpose;
-    bool has_symmetric_prior; /* as the last scan that was resumed */
+    struct resumed_form resumed_form;
 };
 
 /* Fails if the settings name no events or no output. */

@@ -24,21 +24,26 @@ bool resumption_may_be_done(bool resumes, const char *output)
     return resumes && h5_is_hdf5(output);
 }
 
-void resumption_keep_form_of_prior(struct settings *settings, bool *batch_is_symmetric,
+void resumption_keep_form_of_prior(struct settings *settings, struct resumed_form *latest,
                                    const struct observer *observer)
 {
-    if (!*settings->anatomy || settings_choose_symmetry(settings))
+    if (!*settings->anatomy || settings_state_prior_form(settings))
         return;
     char folder[PATH_MAX];
     char file[PATH_MAX];
     claim_folder_of(settings->output, folder);
     const char *record = checkpoint_folder_pick_file(folder, file) ? file : settings->output;
     if (h5_is_hdf5(record))
-        *batch_is_symmetric = identity_has_symmetric_prior(record);
-    settings->algorithm.prior.symmetric = *batch_is_symmetric;
-    if (settings->algorithm.prior.symmetric)
-        observer_remark(observer, REMARK_NOTE,
-                        "this job began with algorithm.prior.symmetric = true, and keeps that");
+        latest->is_known = identity_read_prior_form(record, &latest->form);
+    struct prior_form *form = &settings->algorithm.prior.form;
+    if (!latest->is_known ||
+        (form->symmetric == latest->form.symmetric && form->balanced == latest->form.balanced))
+        return;
+    *form = latest->form;
+    observer_remark(
+        observer, REMARK_NOTE,
+        "this job began with algorithm.prior.symmetric = %s and balanced = %s, and keeps that",
+        form->symmetric ? "true" : "false", form->balanced ? "true" : "false");
 }
 
 bool resumption_put_off_refusal(struct resumption *resumption, const struct error *refusal)

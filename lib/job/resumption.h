@@ -40,9 +40,15 @@ enum job_end { JOB_DONE, JOB_INTERRUPTED, JOB_FAILED };
  * done removes the checkpoint. */
 void resumption_close(struct resumption *resumption, enum job_end end);
 
+/* Of the last scan of a batch that was resumed. */
+struct resumed_form {
+    bool is_known;
+    struct prior_form form;
+};
+
 /* For a job that resumes, and whose settings leave the form open: its default has changed. A
  * scan that has not begun takes the form of the one before it in its batch. */
-void resumption_keep_form_of_prior(struct settings *settings, bool *batch_is_symmetric,
+void resumption_keep_form_of_prior(struct settings *settings, struct resumed_form *latest,
                                    const struct observer *observer);
 
 #endif

@@ -1,7 +1,9 @@
 """algorithm.prior.anatomy: Bowsher's pairs, and the files that they come from."""
 
 import itertools
+import math
 import os
+from functools import cache
 
 import h5py
 import nibabel
@@ -18,10 +20,11 @@ ORIGIN_MM = -0.5 * (np.array(SHAPE[::-1]) - 1) * VOXEL_MM
 GRID = grid(SHAPE[::-1], VOXEL_MM.tolist())
 COLUMNS = cylinder_scan(ball(6000, (0, 0, 0), 15), 60, 80, 200)
 STEPS = [step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)]
+FORMS = "symmetric=false;", "symmetric=true;", "balanced=true;"
 
 
-def algorithm(anatomy, iterations=4, symmetric=False):
-    prior = f"beta=1; symmetric={symmetric};" + (f'anatomy="{anatomy}";' if anatomy else "")
+def algorithm(anatomy, iterations=4, form=""):
+    prior = f"beta=1; {form}" + (f'anatomy="{anatomy}";' if anatomy else "")
     return f"algorithm={{iterations={iterations}; prior={{{prior}}};}}"
 
 
@@ -42,27 +45,45 @@ def run(petrel):
     return reconstruct
 
 
-def bowsher_pairs(anatomy):
+def size(difference):
+    """What petrel takes for the noise of tissues() is less than a step, so any such value serves."""
+    return max(abs(difference), 100)
+
+
+def bowsher_pairs(anatomy, balanced):
     """Each voxel and a neighbor that it chooses, as flat indices, and their distance."""
     numbers = np.arange(anatomy.size).reshape(anatomy.shape)
     for j in np.ndindex(anatomy.shape):
-        ranks = {}
+        left = {}
         for step in STEPS:
             k = tuple(i + d for i, d in zip(j, step, strict=True))
-            if all(0 <= i < size for i, size in zip(k, anatomy.shape, strict=True)):
-                gaps = int(np.isnan(anatomy[j])) + int(np.isnan(anatomy[k]))
-                difference = (abs(anatomy[j] - anatomy[k]), np.inf, 0)[gaps]
-                ranks[k, step] = difference, sum(map(abs, step))
-        faces = sum(axes == 1 for _, axes in ranks.values())
-        last = sorted(ranks.values())[faces - 1]
-        for (k, step), rank in ranks.items():
-            if rank <= last:
-                yield numbers[j], numbers[k], np.linalg.norm(step * VOXEL_MM[::-1])
+            if all(0 <= i < count for i, count in zip(k, anatomy.shape, strict=True)):
+                gaps = math.isnan(anatomy[j]) + math.isnan(anatomy[k])
+                left[k, step] = (
+                    (float(anatomy[k] - anatomy[j]), np.inf, 0)[gaps],
+                    sum(map(abs, step)),
+                )
+        others, excess = sum(axes > 1 for _, axes in left.values()), 0
+        while len(left) > others:
+            ranks = {
+                pair: (size(difference) + (size(excess + difference) if balanced else 0), axes)
+                for pair, (difference, axes) in left.items()
+            }
+            least = min(ranks.values())
+            for k, step in (pair for pair, rank in ranks.items() if rank == least):
+                difference, _ = left.pop((k, step))
+                excess += difference if math.isfinite(difference) else 0
+                yield numbers[j], numbers[k], math.hypot(*step * VOXEL_MM[::-1])
 
 
-def penalty_gradient(x, s, anatomy, symmetric, gamma=2):
+@cache
+def pairs_of_tissues(balanced):
+    return [np.array(column) for column in zip(*bowsher_pairs(tissues(), balanced), strict=True)]
+
+
+def penalty_gradient(x, s, form, gamma=2):
     """Of docs/anatomy.md, for a beta of 1."""
-    j, k, h = map(np.array, zip(*bowsher_pairs(anatomy), strict=True))
+    j, k, h = pairs_of_tissues(form == "balanced=true;")
     weight = (1.5 / h) ** 2 * np.minimum(s[j], s[k])
 
     def slopes(own, other):
@@ -71,23 +92,23 @@ def penalty_gradient(x, s, anatomy, symmetric, gamma=2):
         slope = weight * (a - b) * (a + 3 * b + spread) / (a + b + spread) ** 2
         return np.bincount(own, slope, x.size)
 
-    return (slopes(j, k) + slopes(k, j)) / 2 if symmetric else slopes(j, k)
+    return (slopes(j, k) + slopes(k, j)) / 2 if form == "symmetric=true;" else slopes(j, k)
 
 
-@pytest.mark.parametrize("symmetric", [False, True])
-def test_the_data_balance_the_pull_of_bowsher_s_pairs(run, symmetric):
-    result = run(algorithm("mr.h5", 120, symmetric))
+@pytest.mark.parametrize("form", FORMS)
+def test_the_data_balance_the_pull_of_bowsher_s_pairs(run, form):
+    result = run(algorithm("mr.h5", 120, form))
     assert "along the anatomy" in result.stdout
     x, s = result.image.values.astype(float).ravel(), result.sensitivity.astype(float).ravel()
     matrix = joseph_matrix(result.image, *ends_of(COLUMNS), COLUMNS["tof"], 200)
     likelihood_slope = matrix.T @ (1 / (matrix @ x)) - s
 
-    def steepest(symmetric):
-        slope = (likelihood_slope - penalty_gradient(x, s, tissues(), symmetric)) / s
+    def steepest(form):
+        slope = (likelihood_slope - penalty_gradient(x, s, form)) / s
         return np.abs(slope[x > 0.01 * x.max()]).max()
 
-    assert steepest(symmetric) < 1e-3
-    assert steepest(not symmetric) > 0.05
+    assert steepest(form) < 1e-3
+    assert all(steepest(other) > 0.05 for other in FORMS if other != form)
 
 
 def test_noise_in_the_anatomy_chooses_no_neighbors(petrel, run):
