@@ -64,6 +64,12 @@ __global__ void find_terms(const __grid_constant__ additive_job job)
     job.rows.rays[i].value = additive_value(&job, &line, additive_mu_integral(&job, &line));
 }
 
+__global__ void make_pairs(const __grid_constant__ row_pairing job)
+{
+    if (flat_index() < job.count)
+        pair_with_next_row(&job, flat_index());
+}
+
 /* Neighboring threads take neighboring subsets, and so neighboring rows. */
 __global__ void deal_runs(const __grid_constant__ dealing_job job, uint64_t rounds)
 {
@@ -107,6 +113,11 @@ void add_terms(device *device, const additive_job *job)
     launch_on(device, find_terms, job->rows.count, *job);
 }
 
+void pair_rows(device *device, const row_pairing *job)
+{
+    launch_on(device, make_pairs, job->count, *job);
+}
+
 void deal_out(device *device, const dealing_job *job)
 {
     const uint64_t rounds = dealing_round_count(job);
@@ -120,5 +131,5 @@ void run_registration_step(device *device, int step, const void *work, size_t it
 
 } // namespace
 
-const row_ops gpu_row_ops = {
-    begin_send, end_send, screen, run_prescan, add_terms, deal_out, run_registration_step};
+const row_ops gpu_row_ops = {begin_send, end_send, screen,    run_prescan,
+                             add_terms,  deal_out, pair_rows, run_registration_step};

@@ -5,17 +5,31 @@
 
 #include <stdlib.h>
 
+/* On a GPU; or NULL. */
+static float *send_in_pairs(struct device *device, const struct line_integrator *map, int axis,
+                            struct error *error)
+{
+    const struct plane_layout *layout = &map->layouts[axis];
+    struct row_pairing job = {.count = map->projector.size[axis] * layout->plane_length,
+                              .row_length = layout->row_length};
+    job.values = device_share(device, map->planes[axis], job.count * sizeof(float), error);
+    job.pairs = job.values ? device_allocate(device, job.count, sizeof *job.pairs, error) : NULL;
+    if (job.pairs)
+        device->row_ops->pair_rows(device, &job);
+    device_unshare(device, job.values);
+    return (float *)job.pairs;
+}
+
 static bool share_map(struct device *device, const struct line_integrator *map,
                       struct line_integrator *copy, struct error *error)
 {
     if (!map || !map->planes[0])
         return true;
     *copy = *map;
+    copy->is_paired = !device->is_host;
     bool shared = true;
-    for (int axis = 0; axis < 3; axis++) {
-        const size_t bytes =
-            map->projector.size[axis] * map->layouts[axis].plane_length * sizeof(float);
-        copy->planes[axis] = device_share(device, map->planes[axis], bytes, error);
+    for (int axis = 0; copy->is_paired && axis < 3; axis++) {
+        copy->planes[axis] = send_in_pairs(device, map, axis, error);
         shared = shared && copy->planes[axis];
     }
     return shared;
@@ -42,6 +56,10 @@ static bool prepare(struct backend *backend, const struct backend_setup *setup, 
     const struct system_matrix *matrix = setup->matrix;
     const int *size = matrix->geometry.size;
     backend->voxels = geometry_voxel_count(&matrix->geometry);
+    /* First, since the projector takes the room that is left. */
+    if (!share_map(device, setup->attenuation, &backend->attenuation, error) ||
+        !share_map(device, setup->hardware, &backend->hardware, error))
+        return false;
     backend->projector = device->ops->open_projector(
         device, &matrix->geometry, BACKEND_WORK_VOLUMES + setup->volume_count, error);
     if (!backend->projector)
@@ -53,9 +71,7 @@ static bool prepare(struct backend *backend, const struct backend_setup *setup, 
            allocate_volumes(backend, backend->work, BACKEND_WORK_VOLUMES, error) &&
            allocate_volumes(backend, backend->volumes, setup->volume_count, error) &&
            blur_create(&backend->psf, device, &matrix->psf, size, error) &&
-           blur_create(&backend->psf_adjoint, device, &matrix->psf_adjoint, size, error) &&
-           share_map(device, setup->attenuation, &backend->attenuation, error) &&
-           share_map(device, setup->hardware, &backend->hardware, error);
+           blur_create(&backend->psf_adjoint, device, &matrix->psf_adjoint, size, error);
 }
 
 static void let_go(struct device *device)

@@ -12,6 +12,7 @@ struct screening_job;
 struct prescan_job;
 struct additive_job;
 struct dealing_job;
+struct row_pairing;
 
 struct row_ops {
     /* See device_begin_send. */
@@ -22,6 +23,8 @@ struct row_ops {
     void (*prescan)(struct device *device, const struct prescan_job *job);
     void (*add_terms)(struct device *device, const struct additive_job *job);
     void (*deal)(struct device *device, const struct dealing_job *job);
+    /* Of a map, for the line integrals of `add_terms` and of the sensitivity. */
+    void (*pair_rows)(struct device *device, const struct row_pairing *job);
     /* One of registration/steps.h. */
     void (*registration_step)(struct device *device, int step, const void *work, size_t items);
 };

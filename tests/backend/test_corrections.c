@@ -37,6 +37,27 @@ static void find_terms(const struct backend *backend, struct lor *lines, struct 
     mirror_free(&mirror);
 }
 
+/* A GPU's layout, on the host. */
+static void assert_pairs_change_nothing(const struct line_integrator *plain,
+                                        const struct line *lines, int count)
+{
+    struct line_integrator paired = *plain;
+    paired.is_paired = true;
+    for (int axis = 0; axis < 3; axis++) {
+        const struct plane_layout *layout = &plain->layouts[axis];
+        const size_t values = plain->projector.size[axis] * layout->plane_length;
+        const struct row_pairing job = {plain->planes[axis], values, layout->row_length,
+                                        calloc(values, sizeof *job.pairs)};
+        for (size_t i = 0; i < values; i++)
+            pair_with_next_row(&job, i);
+        paired.planes[axis] = (float *)job.pairs;
+    }
+    for (const struct line *line = lines; line < lines + count; line++)
+        assert_near(line_integral_between(&paired, line->end1, line->end2),
+                    line_integral_between(plain, line->end1, line->end2), 0);
+    line_integrator_free(&paired);
+}
+
 static void integrals_match_the_reference(void **state)
 {
     (void)state;
@@ -73,6 +94,7 @@ static void integrals_match_the_reference(void **state)
         misses += rays[i].value == 1;
     }
     assert_in_range(misses, LINES / 10, 9 * LINES / 10);
+    assert_pairs_change_nothing(&integrator, lines, LINES);
     rig_close(&rig);
     line_integrator_free(&integrator);
     free(mu);
