@@ -22,10 +22,20 @@ bool frame_run_timed(struct frame_run *run, enum stage stage,
     return done;
 }
 
+static bool save_sensitivity(struct frame_run *run, struct error *error)
+{
+    const struct recon_request *request = run->model->request;
+    const struct recon_sinks *sinks = &request->sinks;
+    return !sinks->save_sensitivity || !comm_is_leader(request->comm) ||
+           has_sensitivity_by_frame(request) ||
+           sinks->save_sensitivity(sinks->context, run->startup->sensitivity.values, error);
+}
+
 static bool find_sensitivity(struct frame_run *run, struct error *error)
 {
     struct startup *startup = run->startup;
-    if (!sensitivity_stage_find(&startup->sensitivity, run->frame, run->observer, error))
+    if (!sensitivity_stage_find(&startup->sensitivity, run->frame, run->observer, error) ||
+        !frame_run_timed(run, STAGE_WRITE, save_sensitivity, error))
         return false;
     const bool has_dead_time = run->dead_time.live->values;
     const bool found =

@@ -31,6 +31,9 @@ struct recon_sinks {
     /* After every `save_every`-th iteration, counted from 1. */
     bool (*save_iteration)(void *context, int frame, int iteration, const float *image,
                            struct error *error);
+    /* One that all frames share, as soon as it is known, so that it travels to the disk meanwhile.
+     */
+    bool (*save_sensitivity)(void *context, const float *sensitivity, struct error *error);
     bool (*save_frame)(void *context, int frame, const float *image, const float *sensitivity,
                        struct error *error);
     /* Those that are kept, counted from 1; and for each voxel, over all replicates of a frame. */

@@ -54,6 +54,11 @@ static bool save_iteration(void *context, int frame, int iteration, const float 
                                      error);
 }
 
+static bool save_sensitivity(void *context, const float *sensitivity, struct error *error)
+{
+    return result_file_add_sensitivity(&((struct job *)context)->file, 0, sensitivity, error);
+}
+
 static bool save_frame(void *context, int frame, const float *image, const float *sensitivity,
                        struct error *error)
 {
@@ -104,7 +109,8 @@ static bool open_inputs(struct job *job, const struct comm *comm, struct error *
         .memory_limit_bytes = batch->memory_limit_bytes,
         .comm = comm,
         .clock = &job->clock,
-        .sinks = {save_iteration, save_frame, save_replicate, save_spread, recall_frame, job},
+        .sinks = {save_iteration, save_sensitivity, save_frame, save_replicate, save_spread,
+                  recall_frame, job},
         .observer = {show_progress, show_remark, job},
         .lone_observer = batch->lone_observer,
     };
