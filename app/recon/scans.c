@@ -1,5 +1,6 @@
 #include "app/recon/scans.h"
 
+#include "app/cli/log.h"
 #include "core/base/memory.h"
 #include "io/checkpoint/identity.h"
 #include "io/text/text_lines.h"
@@ -149,6 +150,15 @@ static bool check_outputs(const struct scan_list *list, struct error *error)
     return checked;
 }
 
+static void warn_of_shared_gates(const struct gate_settings *gates)
+{
+    const char *table = *gates->signal ? gates->signal : gates->triggers;
+    if (*table && !strstr(table, PLACEHOLDER))
+        log_warning(
+            "all scans are gated by %s; to give each its own table, put {} for the scan's name",
+            table);
+}
+
 bool scan_list_create(struct scan_list *list, const struct arguments *arguments,
                       const struct settings *settings, struct error *error)
 {
@@ -173,6 +183,8 @@ bool scan_list_create(struct scan_list *list, const struct arguments *arguments,
     for (int i = 0; i < list->count; i++)
         if (!name_output(&list->scans[i], settings->output, is_listed || list->count > 1, error))
             return false;
+    if (list->count > 1)
+        warn_of_shared_gates(&settings->gates);
     return check_outputs(list, error);
 }
 

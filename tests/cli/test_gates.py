@@ -195,6 +195,17 @@ def test_a_signal_s_lost_samples_may_be_empty_and_its_clock_is_told(petrel, scan
 
 
 @pytest.mark.host
+def test_a_batch_that_shares_its_triggers_is_warned_of(petrel, scan):
+    for name in "a", "b":
+        write_scan(petrel.folder / f"{name}.h5", pick_rows(columns(), slice(None, None, 50)))
+        np.savetxt(petrel.folder / f"{name}.csv", TRIGGERS_S)
+    for table in "a.csv", "{}.csv":
+        settings = sets(*SETTINGS, f'gates={{triggers="{table}"; count=2;}}')
+        stderr = petrel("recon", "--events", "a.h5", "b.h5", "--dry-run", *settings).stderr
+        assert ("all scans are gated by" in stderr) == (table == "a.csv")
+
+
+@pytest.mark.host
 def test_tables_that_cannot_be_meant_are_told(petrel, scan):
     write_scan(scan, pick_rows(columns(), slice(None, None, 50)), duration_s=60)
     for times_s, words in (
