@@ -37,6 +37,20 @@ static bool write_descriptions(const struct label_file *labels, const struct gri
     return true;
 }
 
+/* A kinetic model needs the time that a mean is of, which ends with the scan. `room` holds two
+ * values for each frame. */
+static void write_spans(const struct timeline *timeline, double *room, struct h5_output *output)
+{
+    for (int i = 0; i < timeline->count; i++) {
+        const struct frame *frame = &timeline->frames[i];
+        memcpy(room + (size_t)2 * i,
+               frame_duration_s(frame) > 0 ? frame->covered_s : frame->asked_s,
+               sizeof frame->covered_s);
+    }
+    h5_write_array(output, "/regions/span_s", H5T_NATIVE_DOUBLE, 2, (hsize_t[]){timeline->count, 2},
+                   room);
+}
+
 static double deviation_of(const double *values, size_t stride,
                            const struct replicate_request *replicates)
 {
@@ -83,11 +97,13 @@ bool region_records_write(const struct label_file *labels, const struct recon_re
 {
     if (!result->region_means)
         return true;
-    double *room = memory_allocate((size_t)result->frame_count * (1 + request->replicates.count),
-                                   request->regions.count * sizeof *room, error);
+    const size_t by_frame = (size_t)(1 + request->replicates.count) * request->regions.count;
+    double *room = memory_allocate(result->frame_count, MAX(by_frame, 2) * sizeof *room, error);
     const bool written = room && write_descriptions(labels, &request->grid, output, error);
-    if (written)
+    if (written) {
+        write_spans(request->timeline, room, output);
         write_figures(request, result, room, output);
+    }
     free(room);
     return written;
 }
@@ -96,22 +112,36 @@ struct curves {
     int frame_count, region_count;
     char *names; /* separated by tabs */
     double *values;
+    double *spans_s; /* NULL in the outputs of earlier releases */
     struct frame_records records;
 };
 
-static bool read_values(hid_t file, const char *name, struct curves *curves, struct error *error)
+/* To free(); or NULL, if the dataset has another number of values. */
+static double *read_numbers(hid_t file, const char *name, hssize_t count, struct error *error)
 {
     const hid_t dataset = h5_open_dataset(file, name, error);
     const hid_t space = dataset >= 0 ? H5Dget_space(dataset) : H5I_INVALID_HID;
-    const hssize_t count = (hssize_t)curves->frame_count * curves->region_count;
-    const bool fits = space >= 0 && curves->region_count <= MAX_REGIONS &&
-                      H5Sget_simple_extent_npoints(space) == count;
-    curves->values = fits ? memory_allocate(count, sizeof *curves->values, error) : NULL;
-    const bool read = curves->values && h5_check_dataset(dataset, NULL, error) &&
-                      h5_read_block(dataset, H5T_NATIVE_DOUBLE, NULL, NULL, curves->values);
+    const bool fits = space >= 0 && H5Sget_simple_extent_npoints(space) == count;
+    double *values = fits ? memory_allocate(count, sizeof *values, error) : NULL;
+    const bool read = values && h5_check_dataset(dataset, NULL, error) &&
+                      h5_read_block(dataset, H5T_NATIVE_DOUBLE, NULL, NULL, values);
     h5_close(space);
     h5_close(dataset);
-    return read;
+    if (!read)
+        free(values);
+    return read ? values : NULL;
+}
+
+static bool read_values(hid_t file, const char *name, struct curves *curves, struct error *error)
+{
+    if (curves->region_count > MAX_REGIONS)
+        return false;
+    const hssize_t frames = curves->frame_count;
+    curves->values = read_numbers(file, name, frames * curves->region_count, error);
+    if (!curves->values || !h5_exists(file, "/regions/span_s"))
+        return curves->values;
+    curves->spans_s = read_numbers(file, "/regions/span_s", frames * 2, error);
+    return curves->spans_s;
 }
 
 static bool read_curves(const struct image_file *file, const char *dataset, struct curves *curves,
@@ -157,8 +187,10 @@ static void write_curves(const struct curves *curves, FILE *stream)
     double *const *records = curves->records.values;
     fprintf(stream, CURVES_START "%s%s\n", records[RECORD_GATE] ? "gate\t" : "", curves->names);
     for (int frame = 0; frame < curves->frame_count; frame++) {
-        write_number(stream, "", records[RECORD_START_S][frame]);
-        write_number(stream, "\t", records[RECORD_END_S][frame]);
+        const double asked_s[2] = {records[RECORD_START_S][frame], records[RECORD_END_S][frame]};
+        const double *span_s = curves->spans_s ? curves->spans_s + (size_t)2 * frame : asked_s;
+        write_number(stream, "", span_s[0]);
+        write_number(stream, "\t", span_s[1]);
         if (records[RECORD_GATE])
             write_number(stream, "\t", records[RECORD_GATE][frame]);
         const double *values = curves->values + (size_t)frame * curves->region_count;
@@ -187,6 +219,7 @@ bool region_records_export(const char *image_path, bool deviations, const char *
     free(text);
     free(curves.names);
     free(curves.values);
+    free(curves.spans_s);
     frame_records_free(&curves.records);
     image_file_close(&file);
     return done;

@@ -147,11 +147,12 @@ def test_curves_of_labels_on_another_grid_come_out_as_a_table(petrel):
     np.testing.assert_array_equal(nibabel.load(petrel.folder / "sd.nii").get_fdata().T, deviation)
 
 
-def test_a_frame_beyond_the_scan_has_no_value_in_the_table(petrel):
-    recon(petrel, write_start(petrel.folder, 1), *SETTINGS, "frames=2x1")
+def test_the_table_ends_a_frame_with_the_scan_and_has_no_value_beyond_it(petrel):
+    recon(petrel, write_start(petrel.folder, 1), *SETTINGS, "frames=2x1.5")
     petrel("export", "result.h5", "tacs.tsv")
     _, (within, beyond) = read_table(petrel.folder / "tacs.tsv")
     assert ("n/a" in within, set(beyond[2:])) == (False, {"n/a"})
+    assert within[:2] + beyond[:2] == ["0", "1", "1.5", "3"]
 
 
 def test_names_are_read_as_people_save_them(petrel):
