@@ -43,9 +43,9 @@ static void write_spans(const struct timeline *timeline, double *room, struct h5
 {
     for (int i = 0; i < timeline->count; i++) {
         const struct frame *frame = &timeline->frames[i];
-        memcpy(room + (size_t)2 * i,
-               frame_duration_s(frame) > 0 ? frame->covered_s : frame->asked_s,
-               sizeof frame->covered_s);
+        const double *span_s = frame_duration_s(frame) > 0 ? frame->covered_s : frame->asked_s;
+        for (int end = 0; end < 2; end++)
+            room[2 * i + end] = span_s[0] < span_s[1] ? span_s[end] : NAN;
     }
     h5_write_array(output, "/regions/span_s", H5T_NATIVE_DOUBLE, 2, (hsize_t[]){timeline->count, 2},
                    room);
@@ -160,9 +160,7 @@ static bool read_curves(const struct image_file *file, const char *dataset, stru
         *end = '\t';
     if (!image_file_read_records(file, curves->frame_count, &curves->records, error))
         return false;
-    return (curves->names && curves->records.values[RECORD_START_S] &&
-            curves->records.values[RECORD_END_S] &&
-            read_values(file->hdf5, dataset, curves, error)) ||
+    return (curves->names && read_values(file->hdf5, dataset, curves, error)) ||
            FAIL(error, ERROR_BAD_DATA, "%s: its /regions do not fit its frames", file->path);
 }
 
@@ -182,15 +180,22 @@ static bool is_unmeasured(double *const *records, int frame)
            records[RECORD_PROJECTED] && records[RECORD_PROJECTED][frame] == 0;
 }
 
+/* Its start or its end. */
+static double frame_time_s(const struct curves *curves, int frame, int end)
+{
+    const double *asked_s = curves->records.values[end ? RECORD_END_S : RECORD_START_S];
+    if (curves->spans_s)
+        return curves->spans_s[2 * frame + end];
+    return asked_s ? asked_s[frame] : NAN;
+}
+
 static void write_curves(const struct curves *curves, FILE *stream)
 {
     double *const *records = curves->records.values;
     fprintf(stream, CURVES_START "%s%s\n", records[RECORD_GATE] ? "gate\t" : "", curves->names);
     for (int frame = 0; frame < curves->frame_count; frame++) {
-        const double asked_s[2] = {records[RECORD_START_S][frame], records[RECORD_END_S][frame]};
-        const double *span_s = curves->spans_s ? curves->spans_s + (size_t)2 * frame : asked_s;
-        write_number(stream, "", span_s[0]);
-        write_number(stream, "\t", span_s[1]);
+        write_number(stream, "", frame_time_s(curves, frame, 0));
+        write_number(stream, "\t", frame_time_s(curves, frame, 1));
         if (records[RECORD_GATE])
             write_number(stream, "\t", records[RECORD_GATE][frame]);
         const double *values = curves->values + (size_t)frame * curves->region_count;

@@ -46,7 +46,7 @@ def run(petrel):
 
 
 def size(difference):
-    """What petrel takes for the noise of tissues() is less than a step, so any such value serves."""
+    """petrel finds a noise of less than a step in tissues(), and any such value ranks alike."""
     return max(abs(difference), 100)
 
 

@@ -155,6 +155,18 @@ def test_the_table_ends_a_frame_with_the_scan_and_has_no_value_beyond_it(petrel)
     assert within[:2] + beyond[:2] == ["0", "1", "1.5", "3"]
 
 
+def test_a_scan_without_times_has_a_table_too(petrel):
+    write_start(petrel.folder, 1)
+    rows = {name: values[:500] for name, values in columns().items() if name != "time"}
+    result = recon(
+        petrel, write_scan(petrel.folder / "scan.h5", rows), *SETTINGS, "image.units=decays"
+    )
+    petrel("export", "result.h5", "tacs.tsv")
+    _, ((start, end, first, *_),) = read_table(petrel.folder / "tacs.tsv")
+    assert (start, end) == ("n/a", "n/a")
+    assert float(first) == pytest.approx(result.image.values[1, 1:3, 1:3].mean())
+
+
 def test_names_are_read_as_people_save_them(petrel):
     scan = write_start(petrel.folder, 0.1)
     for text in (
