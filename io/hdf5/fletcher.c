@@ -18,23 +18,27 @@ static uint64_t fold(uint64_t sum)
     return sum > 0 ? (sum - 1) % MODULUS + 1 : 0;
 }
 
+/* Words are taken in pairs, since a mask and a shift cost less than widening them. */
 static void add_rounds(struct sums *sums, const unsigned char *bytes, size_t rounds)
 {
-    uint32_t of_words[LANES] = {0};
-    uint32_t of_sums[LANES] = {0};
+    uint32_t of_words[2][LANES / 2] = {0};
+    uint32_t of_sums[2][LANES / 2] = {0};
     for (size_t round = 0; round < rounds; round++, bytes += sizeof(uint16_t[LANES])) {
-        uint16_t words[LANES];
-        memcpy(words, bytes, sizeof words);
 #pragma omp simd
-        for (int lane = 0; lane < LANES; lane++) {
-            of_words[lane] += le16toh(words[lane]);
-            of_sums[lane] += of_words[lane];
+        for (int pair = 0; pair < LANES / 2; pair++) {
+            uint32_t words;
+            memcpy(&words, bytes + pair * sizeof words, sizeof words);
+            of_words[0][pair] += le32toh(words) & 0xffff;
+            of_words[1][pair] += le32toh(words) >> 16;
+            of_sums[0][pair] += of_words[0][pair];
+            of_sums[1][pair] += of_words[1][pair];
         }
     }
     sums->of_sums += rounds * LANES * sums->of_words;
     for (int lane = 0; lane < LANES; lane++) {
-        sums->of_words += of_words[lane];
-        sums->of_sums += (uint64_t)LANES * of_sums[lane] - (uint64_t)lane * of_words[lane];
+        const uint64_t of_lane = of_words[lane % 2][lane / 2];
+        sums->of_words += of_lane;
+        sums->of_sums += (uint64_t)LANES * of_sums[lane % 2][lane / 2] - lane * of_lane;
     }
     *sums = (struct sums){fold(sums->of_words), fold(sums->of_sums)};
 }
