@@ -9,6 +9,9 @@ enum { TABLE_ARRAYS = 3, SCATTER_FIGURES = 12 };
 /* The list begins with the arrays that earlier releases lack, or have in another length. */
 enum { ACTIVITY_ARRAY = 0, OPTIONAL_ARRAYS = 9 };
 
+static const size_t MISFIT_VALUES = sizeof(struct misfit) / sizeof(double);
+static const size_t PATCH_VALUES = sizeof(struct end_patch) / sizeof(double);
+
 struct scatter_list {
     struct scatter_table tables[MOST_POSE_GROUPS]; /* room on the host */
     char names[MOST_POSE_GROUPS][TABLE_ARRAYS][24];
@@ -31,8 +34,8 @@ static bool list_scatter(struct frame_run *run, struct scatter_list *list, struc
             {"tail_share", SAVED_DOUBLE, &round->fit.tail_share, 1},
             {"stray_share", SAVED_DOUBLE, &run->additive.tails.stray_share, 1},
             {"zone_borders_mm", SAVED_DOUBLE, round->fit.borders_mm, 2},
-            {"misfits", SAVED_DOUBLE, round->fit.zones, sizeof round->fit.zones / (sizeof(double))},
-            {"patches", SAVED_DOUBLE, round->patches, sizeof round->patches / (sizeof(double))},
+            {"misfits", SAVED_DOUBLE, round->fit.zones, ZONE_COUNT * MISFIT_VALUES},
+            {"patches", SAVED_DOUBLE, round->patches, COUNT_OF(round->patches) * PATCH_VALUES},
             {"outside_use", SAVED_INT, &round->outside_use, 1},
             {"rounds", SAVED_INT, &run->scatter_rounds, 1},
             {"counts", SAVED_DOUBLE, &outcome->scatter_counts, 1},

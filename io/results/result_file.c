@@ -63,20 +63,22 @@ bool result_file_add_iteration(struct result_file *file, int frame, int iteratio
     return write_image(file, dataset, frame, image, error) && h5_output_check(&file->output, error);
 }
 
-bool result_file_add_sensitivity(struct result_file *file, int frame, const float *sensitivity,
-                                 struct error *error)
+bool result_file_offer_sensitivity(struct result_file *file, const float *sensitivity,
+                                   struct error *error)
 {
     file->output.compresses_volumes = file->settings->compression == COMPRESSION_GZIP;
-    sensitivity_write(&file->output, file->purpose, frame, sensitivity);
+    if (grid_voxel_count(&file->request->grid) * sizeof *sensitivity >= LEAST_SENT_BYTES)
+        sensitivity_write(&file->output, file->purpose, 0, sensitivity);
     return h5_output_check(&file->output, error);
 }
 
 bool result_file_add_frame(struct result_file *file, int frame, const float *image,
                            const float *sensitivity, struct error *error)
 {
-    return result_file_add_sensitivity(file, frame, sensitivity, error) &&
-           write_image(file, "/image", frame, image, error) &&
-           h5_output_check(&file->output, error);
+    if (!write_image(file, "/image", frame, image, error))
+        return false;
+    sensitivity_write(&file->output, file->purpose, frame, sensitivity);
+    return h5_output_check(&file->output, error);
 }
 
 bool result_file_add_replicate(struct result_file *file, int frame, int replicate,

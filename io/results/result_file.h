@@ -29,9 +29,11 @@ struct result_file {
 bool result_file_add_iteration(struct result_file *file, int frame, int iteration,
                                const float *image, struct error *error);
 
-/* One that all frames share is written only the first time. */
-bool result_file_add_sensitivity(struct result_file *file, int frame, const float *sensitivity,
-                                 struct error *error);
+/* One that all frames share. If it is large enough to travel to the disk by itself, it is written
+ * now, and else with the first frame. */
+bool result_file_offer_sensitivity(struct result_file *file, const float *sensitivity,
+                                   struct error *error);
+
 bool result_file_add_frame(struct result_file *file, int frame, const float *image,
                            const float *sensitivity, struct error *error);
 

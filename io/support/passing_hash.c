@@ -117,7 +117,8 @@ static void stop_idler(struct passing_hash *hash)
     hash->stops_idler = true;
     if (hash->has_idler)
         pthread_join(hash->idler, NULL);
-    hash->has_idler = hash->stops_idler = false;
+    hash->has_idler = false;
+    hash->stops_idler = false;
 }
 
 void passing_hash_free(struct passing_hash *hash)

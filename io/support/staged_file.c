@@ -14,8 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LEAST_SENT_BYTES = 8 << 20 };
-
 /* The list is the process's, since a signal is. Threads change it under the lock. A signal handler
  * can take no lock, so it counts itself as a reader instead, and the list is whole at every step.
  */

@@ -21,6 +21,8 @@ struct staged_file {
 bool staged_file_begin(struct staged_file *file, const char *path, struct error *error);
 bool staged_file_commit(struct staged_file *file, struct error *error);
 
+enum { LEAST_SENT_BYTES = 8 << 20 };
+
 /* Says that so much more has been written. A large file then goes to the disk in the background,
  * which leaves little for the commit to wait for. */
 void staged_file_note_written(struct staged_file *file, size_t bytes);

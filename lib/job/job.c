@@ -56,7 +56,7 @@ static bool save_iteration(void *context, int frame, int iteration, const float 
 
 static bool save_sensitivity(void *context, const float *sensitivity, struct error *error)
 {
-    return result_file_add_sensitivity(&((struct job *)context)->file, 0, sensitivity, error);
+    return result_file_offer_sensitivity(&((struct job *)context)->file, sensitivity, error);
 }
 
 static bool save_frame(void *context, int frame, const float *image, const float *sensitivity,
