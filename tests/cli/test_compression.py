@@ -91,3 +91,13 @@ def test_a_full_disk_leaves_no_output(program):
     job = "scan.cfg", *settings, "-o", "full.h5"
     assert "too large" in run(program.folder, *job, code=CANNOT_WRITE, preexec_fn=limit)[1]
     assert not list(program.folder.glob("*full*"))
+
+
+@pytest.mark.usefixtures("scan")
+def test_a_large_sensitivity_that_is_written_ahead_of_its_image(petrel, tmp_path):
+    large = "image={size=[128, 128, 128]; voxel_mm=8;}", "algorithm.iterations=1", GZIP
+    petrel("recon", "scan.cfg", *sets(*large))
+    with h5py.File(tmp_path / "image.h5") as file:
+        assert file["sensitivity"].compression == "gzip"
+        detected = np.sum(file["sensitivity"][()] * file["image"][()], dtype=float)
+        assert detected == pytest.approx(file["event_counts"].attrs["projected"], rel=1e-4)
