@@ -5,7 +5,7 @@
 #include "app/nema/rig.h"
 #include "app/nema/series.h"
 #include "app/nema/standard.h"
-#include "core/analysis/sources/bore.h"
+#include "core/geometry/bore.h"
 #include "io/report/sections.h"
 
 struct trial {

@@ -8,8 +8,6 @@
 #include "core/geometry/scanner.h"
 #include "core/registration/sampled_line.h"
 
-enum { SAMPLE_POSES = 8 };
-
 /* Starts zeroed, and may be filled again. */
 struct event_sample {
     struct device *device;      /* that has the lines; NULL: the host */

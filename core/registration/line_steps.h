@@ -4,7 +4,7 @@
 #define PETREL_CORE_REGISTRATION_LINE_STEPS_H
 
 #include "core/events/row_screening.h"
-#include "core/registration/sampled_line.h"
+#include "core/registration/aperture_view.h"
 
 struct line_making {
     struct stored_rows stored;
@@ -95,8 +95,8 @@ HOST_DEVICE bool line_of_row(const struct line_making *work, size_t row, struct 
 /* Items: the rows. */
 HOST_DEVICE void line_make(const struct line_making *work, size_t row)
 {
-    const struct sampled_line none = {{0, 0, 0}, {0, 0, 0}, 0, 0};
-    struct sampled_line line;
+    const struct sampled_line none = {{0, 0, 0}, {0, 0, 0}, 0, 0, false};
+    struct sampled_line line = none;
     work->lines[row] = line_of_row(work, row, &line) ? line : none;
 }
 
@@ -106,7 +106,8 @@ enum { PACKING_RUN = 128 };
 struct line_packing {
     const struct sampled_line *rows;
     size_t row_count;
-    int *marks; /* by run: first how many lines it has, and then where they go */
+    int *marks;                /* by run: first how many lines it has, and then where they go */
+    struct aperture_view view; /* at rest */
     struct sampled_line *lines;
 };
 
@@ -124,8 +125,11 @@ HOST_DEVICE void lines_pack(const struct line_packing *work, size_t run)
     const int end = work->marks[run + 1];
     size_t row = run * PACKING_RUN;
     for (int to = work->marks[run]; to < end; row++) {
-        work->lines[to] = work->rows[row];
-        to += work->rows[row].weight > 0;
+        struct sampled_line line = work->rows[row];
+        line.is_stray =
+            aperture_view_share(&work->view, line.center_mm, line.direction, false) == 0;
+        work->lines[to] = line;
+        to += line.weight > 0;
     }
 }
 

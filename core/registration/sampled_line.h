@@ -4,11 +4,14 @@
 
 #include "core/geometry/pose.h"
 
+enum { SAMPLE_POSES = 8 }; /* stand for the motion during a sample of lines */
+
 struct sampled_line {
     float center_mm[3]; /* where TOF puts the decay, or else the middle */
     float direction[3];
     float tof_sigma_mm; /* 0 without TOF */
     float weight;       /* near 1; 0 for a row that gave no line */
+    bool is_stray;      /* outside the aperture; set only when lines are packed */
 };
 
 /* A pose in floats. */

@@ -7,25 +7,34 @@
 #ifndef PETREL_CORE_REGISTRATION_SCORE_STEPS_H
 #define PETREL_CORE_REGISTRATION_SCORE_STEPS_H
 
+#include "core/registration/aperture_view.h"
 #include "core/registration/line_walk.h"
 #include "core/registration/rigid_fit.h"
 
 enum { SCORE_RUN = 32, SCORE_GROUPS = 32 };
 /* After the pose's scores come those of tilts: smooth factors on the counts, which rise with x, y
- * and z of the decay, and with yz, zx and xy of the line's direction. */
-enum { TILTS = 6, SCORES = RIGID_UNKNOWNS + TILTS };
+ * and z of the decay. */
+enum { TILTS = 3, SCORES = RIGID_UNKNOWNS + TILTS };
 
 /* The slopes along x, y and z, then the activity. */
 struct __attribute__((aligned(16))) edge_voxel {
     float values[4];
 };
 
+/* A line in the object's frame. */
+struct scored_line {
+    float center_mm[3], direction[3];
+    bool is_stray;
+    float terms[1 + SCORES]; /* of the sums of the weights and the scores */
+};
+
 /* Where a run keeps its sums, which are all by the lines' weights. */
 enum {
     SUM_WEIGHT = 0,
     SUM_SCORE = 1,
+    SCORE_SUMS = SUM_SCORE + SCORES,
     /* Of a pull. */
-    SUM_SQUARE_SCORE = SUM_SCORE + SCORES,
+    SUM_SQUARE_SCORE = SCORE_SUMS,
     SUM_SQUARE_WEIGHT = SUM_SQUARE_SCORE + RIGID_UNKNOWNS,
     SUM_PROJECTION = SUM_SQUARE_WEIGHT + 1,
     SUM_LOG_PROJECTION = SUM_PROJECTION + 1,
@@ -35,9 +44,9 @@ enum {
     SUM_OWN = SUM_COMMON + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
     MOMENT_SUMS = SUM_OWN + RIGID_UNKNOWNS * RIGID_UNKNOWNS,
     /* Or of the products of each score with each tilt's. */
-    SUM_BY_TILT = SUM_SCORE + SCORES,
+    SUM_BY_TILT = SCORE_SUMS,
     TILT_SUMS = SUM_BY_TILT + SCORES * TILTS,
-    MOST_SUMS = TILT_SUMS,
+    MOST_SUMS = MOMENT_SUMS,
 };
 
 struct scoring {
@@ -48,9 +57,11 @@ struct scoring {
     struct pivot pivot;
     float floor; /* is added to every projection */
     const struct sampled_line *lines;
+    struct scored_line *scored; /* one for each line, in the steps that name them */
     size_t line_count;
     struct line_mover mover;
-    size_t run_count; /* if they are too few for all lines, they still span them */
+    struct aperture_view view; /* in which a line must lie to count */
+    size_t run_count;          /* if they are too few for all lines, they still span them */
     int sum_count;
     float *sums;    /* [run][sum] */
     double *totals; /* [group of runs][sum] */
@@ -79,8 +90,8 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
             }
         }
     }
-    /* Along the line, slopes add up to little but the error of the steps. */
-    const float along = dot3f(sums, line.direction);
+    /* Without TOF, the slopes along the line add up to nothing but the error of the steps. */
+    const float along = line.tof_sigma_mm > 0 ? 0 : dot3f(sums, line.direction);
     const float scale = -1 / (sums[3] + work->floor);
     float arm_mm[3];
     for (int axis = 0; axis < 3; axis++) {
@@ -102,13 +113,11 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
     for (int axis = 0; axis < 3; axis++) {
         const int u = (axis + 1) % 3;
         const int v = (axis + 2) % 3;
-        score[3 + axis] =
-            (arm_mm[u] * score[v] - arm_mm[v] * score[u] +
-             scale * (line.direction[u] * moments[v] - line.direction[v] * moments[u])) *
-            per_radius;
+        score[3 + axis] = scale * per_radius *
+                          (arm_mm[u] * sums[v] - arm_mm[v] * sums[u] +
+                           line.direction[u] * moments[v] - line.direction[v] * moments[u]);
         score[RIGID_UNKNOWNS + axis] =
             chance * per_radius * (arm_mm[axis] + decay_at_mm * line.direction[axis]);
-        score[RIGID_UNKNOWNS + 3 + axis] = chance * line.direction[u] * line.direction[v];
     }
     return sums[3];
 }
@@ -136,7 +145,11 @@ HOST_DEVICE void score_sum_pull(const struct scoring *work, size_t run)
     const struct half_run lines = half_run_of(work, run);
     float sums[PULL_SUMS] = {0};
     for (size_t line = lines.first; line < lines.end; line += 2) {
-        const float weight = work->lines[line].weight;
+        const struct sampled_line moved = line_moved_inward(&work->mover, &work->lines[line]);
+        const float weight = moved.weight * aperture_view_share(&work->view, moved.center_mm,
+                                                                moved.direction, moved.is_stray);
+        if (weight == 0)
+            continue;
         float score[SCORES];
         const float projection = score_line(work, line, lines.half, score);
         for (int i = 0; i < SCORES; i++)
@@ -176,25 +189,48 @@ HOST_DEVICE void score_sum_moments(const struct scoring *work, size_t run)
         work->sums[run * MOMENT_SUMS + i] = sums[i];
 }
 
-/* Items: the runs. */
+/* Also fills the scored lines. Items: the runs. */
 HOST_DEVICE void score_sum_tilts(const struct scoring *work, size_t run)
 {
     const struct half_run lines = half_run_of(work, run);
     float sums[TILT_SUMS] = {0};
     for (size_t line = lines.first; line < lines.end; line += 2) {
-        const float weight = work->lines[line].weight;
         float score[SCORES];
         score_line(work, line, lines.half, score);
-        sums[SUM_WEIGHT] += weight;
-        for (int i = 0; i < SCORES; i++)
-            sums[SUM_SCORE + i] += weight * score[i];
+        struct scored_line scored;
+        for (int axis = 0; axis < 3; axis++) {
+            scored.center_mm[axis] = work->lines[line].center_mm[axis];
+            scored.direction[axis] = work->lines[line].direction[axis];
+        }
+        scored.is_stray = work->lines[line].is_stray;
+        for (int i = 0; i < SCORE_SUMS; i++) {
+            scored.terms[i] = work->lines[line].weight * (i < SUM_SCORE ? 1 : score[i - SUM_SCORE]);
+            sums[i] += scored.terms[i];
+        }
         for (int tilt = 0; tilt < TILTS; tilt++)
             for (int i = 0; i < SCORES; i++)
                 sums[SUM_BY_TILT + tilt * SCORES + i] +=
-                    weight * score[RIGID_UNKNOWNS + tilt] * score[i];
+                    score[RIGID_UNKNOWNS + tilt] * scored.terms[SUM_SCORE + i];
+        work->scored[line] = scored;
     }
     for (int i = 0; i < TILT_SUMS; i++)
         work->sums[run * TILT_SUMS + i] = sums[i];
+}
+
+/* Of the scored lines. Items: the runs, which are as long as it takes. */
+HOST_DEVICE void score_sum_seen(const struct scoring *work, size_t run)
+{
+    const size_t end = work->line_count * (run + 1) / work->run_count;
+    float sums[SCORE_SUMS] = {0};
+    for (size_t line = work->line_count * run / work->run_count; line < end; line++) {
+        const struct scored_line *scored = &work->scored[line];
+        const float share = aperture_view_share(&work->view, scored->center_mm, scored->direction,
+                                                scored->is_stray);
+        for (int i = 0; i < SCORE_SUMS; i++)
+            sums[i] += share * scored->terms[i];
+    }
+    for (int i = 0; i < SCORE_SUMS; i++)
+        work->sums[run * SCORE_SUMS + i] = sums[i];
 }
 
 /* Items: the totals. */

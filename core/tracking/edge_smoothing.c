@@ -6,11 +6,11 @@
 #include <stdlib.h>
 
 /* In voxels: the scale of an edge, and of the window that finds its direction. */
-static const double EDGE_SIGMA = 1.2, WINDOW_SIGMA = 2;
+static const double EDGE_SIGMA = 1.4, WINDOW_SIGMA = 2.8;
 /* Smoothing across an edge falls by e for so many times the noise's square slope. */
 static const double EDGE_TO_NOISE = 2.5;
-enum { STEPS = 12 };
-static const float STEP_VOXELS2 = 0.5f; /* stable up to 2/3 */
+enum { STEPS = 14 };
+static const float STEP_VOXELS2 = 0.6f; /* stable up to 2/3 */
 
 enum { XX, YY, ZZ, YZ, ZX, XY, TENSOR };
 

@@ -87,9 +87,8 @@ static struct descent descend(const struct pattern *pattern, const struct event_
 static double match_of(const struct pattern *patterns, int count, const struct event_sample *lines,
                        const struct pose *pose)
 {
-    const struct pull fine = pattern_pull(patterns, lines, MATCH_LINES, pose);
-    const struct pull coarse = pattern_pull(&patterns[count - 1], lines, MATCH_LINES, pose);
-    return (fine.log_projection - coarse.log_projection) / sqrt(fine.square_weight);
+    return pattern_match(patterns, lines, MATCH_LINES, pose) -
+           pattern_match(&patterns[count - 1], lines, MATCH_LINES, pose);
 }
 
 /* A head is nearly round, so after a jump its turn may have settled in the wrong place. */

@@ -22,14 +22,16 @@ static void place_runs(int *marks, size_t runs)
     }
 }
 
-static bool pack(struct event_sample *lines, const struct event_sample *rows, struct error *error)
+static bool pack(struct event_sample *lines, const struct event_sample *rows,
+                 const struct aperture *aperture, struct error *error)
 {
     struct device *device = rows->device;
     const size_t runs = divide_up(rows->count, PACKING_RUN);
     const size_t bytes = (runs + 1) * sizeof(int);
     int *marks = memory_allocate(bytes, 1, error);
-    struct line_packing packing = {rows->lines, rows->count,
-                                   .marks = device_allocate(device, bytes, 1, error)};
+    struct line_packing packing = {
+        rows->lines, rows->count, .marks = device_allocate(device, bytes, 1, error),
+        .view = aperture_view_of(aperture, rows->poses, &(struct pose)POSE_AT_REST)};
     bool done = marks && packing.marks;
     if (done) {
         registration_run(device, STEP_lines_count, &packing, runs);
@@ -52,10 +54,11 @@ static bool pack(struct event_sample *lines, const struct event_sample *rows, st
 }
 
 bool frame_lines_read(struct event_sample *lines, struct event_sample *scratch,
-                      const struct sampled_scan *scan, const struct frame *frame,
-                      struct error *error)
+                      const struct sampled_scan *scan, const struct aperture *aperture,
+                      const struct frame *frame, struct error *error)
 {
-    return event_sample_read(scratch, scan, frame, MOST_ROWS, error) && pack(lines, scratch, error);
+    return event_sample_read(scratch, scan, frame, MOST_ROWS, error) &&
+           pack(lines, scratch, aperture, error);
 }
 
 bool frame_lines_gather(struct event_sample *sample, const struct event_sample *frames,

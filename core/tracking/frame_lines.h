@@ -4,13 +4,14 @@
 #define PETREL_CORE_TRACKING_FRAME_LINES_H
 
 #include "core/registration/event_sample.h"
+#include "core/tracking/aperture.h"
 
 enum { MOST_FRAME_LINES = 1 << 18 };
 
 /* A fuller frame is thinned. */
 bool frame_lines_read(struct event_sample *lines, struct event_sample *scratch,
-                      const struct sampled_scan *scan, const struct frame *frame,
-                      struct error *error);
+                      const struct sampled_scan *scan, const struct aperture *aperture,
+                      const struct frame *frame, struct error *error);
 
 /* About `most_lines` of the frames' lines, each moved back by its frame's pose and still in its own
  * half. Torn frames are left out, unless they have most of the lines. */

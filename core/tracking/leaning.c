@@ -1,7 +1,7 @@
 #include "core/tracking/leaning.h"
 
-/* By threes. A small source must not lean, since its tilt is its shift. */
-static const double LEAST_TILT_VARIANCES[] = {1e-3, 1e-4};
+/* A small source must not lean, since its tilt is its shift. */
+static const double LEAST_TILT_VARIANCE = 1e-3;
 /* Symmetry makes most coefficients zero, so one counts only beyond this chi-square. */
 static const double LEAST_EVIDENCE = 4;
 
@@ -19,7 +19,7 @@ struct leaning leaning_of(const double sums[TILT_SUMS], size_t line_count,
     for (int tilt = 0; tilt < TILTS; tilt++) {
         for (int other = 0; other < TILTS; other++)
             equations.matrix[tilt][other] = covariance_of(sums, tilt, RIGID_UNKNOWNS + other);
-        equations.matrix[tilt][tilt] += LEAST_TILT_VARIANCES[tilt / 3];
+        equations.matrix[tilt][tilt] += LEAST_TILT_VARIANCE;
     }
     struct leaning leaning = {0};
     for (int tilt = 0; tilt < TILTS; tilt++) {

@@ -1,6 +1,6 @@
 /* A rough image has its edges a little off, so the lines pull outward or inward all round. That
- * balances only while the lines are spread over places and directions as they were, which a tracer
- * or a move in the scanner changes. So the pose's scores are regressed on those of the tilts. */
+ * balances only while the lines are spread over the object as they were, which a tracer changes.
+ * So the pose's scores are regressed on those of the tilts. */
 #ifndef PETREL_CORE_TRACKING_LEANING_H
 #define PETREL_CORE_TRACKING_LEANING_H
 

@@ -20,7 +20,7 @@ enum { N = RIGID_UNKNOWNS };
  * that broad structure misleads them: the middle scale has a narrow band, and the coarsest finds
  * only shifts. */
 static const double BAND_SIGMAS[][2] = {
-    [PATTERN_FINE] = {0.55, 3.5}, [PATTERN_MIDDLE] = {0.6, 1.8}, [PATTERN_COARSE] = {0.6, 3.5}};
+    [PATTERN_FINE] = {0.7, 5}, [PATTERN_MIDDLE] = {0.6, 1.8}, [PATTERN_COARSE] = {0.6, 3.5}};
 static const double FLOOR_SHARE = 1; /* of the usual projection */
 static const double TRIAL_VOXELS = 0.3, LEAST_STIFFENING = 0.7, MOST_STIFFENING = 8;
 /* A turn's, as a share of that for shifts: the usual one, and its limits. */
@@ -30,7 +30,8 @@ static const double TURN_TRIAL_NOISES = 6, TURN_TRIAL_VOXELS[2] = {0.9, 5};
 static const double LEAST_STIFFNESS_SHARE = 0.0007; /* of the stiffest unknown's */
 
 bool pattern_create(struct pattern *pattern, struct device *device, const struct grid *images,
-                    int coarseness, const struct pivot *pivot, struct error *error)
+                    int coarseness, const struct pivot *pivot, const struct aperture *aperture,
+                    struct error *error)
 {
     int size[3];
     double center_mm[3];
@@ -51,6 +52,7 @@ bool pattern_create(struct pattern *pattern, struct device *device, const struct
         .sums = device_allocate(device, MOST_RUNS, MOST_SUMS * sizeof(float), error),
         .totals = device_allocate(device, SCORE_GROUPS, MOST_SUMS * sizeof(double), error),
         .floor = 1,
+        .aperture = *aperture,
     };
     return pattern->voxels && pattern->trust && pattern->sums && pattern->totals;
 }
@@ -61,6 +63,7 @@ void pattern_free(struct pattern *pattern)
     device_release(pattern->device, pattern->trust);
     device_release(pattern->device, pattern->sums);
     device_release(pattern->device, pattern->totals);
+    device_release(pattern->device, pattern->anchor.lines);
 }
 
 static void take_slopes(const struct grid *grid, const float *activity, const float *detail,
@@ -113,12 +116,11 @@ static bool draw(const struct pattern *pattern, const struct volume halves[2],
     return true;
 }
 
-static void sum_scores(const struct pattern *pattern, enum registration_step step,
-                       const struct event_sample *lines, size_t most_lines, const struct pose *pose,
-                       double sums[MOST_SUMS])
+static struct scoring scoring_of(const struct pattern *pattern, const struct event_sample *lines,
+                                 size_t most_lines, const struct pose *pose)
 {
     const size_t runs = 2 * divide_up(MIN(lines->count, most_lines), 2 * (size_t)SCORE_RUN);
-    const struct scoring scoring = {
+    return (struct scoring){
         .grid = pattern->grid,
         .voxels = pattern->voxels,
         .voxel_count = grid_voxel_count(&pattern->grid),
@@ -129,65 +131,118 @@ static void sum_scores(const struct pattern *pattern, enum registration_step ste
         .line_count = lines->count,
         .mover = line_mover_of(pose),
         .run_count = MIN(runs, MOST_RUNS),
-        .sum_count = step == STEP_score_sum_pull    ? PULL_SUMS
-                     : step == STEP_score_sum_tilts ? TILT_SUMS
-                                                    : MOMENT_SUMS,
         .sums = pattern->sums,
         .totals = pattern->totals,
     };
-    const int count = SCORE_GROUPS * scoring.sum_count;
+}
+
+/* Adds a step's sums, of which it has so many. */
+static void add_sums(const struct pattern *pattern, enum registration_step step,
+                     struct scoring scoring, int sum_count, double *sums)
+{
+    scoring.sum_count = sum_count;
+    const int count = SCORE_GROUPS * sum_count;
     registration_run(pattern->device, step, &scoring, scoring.run_count);
     registration_run(pattern->device, STEP_score_total, &scoring, count);
     double totals[SCORE_GROUPS * MOST_SUMS];
     const bool is_read = device_read(pattern->device, totals, pattern->totals,
                                      count * sizeof *totals, &(struct error){0});
-    memset(sums, 0, MOST_SUMS * sizeof *sums);
     for (int i = 0; is_read && i < count; i++)
-        sums[i % scoring.sum_count] += totals[i];
+        sums[i % sum_count] += totals[i];
+}
+
+/* The mean score of the anchor's lines, as far as the scanner would record them with these. */
+static void expect_scores(const struct pattern *pattern, const struct event_sample *lines,
+                          const struct pose *pose, double scores[N])
+{
+    const struct anchor *anchor = &pattern->anchor;
+    struct scoring scoring =
+        scoring_of(pattern, &(struct event_sample){.count = anchor->count}, SIZE_MAX, pose);
+    scoring.scored = anchor->lines;
+    scoring.view = aperture_view_of(&pattern->aperture, lines->poses, pose);
+    double sums[SCORE_SUMS] = {[SUM_WEIGHT] = 1e-30};
+    add_sums(pattern, STEP_score_sum_seen, scoring, SCORE_SUMS, sums);
+    for (int i = 0; i < N; i++)
+        scores[i] = leaning_upright_score(&anchor->leaning, sums + SUM_SCORE, i) / sums[SUM_WEIGHT];
 }
 
 struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
                          size_t most_lines, const struct pose *pose)
 {
-    double sums[MOST_SUMS];
-    sum_scores(pattern, STEP_score_sum_pull, lines, most_lines, pose, sums);
+    struct scoring scoring = scoring_of(pattern, lines, most_lines, pose);
+    scoring.view = pattern->anchor.view;
+    double sums[PULL_SUMS] = {0};
+    add_sums(pattern, STEP_score_sum_pull, scoring, PULL_SUMS, sums);
+    double expected[N];
+    memcpy(expected, pattern->score, sizeof expected);
+    if (pattern->anchor.count > 0)
+        expect_scores(pattern, lines, pose, expected);
     struct pull pull = {.projection = sums[SUM_PROJECTION],
-                        .log_projection = sums[SUM_LOG_PROJECTION],
                         .weight = sums[SUM_WEIGHT],
                         .square_weight = sums[SUM_SQUARE_WEIGHT]};
     for (int i = 0; i < N; i++)
-        pull.score[i] = leaning_upright_score(&pattern->leaning, sums + SUM_SCORE, i);
+        pull.score[i] = leaning_upright_score(&pattern->anchor.leaning, sums + SUM_SCORE, i) -
+                        pull.weight * expected[i];
     memcpy(pull.square_score, sums + SUM_SQUARE_SCORE, sizeof pull.square_score);
     return pull;
 }
 
-static void cast_anchor(struct pattern *pattern, const struct event_sample *lines)
+double pattern_match(const struct pattern *pattern, const struct event_sample *lines,
+                     size_t most_lines, const struct pose *pose)
 {
-    double totals[TILT_SUMS] = {[SUM_WEIGHT] = 1e-30};
+    double sums[PULL_SUMS] = {0};
+    add_sums(pattern, STEP_score_sum_pull, scoring_of(pattern, lines, most_lines, pose), PULL_SUMS,
+             sums);
+    return sums[SUM_LOG_PROJECTION] / sqrt(sums[SUM_SQUARE_WEIGHT]);
+}
+
+static bool cast_anchor(struct pattern *pattern, const struct event_sample *lines,
+                        struct error *error)
+{
+    const struct pose rest = POSE_AT_REST;
+    struct anchor *anchor = &pattern->anchor;
+    if (lines->count > anchor->capacity) {
+        device_release(pattern->device, anchor->lines);
+        *anchor = (struct anchor){
+            device_allocate(pattern->device, lines->count, sizeof *anchor->lines, error),
+            .capacity = lines->count};
+        if (!anchor->lines)
+            return false;
+    }
+    double sums[TILT_SUMS] = {[SUM_WEIGHT] = 1e-30};
     for (size_t first = 0; first < lines->count; first += MOST_FRAME_LINES) {
         const struct event_sample part = {.lines = lines->lines + first,
                                           .count = MIN(lines->count - first, MOST_FRAME_LINES)};
-        double sums[MOST_SUMS];
-        sum_scores(pattern, STEP_score_sum_tilts, &part, SIZE_MAX, &(struct pose)POSE_AT_REST,
-                   sums);
-        for (int i = 0; i < TILT_SUMS; i++)
-            totals[i] += sums[i];
+        struct scoring scoring = scoring_of(pattern, &part, SIZE_MAX, &rest);
+        scoring.scored = anchor->lines + first;
+        add_sums(pattern, STEP_score_sum_tilts, scoring, TILT_SUMS, sums);
     }
     double variances[N];
     for (int i = 0; i < N; i++)
         variances[i] = pattern->noise[i][i];
-    pattern->leaning = leaning_of(totals, lines->count, variances);
-    for (int i = 0; i < N; i++)
-        pattern->score[i] =
-            leaning_upright_score(&pattern->leaning, totals + SUM_SCORE, i) / totals[SUM_WEIGHT];
+    anchor->count = lines->count;
+    anchor->view = aperture_view_of(&pattern->aperture, lines->poses, &rest);
+    anchor->leaning = leaning_of(sums, lines->count, variances);
+    return true;
+}
+
+static void find_level(struct pattern *pattern, const struct event_sample *own)
+{
+    double sums[PULL_SUMS] = {0};
+    add_sums(pattern, STEP_score_sum_pull,
+             scoring_of(pattern, own, LEVEL_LINES, &(struct pose)POSE_AT_REST), PULL_SUMS, sums);
+    pattern->usual_projection = fmax(sums[SUM_PROJECTION] / sums[SUM_WEIGHT], 1e-30);
+    pattern->floor = (float)(FLOOR_SHARE * pattern->usual_projection);
 }
 
 /* What the two halves' scores have in common is the object's, and not their noise. */
 static void find_moments(struct pattern *pattern, const struct event_sample *own)
 {
-    double sums[MOST_SUMS];
-    sum_scores(pattern, STEP_score_sum_moments, own, LEARNING_LINES / pattern->coarseness,
-               &(struct pose)POSE_AT_REST, sums);
+    double sums[MOMENT_SUMS] = {0};
+    add_sums(
+        pattern, STEP_score_sum_moments,
+        scoring_of(pattern, own, LEARNING_LINES / pattern->coarseness, &(struct pose)POSE_AT_REST),
+        MOMENT_SUMS, sums);
     const double weight = sums[SUM_WEIGHT] + 1e-30;
     for (int i = 0; i < N; i++) {
         pattern->score[i] = sums[SUM_SCORE + i] / weight;
@@ -257,13 +312,10 @@ bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
 {
     if (!draw(pattern, halves, trust, error))
         return false;
-    const struct pull pull = pattern_pull(pattern, own, LEVEL_LINES, &(struct pose)POSE_AT_REST);
-    pattern->usual_projection = fmax(pull.projection / pull.weight, 1e-30);
-    pattern->floor = (float)(FLOOR_SHARE * pattern->usual_projection);
-
+    find_level(pattern, own);
     find_moments(pattern, own);
-    if (pattern->coarseness == PATTERN_FINE)
-        cast_anchor(pattern, anchor);
+    if (pattern->coarseness == PATTERN_FINE && !cast_anchor(pattern, anchor, error))
+        return false;
     stiffen(pattern, own);
     return true;
 }
@@ -304,7 +356,7 @@ static bool weigh_pull(const struct pattern *pattern, const struct pull *pull,
         if (!normal_equations_solve(&noise, N, weights))
             return false;
         for (int k = 0; k < N; k++) {
-            equations->right[i] += weights[k] * (pull->score[k] - pull->weight * pattern->score[k]);
+            equations->right[i] += weights[k] * pull->score[k];
             for (int j = 0; j < N; j++)
                 equations->matrix[i][j] += weights[k] * stiffness[j][k];
         }

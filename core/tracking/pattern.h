@@ -11,6 +11,16 @@
 /* How many times as wide a pattern's voxels are as the images'. */
 enum { PATTERN_FINE = 1, PATTERN_MIDDLE = 2, PATTERN_COARSE = 4 };
 
+/* Lines that say where the object is. The mean of their scores is the model's error, which varies
+ * with a line's direction and place. So they and a frame are compared only in those lines that the
+ * scanner can record in the poses of both. */
+struct anchor {
+    struct scored_line *lines; /* on the device */
+    size_t count, capacity;
+    struct aperture_view view;
+    struct leaning leaning;
+};
+
 struct pattern {
     struct grid grid;
     struct pivot pivot;
@@ -25,24 +35,23 @@ struct pattern {
      * and its variance. */
     double score[RIGID_UNKNOWNS];
     double stiffness[RIGID_UNKNOWNS][RIGID_UNKNOWNS], noise[RIGID_UNKNOWNS][RIGID_UNKNOWNS];
-    struct leaning leaning; /* only a fine pattern has one */
+    struct aperture aperture;
+    struct anchor anchor; /* only a fine pattern has one */
 };
 
-/* Sums over lines, by their weights. */
+/* Sums over lines, by their weights. The scores are what exceeds that of lines that lie right. */
 struct pull {
     double score[RIGID_UNKNOWNS], square_score[RIGID_UNKNOWNS];
-    double projection, log_projection, weight, square_weight;
+    double projection, weight, square_weight;
 };
 
 /* Free the pattern either way. */
 bool pattern_create(struct pattern *pattern, struct device *device, const struct grid *images,
-                    int coarseness, const struct pivot *pivot, struct error *error);
+                    int coarseness, const struct pivot *pivot, const struct aperture *aperture,
+                    struct error *error);
 void pattern_free(struct pattern *pattern);
 
-/* Takes up new images. `trust` is from 0 to 1, and `own` are lines that lie right on the images.
- * The anchor's lines say where the object is: on a fine pattern, their mean score is the model's
- * error.
- */
+/* Takes up new images. `trust` is from 0 to 1, and `own` are lines that lie right on the images. */
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
                    const struct volume *trust, const struct event_sample *own,
                    const struct event_sample *anchor, struct error *error);
@@ -51,6 +60,10 @@ bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
  * failed gives zeros, and keeps the failure. */
 struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
                          size_t most_lines, const struct pose *pose);
+
+/* The log-likelihood of those lines, but for a constant, over the root of their number. */
+double pattern_match(const struct pattern *pattern, const struct event_sample *lines,
+                     size_t most_lines, const struct pose *pose);
 
 /* Whether the pattern changes at all with an unknown. A cylinder's does not with a turn about its
  * axis. */

@@ -108,7 +108,8 @@ static bool create_volume(struct volume *volume, const struct grid *grid, struct
 }
 
 static bool create_volumes(struct reference *reference, struct device *device,
-                           const struct grid *grid, struct error *error)
+                           const struct grid *grid, const struct aperture *aperture,
+                           struct error *error)
 {
     if (!create_volume(&reference->trust, grid, error))
         return false;
@@ -120,14 +121,14 @@ static bool create_volumes(struct reference *reference, struct device *device,
             return false;
     for (int scale = 0; scale < REFERENCE_SCALES; scale++)
         if (!pattern_create(&reference->patterns[scale], device, grid, 1 << scale,
-                            &reference->pivot, error))
+                            &reference->pivot, aperture, error))
             return false;
     return true;
 }
 
 bool reference_create(struct reference *reference, const struct sampled_scan *scan,
-                      const struct grid *image, const struct event_sample *seed,
-                      struct error *error)
+                      const struct aperture *aperture, const struct grid *image,
+                      const struct event_sample *seed, struct error *error)
 {
     *reference = (struct reference){0};
     struct detector_cells cells;
@@ -142,7 +143,7 @@ bool reference_create(struct reference *reference, const struct sampled_scan *sc
         const struct bounds reach = widened(body, TRAVEL_SHARE);
         done = acceptance_create(&reference->acceptance, &cells, &reach, seed->poses,
                                  MIN(4 * voxels, MOST_PAIRS), error) &&
-               create_volumes(reference, seed->device, &grid, error);
+               create_volumes(reference, seed->device, &grid, aperture, error);
     }
     cells_free(&cells);
     return done;

@@ -23,8 +23,8 @@ struct reference {
 /* Lays a grid about the activity that `seed` shows in the image, as fine as a scan of so many
  * rows can fill. Free the reference either way. */
 bool reference_create(struct reference *reference, const struct sampled_scan *scan,
-                      const struct grid *image, const struct event_sample *seed,
-                      struct error *error);
+                      const struct aperture *aperture, const struct grid *image,
+                      const struct event_sample *seed, struct error *error);
 void reference_free(struct reference *reference);
 
 /* Takes up the lines of the scan's end, and then ever earlier ones. From the next renewal on, parts

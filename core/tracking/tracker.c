@@ -34,6 +34,7 @@ static const double STALE_TIME_SHARE = 0.6, WORTHWHILE_GAIN = 0.4;
 
 struct tracker {
     const struct track_request *request;
+    struct aperture aperture;
     int count;
     /* By frame. */
     struct pose *poses, *starts, *before; /* now; when it was measured; in the reference */
@@ -266,8 +267,8 @@ static bool sow(struct tracker *tracker, size_t block_lines, struct error *error
     for (size_t trial = 0; trial < COUNT_OF(SEED_PLACES); trial++) {
         seed = find_seed(tracker, (size_t)(SEED_PLACES[trial] * (double)block_lines));
         if (!gather(tracker, &tracker->sample, seed.first, seed.end, error) ||
-            (trial == 0 &&
-             !reference_create(reference, &request->scan, &request->image, sample, error)) ||
+            (trial == 0 && !reference_create(reference, &request->scan, &tracker->aperture,
+                                             &request->image, sample, error)) ||
             !reference_renew(reference, sample, sample, error))
             return false;
         if (!frame_is_torn(reference->patterns, REFERENCE_SCALES, sample,
@@ -288,7 +289,7 @@ static bool read_block(struct tracker *tracker, size_t *lines, struct error *err
         const int frame = --tracker->first;
         observer_progress(&request->observer, "motion", 1 - (frame + 1.0) / tracker->count);
         if (!frame_lines_read(lines_of(tracker, frame), &tracker->scratch, &request->scan,
-                              &request->scan.timeline->frames[frame], error))
+                              &tracker->aperture, &request->scan.timeline->frames[frame], error))
             return false;
         *lines += lines_of(tracker, frame)->count;
     }
@@ -298,7 +299,8 @@ static bool read_block(struct tracker *tracker, size_t *lines, struct error *err
 static bool run(struct tracker *tracker, struct error *error)
 {
     size_t lines;
-    if (!read_block(tracker, &lines, error) || !sow(tracker, lines, error) ||
+    if (!aperture_find(&tracker->aperture, tracker->request->scan.scanner, error) ||
+        !read_block(tracker, &lines, error) || !sow(tracker, lines, error) ||
         !improve(tracker, error))
         return false;
     for (int i = 0; i < RIGID_UNKNOWNS; i++)

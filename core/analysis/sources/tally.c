@@ -1,10 +1,10 @@
 #include "core/analysis/sources/tally.h"
 
 #include "core/analysis/profile.h"
-#include "core/analysis/sources/bore.h"
 #include "core/analysis/sources/source_line.h"
 #include "core/base/memory.h"
 #include "core/events/screening.h"
+#include "core/geometry/bore.h"
 
 #include <stdlib.h>
 

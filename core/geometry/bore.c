@@ -1,4 +1,4 @@
-#include "core/analysis/sources/bore.h"
+#include "core/geometry/bore.h"
 
 struct bore bore_of(const struct detector_cells *cells)
 {

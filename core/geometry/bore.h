@@ -1,6 +1,6 @@
 /* The room that a scanner's detectors leave about the z axis. */
-#ifndef PETREL_CORE_ANALYSIS_SOURCES_BORE_H
-#define PETREL_CORE_ANALYSIS_SOURCES_BORE_H
+#ifndef PETREL_CORE_GEOMETRY_BORE_H
+#define PETREL_CORE_GEOMETRY_BORE_H
 
 #include "core/geometry/cells.h"
 
