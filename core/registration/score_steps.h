@@ -16,6 +16,8 @@ enum { SCORE_RUN = 32, SCORE_GROUPS = 32 };
  * and z of the decay. */
 enum { TILTS = 3, SCORES = RIGID_UNKNOWNS + TILTS };
 
+#define HALVING_CHANGE 0.03f /* of a projection, for the weight of its line */
+
 /* The slopes along x, y and z, then the activity. */
 struct __attribute__((aligned(16))) edge_voxel {
     float values[4];
@@ -54,6 +56,7 @@ struct scoring {
     const struct edge_voxel *voxels; /* the image of the even lines, then that of the odd ones */
     size_t voxel_count;              /* of each */
     const float *trust;              /* that the slopes have been given, from 0 to 1 */
+    const float *changes;            /* activity that comes or goes with time; NULL: none */
     struct pivot pivot;
     float floor; /* is added to every projection */
     const struct sampled_line *lines;
@@ -67,15 +70,20 @@ struct scoring {
     double *totals; /* [group of runs][sum] */
 };
 
-/* Returns the line's projection. */
-HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t half,
-                             float score[SCORES])
+struct line_score {
+    float scores[SCORES];
+    float projection;
+    float weight; /* the line's own, or less if it meets activity that changes */
+};
+
+HOST_DEVICE struct line_score score_line(const struct scoring *work, size_t number, size_t half)
 {
     const struct sampled_line line = line_moved_inward(&work->mover, &work->lines[number]);
     const struct line_walk walk = line_walk_of(&work->grid, &line, 2 * number + half);
     const struct edge_voxel *voxels = work->voxels + half * work->voxel_count;
     float sums[4] = {0, 0, 0, 0};
     float moments[4] = {0, 0, 0, 0};
+    float change = 0;
     for (int first = 0; first < walk.count; first += STRIDE_STEPS) {
         struct stride stride;
         line_walk_stride(&walk, &work->grid, first, &stride);
@@ -89,10 +97,15 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
                 moments[i] += at_mm * (weight * voxel.values[i]);
             }
         }
+        for (int step = 0; work->changes && step < STRIDE_STEPS; step++)
+            change += stride.weights[step] * work->changes[stride.voxels[step]];
     }
     /* Without TOF, the slopes along the line add up to nothing but the error of the steps. */
     const float along = line.tof_sigma_mm > 0 ? 0 : dot3f(sums, line.direction);
     const float scale = -1 / (sums[3] + work->floor);
+    const float doubt = scale * change / HALVING_CHANGE;
+    struct line_score result = {{0}, sums[3], line.weight / (1 + doubt * doubt)};
+    float *score = result.scores;
     float arm_mm[3];
     for (int axis = 0; axis < 3; axis++) {
         score[axis] = scale * (sums[axis] - along * line.direction[axis]);
@@ -119,7 +132,7 @@ HOST_DEVICE float score_line(const struct scoring *work, size_t number, size_t h
         score[RIGID_UNKNOWNS + axis] =
             chance * per_radius * (arm_mm[axis] + decay_at_mm * line.direction[axis]);
     }
-    return sums[3];
+    return result;
 }
 
 /* Every other line of a stretch. The runs take one half after the other, so that only one image has
@@ -146,20 +159,21 @@ HOST_DEVICE void score_sum_pull(const struct scoring *work, size_t run)
     float sums[PULL_SUMS] = {0};
     for (size_t line = lines.first; line < lines.end; line += 2) {
         const struct sampled_line moved = line_moved_inward(&work->mover, &work->lines[line]);
-        const float weight = moved.weight * aperture_view_share(&work->view, moved.center_mm,
-                                                                moved.direction, moved.is_stray);
-        if (weight == 0)
+        const float share =
+            aperture_view_share(&work->view, moved.center_mm, moved.direction, moved.is_stray);
+        if (share == 0)
             continue;
-        float score[SCORES];
-        const float projection = score_line(work, line, lines.half, score);
+        const struct line_score found = score_line(work, line, lines.half);
+        const float weight = share * found.weight;
+        const float *score = found.scores;
         for (int i = 0; i < SCORES; i++)
             sums[SUM_SCORE + i] += weight * score[i];
         for (int i = 0; i < RIGID_UNKNOWNS; i++)
             sums[SUM_SQUARE_SCORE + i] += weight * score[i] * score[i];
         sums[SUM_WEIGHT] += weight;
         sums[SUM_SQUARE_WEIGHT] += weight * weight;
-        sums[SUM_PROJECTION] += weight * projection;
-        sums[SUM_LOG_PROJECTION] += weight * plain_log2(projection + work->floor);
+        sums[SUM_PROJECTION] += weight * found.projection;
+        sums[SUM_LOG_PROJECTION] += weight * plain_log2(found.projection + work->floor);
     }
     for (int i = 0; i < PULL_SUMS; i++)
         work->sums[run * PULL_SUMS + i] = sums[i];
@@ -172,16 +186,16 @@ HOST_DEVICE void score_sum_moments(const struct scoring *work, size_t run)
     const size_t end = MIN(work->line_count * (run + 1) / work->run_count, first + SCORE_RUN);
     float sums[MOMENT_SUMS] = {0};
     for (size_t line = first; line < end; line++) {
-        const float weight = work->lines[line].weight;
-        float scores[2][SCORES];
-        for (size_t i = 0; i < 2; i++)
-            score_line(work, line, (line + 1 + i) % 2, scores[i]);
+        const struct line_score found = score_line(work, line, (line + 1) % 2);
+        const struct line_score twin = score_line(work, line, line % 2);
+        const float weight = found.weight;
+        const float *score = found.scores;
         sums[SUM_WEIGHT] += weight;
         for (int i = 0; i < RIGID_UNKNOWNS; i++) {
-            sums[SUM_SCORE + i] += weight * scores[0][i];
+            sums[SUM_SCORE + i] += weight * score[i];
             for (int j = 0; j < RIGID_UNKNOWNS; j++) {
-                sums[SUM_COMMON + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[1][j];
-                sums[SUM_OWN + i * RIGID_UNKNOWNS + j] += weight * scores[0][i] * scores[0][j];
+                sums[SUM_COMMON + i * RIGID_UNKNOWNS + j] += weight * score[i] * twin.scores[j];
+                sums[SUM_OWN + i * RIGID_UNKNOWNS + j] += weight * score[i] * score[j];
             }
         }
     }
@@ -195,8 +209,8 @@ HOST_DEVICE void score_sum_tilts(const struct scoring *work, size_t run)
     const struct half_run lines = half_run_of(work, run);
     float sums[TILT_SUMS] = {0};
     for (size_t line = lines.first; line < lines.end; line += 2) {
-        float score[SCORES];
-        score_line(work, line, lines.half, score);
+        const struct line_score found = score_line(work, line, lines.half);
+        const float *score = found.scores;
         struct scored_line scored;
         for (int axis = 0; axis < 3; axis++) {
             scored.center_mm[axis] = work->lines[line].center_mm[axis];
@@ -204,7 +218,7 @@ HOST_DEVICE void score_sum_tilts(const struct scoring *work, size_t run)
         }
         scored.is_stray = work->lines[line].is_stray;
         for (int i = 0; i < SCORE_SUMS; i++) {
-            scored.terms[i] = work->lines[line].weight * (i < SUM_SCORE ? 1 : score[i - SUM_SCORE]);
+            scored.terms[i] = found.weight * (i < SUM_SCORE ? 1 : score[i - SUM_SCORE]);
             sums[i] += scored.terms[i];
         }
         for (int tilt = 0; tilt < TILTS; tilt++)

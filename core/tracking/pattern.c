@@ -49,18 +49,21 @@ bool pattern_create(struct pattern *pattern, struct device *device, const struct
         .voxels =
             device_allocate(device, 2 * grid_voxel_count(&grid), sizeof *pattern->voxels, error),
         .trust = device_allocate(device, grid_voxel_count(&grid), sizeof(float), error),
+        .changes = device_allocate(device, grid_voxel_count(&grid), sizeof(float), error),
         .sums = device_allocate(device, MOST_RUNS, MOST_SUMS * sizeof(float), error),
         .totals = device_allocate(device, SCORE_GROUPS, MOST_SUMS * sizeof(double), error),
         .floor = 1,
         .aperture = *aperture,
     };
-    return pattern->voxels && pattern->trust && pattern->sums && pattern->totals;
+    return pattern->voxels && pattern->trust && pattern->changes && pattern->sums &&
+           pattern->totals;
 }
 
 void pattern_free(struct pattern *pattern)
 {
     device_release(pattern->device, pattern->voxels);
     device_release(pattern->device, pattern->trust);
+    device_release(pattern->device, pattern->changes);
     device_release(pattern->device, pattern->sums);
     device_release(pattern->device, pattern->totals);
     device_release(pattern->device, pattern->anchor.lines);
@@ -87,7 +90,7 @@ static void take_slopes(const struct grid *grid, const float *activity, const fl
 }
 
 static bool draw(const struct pattern *pattern, const struct volume halves[2],
-                 const struct volume *trust, struct error *error)
+                 const struct volume *trust, const struct volume *changes, struct error *error)
 {
     const size_t count = grid_voxel_count(&pattern->grid);
     float *memory = memory_allocate(8 * count, sizeof *memory, error);
@@ -100,6 +103,8 @@ static bool draw(const struct pattern *pattern, const struct volume halves[2],
     struct edge_voxel *voxels = (struct edge_voxel *)(memory + 4 * count);
     rebin_add(trust, 1, &weights);
     device_write(pattern->device, pattern->trust, weights.values, count * sizeof *memory);
+    rebin_add(changes, 1, &activity);
+    device_write(pattern->device, pattern->changes, activity.values, count * sizeof *memory);
     for (int half = 0; half < 2; half++) {
         memset(activity.values, 0, count * sizeof *memory);
         rebin_add(&halves[half], 1, &activity);
@@ -125,6 +130,7 @@ static struct scoring scoring_of(const struct pattern *pattern, const struct eve
         .voxels = pattern->voxels,
         .voxel_count = grid_voxel_count(&pattern->grid),
         .trust = pattern->trust,
+        .changes = pattern->coarseness == PATTERN_FINE ? pattern->changes : NULL,
         .pivot = pattern->pivot,
         .floor = pattern->floor,
         .lines = lines->lines,
@@ -190,9 +196,10 @@ struct pull pattern_pull(const struct pattern *pattern, const struct event_sampl
 double pattern_match(const struct pattern *pattern, const struct event_sample *lines,
                      size_t most_lines, const struct pose *pose)
 {
+    struct scoring scoring = scoring_of(pattern, lines, most_lines, pose);
+    scoring.changes = NULL;
     double sums[PULL_SUMS] = {0};
-    add_sums(pattern, STEP_score_sum_pull, scoring_of(pattern, lines, most_lines, pose), PULL_SUMS,
-             sums);
+    add_sums(pattern, STEP_score_sum_pull, scoring, PULL_SUMS, sums);
     return sums[SUM_LOG_PROJECTION] / sqrt(sums[SUM_SQUARE_WEIGHT]);
 }
 
@@ -307,10 +314,11 @@ static void stiffen(struct pattern *pattern, const struct event_sample *own)
 }
 
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
-                   const struct volume *trust, const struct event_sample *own,
-                   const struct event_sample *anchor, struct error *error)
+                   const struct volume *trust, const struct volume *changes,
+                   const struct event_sample *own, const struct event_sample *anchor,
+                   struct error *error)
 {
-    if (!draw(pattern, halves, trust, error))
+    if (!draw(pattern, halves, trust, changes, error))
         return false;
     find_level(pattern, own);
     find_moments(pattern, own);

@@ -25,9 +25,10 @@ struct pattern {
     struct grid grid;
     struct pivot pivot;
     int coarseness;
-    struct device *device; /* or NULL. It has the four arrays of a `struct scoring`. */
+    struct device *device; /* or NULL. It has the arrays of a `struct scoring`. */
     struct edge_voxel *voxels;
-    float *trust, *sums;
+    float *trust, *changes, *sums;
+    bool has_changes;
     double *totals;
     float floor; /* is added to every projection */
     double usual_projection;
@@ -53,8 +54,9 @@ void pattern_free(struct pattern *pattern);
 
 /* Takes up new images. `trust` is from 0 to 1, and `own` are lines that lie right on the images. */
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
-                   const struct volume *trust, const struct event_sample *own,
-                   const struct event_sample *anchor, struct error *error);
+                   const struct volume *trust, const struct volume *changes,
+                   const struct event_sample *own, const struct event_sample *anchor,
+                   struct error *error);
 
 /* Of at most about so many of the lines, if the object is in that pose. A device that has
  * failed gives zeros, and keeps the failure. */

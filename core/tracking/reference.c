@@ -111,7 +111,8 @@ static bool create_volumes(struct reference *reference, struct device *device,
                            const struct grid *grid, const struct aperture *aperture,
                            struct error *error)
 {
-    if (!create_volume(&reference->trust, grid, error))
+    if (!create_volume(&reference->trust, grid, error) ||
+        !create_volume(&reference->changes, grid, error))
         return false;
     for (int half = 0; half < 2; half++)
         if (!create_volume(&reference->halves[half], grid, error) ||
@@ -153,6 +154,7 @@ void reference_free(struct reference *reference)
 {
     free(reference->acceptance.values);
     free(reference->trust.values);
+    free(reference->changes.values);
     for (int half = 0; half < 2; half++) {
         free(reference->halves[half].values);
         free(reference->kept[half].values);
@@ -233,9 +235,9 @@ bool reference_renew(struct reference *reference, const struct event_sample *sam
         if (!make_image(reference, &reference->halves[half], sample, (struct line_share){half, 2},
                         error))
             return false;
-    if (reference->has_ends &&
-        !steadiness_weigh(&reference->trust, reference->ends[END_EARLY].values,
-                          reference->ends[END_LATE].values, error))
+    if (reference->has_ends && !steadiness_weigh(&reference->trust, reference->changes.values,
+                                                 reference->ends[END_EARLY].values,
+                                                 reference->ends[END_LATE].values, error))
         return false;
     reference->gain = reference->has_kept ? find_gain(reference) : 1;
     const float kept_share = (float)(1 - reference->gain);
@@ -249,7 +251,7 @@ bool reference_renew(struct reference *reference, const struct event_sample *sam
         return false;
     for (int scale = 0; scale < REFERENCE_SCALES; scale++)
         if (!pattern_learn(&reference->patterns[scale], reference->smoothed, &reference->trust,
-                           sample, anchor, error))
+                           &reference->changes, sample, anchor, error))
             return false;
     return true;
 }

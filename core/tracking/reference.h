@@ -9,7 +9,7 @@ enum { REFERENCE_SCALES = 3 };
 
 struct reference {
     struct pivot pivot; /* the middle of the activity, and about its radius */
-    struct volume acceptance, trust;
+    struct volume acceptance, trust, changes;
     struct volume halves[2];
     struct volume smoothed[2];
     struct volume kept[2]; /* of earlier lines */

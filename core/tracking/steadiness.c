@@ -7,7 +7,7 @@
 
 /* In voxels: the band of detail, the window in which contrast is taken to change alike, and the
  * reach of a distrusted voxel. */
-static const double BAND_SIGMAS[2] = {1, 3.5}, WINDOW_SIGMA = 6, REACH_SIGMA = 2;
+static const double BAND_SIGMAS[2] = {1, 3.5}, WINDOW_SIGMA = 6, REACH_SIGMA = 2, CHANGE_SIGMA = 1;
 /* A misfit counts from so many times the usual one. Trust is halved where the excess is this share
  * of that, on average. */
 static const double OUTLYING = 3.5;
@@ -63,8 +63,8 @@ static double usual_misfit(const struct volume *trust, const float *misfits, con
     return usual;
 }
 
-bool steadiness_weigh(const struct volume *trust, const float *early, const float *late,
-                      struct error *error)
+bool steadiness_weigh(const struct volume *trust, float *changes, const float *early,
+                      const float *late, struct error *error)
 {
     const size_t count = grid_voxel_count(&trust->grid);
     float *misfits = memory_allocate(5 * count, sizeof *misfits, error);
@@ -80,7 +80,13 @@ bool steadiness_weigh(const struct volume *trust, const float *early, const floa
         misfits[i] = (float)CLAMP(misfits[i] / least - 1, 0, 1e3);
     smooth_volume(&(struct volume){trust->grid, misfits}, REACH_SIGMA, spare);
     for (size_t i = 0; i < count; i++)
-        trust->values[i] /= 1 + misfits[i] / HALVING_EXCESS;
+        changes[i] = early[i] - late[i];
+    smooth_volume(&(struct volume){trust->grid, changes}, CHANGE_SIGMA, spare);
+    for (size_t i = 0; i < count; i++) {
+        const float steadiness = 1 / (1 + misfits[i] / HALVING_EXCESS);
+        changes[i] = fabsf(changes[i]) * trust->values[i] * (1 - steadiness);
+        trust->values[i] *= steadiness;
+    }
     free(misfits);
     return true;
 }

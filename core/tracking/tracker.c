@@ -42,10 +42,13 @@ struct tracker {
     bool *is_torn; /* by a movement within the frame */
 
     int first, end; /* the block's frames */
-    /* Their lines, at the array's end, so that each block reuses the memory. */
+    /* The lines of the block are held, and those of the frames up to here, if they are few. */
+    int held_end;
+    size_t held_lines;
+    /* At the array's end, so that each block reuses the memory. */
     struct event_sample *lines;
     struct event_sample scratch, sample;
-    struct event_sample anchor; /* of the last block that renewed the reference */
+    struct event_sample anchor; /* what was held when the reference was last renewed */
     struct reference reference;
     int renewed_at; /* twice the middle frame of that block */
     struct track *track;
@@ -53,7 +56,7 @@ struct tracker {
 
 static struct event_sample *lines_of(const struct tracker *tracker, int frame)
 {
-    return &tracker->lines[tracker->count - tracker->end + frame];
+    return &tracker->lines[tracker->count - tracker->held_end + frame];
 }
 
 /* On a range of scales, starting at `pose`. Returns where the next frame should start. */
@@ -193,7 +196,7 @@ static bool improve(struct tracker *tracker, struct error *error)
         tracker->track->grades[frame] = GRADE_UNSETTLED;
     reference_keep(&tracker->reference);
     tracker->renewed_at = tracker->first + tracker->end;
-    return gather(tracker, &tracker->anchor, tracker->first, tracker->end, error);
+    return gather(tracker, &tracker->anchor, tracker->first, tracker->held_end, error);
 }
 
 static void follow_outward(const struct tracker *tracker, int seed, int finest)
@@ -283,6 +286,10 @@ static bool read_block(struct tracker *tracker, size_t *lines, struct error *err
 {
     const struct track_request *request = tracker->request;
     tracker->end = tracker->first;
+    if (tracker->held_lines >= REFERENCE_LINES) {
+        tracker->held_end = tracker->end;
+        tracker->held_lines = 0;
+    }
     *lines = 0;
     while (tracker->first > 0 && *lines < MOST_BLOCK_LINES &&
            (*lines < LEAST_BLOCK_LINES || 2 * tracker->first > tracker->end)) {
@@ -293,6 +300,7 @@ static bool read_block(struct tracker *tracker, size_t *lines, struct error *err
             return false;
         *lines += lines_of(tracker, frame)->count;
     }
+    tracker->held_lines += *lines;
     return true;
 }
 
@@ -360,6 +368,7 @@ bool track_find(struct track *track, const struct track_request *request, struct
         .track = track,
         .count = count,
         .first = count,
+        .held_end = count,
         .poses = memory_allocate(count, sizeof *tracker.poses, error),
         .measured = memory_allocate(count, sizeof *tracker.measured, error),
         .starts = memory_allocate(count, sizeof *tracker.starts, error),
