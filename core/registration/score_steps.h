@@ -13,8 +13,8 @@
 
 enum { SCORE_RUN = 32, SCORE_GROUPS = 32 };
 /* After the pose's scores come those of tilts: smooth factors on the counts, which rise with x, y
- * and z of the decay. */
-enum { TILTS = 3, SCORES = RIGID_UNKNOWNS + TILTS };
+ * and z of the decay, and with the line's projection. */
+enum { TILTS = 4, SCORES = RIGID_UNKNOWNS + TILTS };
 
 #define HALVING_CHANGE 0.03f /* of a projection, for the weight of its line */
 
@@ -27,7 +27,7 @@ struct __attribute__((aligned(16))) edge_voxel {
 struct scored_line {
     float center_mm[3], direction[3];
     bool is_stray;
-    float terms[1 + SCORES]; /* of the sums of the weights and the scores */
+    float weight, scores[SCORES];
 };
 
 /* Where a run keeps its sums, which are all by the lines' weights. */
@@ -132,6 +132,7 @@ HOST_DEVICE struct line_score score_line(const struct scoring *work, size_t numb
         score[RIGID_UNKNOWNS + axis] =
             chance * per_radius * (arm_mm[axis] + decay_at_mm * line.direction[axis]);
     }
+    score[SCORES - 1] = -scale * sums[3];
     return result;
 }
 
@@ -203,48 +204,47 @@ HOST_DEVICE void score_sum_moments(const struct scoring *work, size_t run)
         work->sums[run * MOMENT_SUMS + i] = sums[i];
 }
 
-/* Also fills the scored lines. Items: the runs. */
-HOST_DEVICE void score_sum_tilts(const struct scoring *work, size_t run)
+/* Fills the scored lines. Items: the runs. */
+HOST_DEVICE void score_keep(const struct scoring *work, size_t run)
 {
     const struct half_run lines = half_run_of(work, run);
-    float sums[TILT_SUMS] = {0};
     for (size_t line = lines.first; line < lines.end; line += 2) {
         const struct line_score found = score_line(work, line, lines.half);
-        const float *score = found.scores;
         struct scored_line scored;
         for (int axis = 0; axis < 3; axis++) {
             scored.center_mm[axis] = work->lines[line].center_mm[axis];
             scored.direction[axis] = work->lines[line].direction[axis];
         }
         scored.is_stray = work->lines[line].is_stray;
-        for (int i = 0; i < SCORE_SUMS; i++) {
-            scored.terms[i] = found.weight * (i < SUM_SCORE ? 1 : score[i - SUM_SCORE]);
-            sums[i] += scored.terms[i];
-        }
-        for (int tilt = 0; tilt < TILTS; tilt++)
-            for (int i = 0; i < SCORES; i++)
-                sums[SUM_BY_TILT + tilt * SCORES + i] +=
-                    score[RIGID_UNKNOWNS + tilt] * scored.terms[SUM_SCORE + i];
+        scored.weight = found.weight;
+        for (int i = 0; i < SCORES; i++)
+            scored.scores[i] = found.scores[i];
         work->scored[line] = scored;
     }
-    for (int i = 0; i < TILT_SUMS; i++)
-        work->sums[run * TILT_SUMS + i] = sums[i];
 }
 
 /* Of the scored lines. Items: the runs, which are as long as it takes. */
-HOST_DEVICE void score_sum_seen(const struct scoring *work, size_t run)
+HOST_DEVICE void score_sum_tilts(const struct scoring *work, size_t run)
 {
     const size_t end = work->line_count * (run + 1) / work->run_count;
-    float sums[SCORE_SUMS] = {0};
+    float sums[TILT_SUMS] = {0};
     for (size_t line = work->line_count * run / work->run_count; line < end; line++) {
         const struct scored_line *scored = &work->scored[line];
-        const float share = aperture_view_share(&work->view, scored->center_mm, scored->direction,
-                                                scored->is_stray);
-        for (int i = 0; i < SCORE_SUMS; i++)
-            sums[i] += share * scored->terms[i];
+        const float weight =
+            scored->weight * aperture_view_share(&work->view, scored->center_mm, scored->direction,
+                                                 scored->is_stray);
+        sums[SUM_WEIGHT] += weight;
+        for (int i = 0; i < SCORES; i++) {
+            const float term = weight * scored->scores[i];
+            sums[SUM_SCORE + i] += term;
+            IN_LANES
+            for (int tilt = 0; tilt < TILTS; tilt++)
+                sums[SUM_BY_TILT + i * TILTS + tilt] +=
+                    term * scored->scores[RIGID_UNKNOWNS + tilt];
+        }
     }
-    for (int i = 0; i < SCORE_SUMS; i++)
-        work->sums[run * SCORE_SUMS + i] = sums[i];
+    for (int i = 0; i < TILT_SUMS; i++)
+        work->sums[run * TILT_SUMS + i] = sums[i];
 }
 
 /* Items: the totals. */

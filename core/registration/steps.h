@@ -18,7 +18,7 @@
     STEP(score_sum_pull, scoring)                                                                  \
     STEP(score_sum_moments, scoring)                                                               \
     STEP(score_sum_tilts, scoring)                                                                 \
-    STEP(score_sum_seen, scoring)                                                                  \
+    STEP(score_keep, scoring)                                                                      \
     STEP(score_total, scoring)
 
 #define REGISTRATION_STEP_NUMBER(function, work) STEP_##function,

@@ -6,16 +6,8 @@
 
 #include "core/registration/score_steps.h"
 
-struct leaning {
-    double by_tilt[RIGID_UNKNOWNS][TILTS];
-};
-
-/* From score_sum_tilts over so many lines, in which the pose's scores have these variances. */
-struct leaning leaning_of(const double sums[TILT_SUMS], size_t line_count,
-                          const double variances[RIGID_UNKNOWNS]);
-
-/* Of all SCORES, one of the pose's without what comes with the tilts. */
-double leaning_upright_score(const struct leaning *leaning, const double scores[SCORES],
-                             int unknown);
+/* The mean of the pose's scores in the lines of `known`, if they had the tilts of `other`. */
+void leaning_predict(const double known[TILT_SUMS], const double other[SCORE_SUMS],
+                     double scores[RIGID_UNKNOWNS]);
 
 #endif

@@ -4,6 +4,7 @@
 #include "core/geometry/rebin.h"
 #include "core/registration/smoothing.h"
 #include "core/registration/steps.h"
+#include "core/tracking/leaning.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ enum { N = RIGID_UNKNOWNS };
  * that broad structure misleads them: the middle scale has a narrow band, and the coarsest finds
  * only shifts. */
 static const double BAND_SIGMAS[][2] = {
-    [PATTERN_FINE] = {0.7, 5}, [PATTERN_MIDDLE] = {0.6, 1.8}, [PATTERN_COARSE] = {0.6, 3.5}};
+    [PATTERN_FINE] = {0.7, 3.5}, [PATTERN_MIDDLE] = {0.6, 1.8}, [PATTERN_COARSE] = {0.6, 3.5}};
 static const double FLOOR_SHARE = 1; /* of the usual projection */
 static const double TRIAL_VOXELS = 0.3, LEAST_STIFFENING = 0.7, MOST_STIFFENING = 8;
 /* A turn's, as a share of that for shifts: the usual one, and its limits. */
@@ -157,19 +158,19 @@ static void add_sums(const struct pattern *pattern, enum registration_step step,
         sums[i % sum_count] += totals[i];
 }
 
-/* The mean score of the anchor's lines, as far as the scanner would record them with these. */
+/* The mean score of the anchor's lines, had they been recorded like these, and with their tilts. */
 static void expect_scores(const struct pattern *pattern, const struct event_sample *lines,
-                          const struct pose *pose, double scores[N])
+                          const struct pose *pose, const double pull_sums[PULL_SUMS],
+                          double scores[N])
 {
     const struct anchor *anchor = &pattern->anchor;
     struct scoring scoring =
         scoring_of(pattern, &(struct event_sample){.count = anchor->count}, SIZE_MAX, pose);
     scoring.scored = anchor->lines;
     scoring.view = aperture_view_of(&pattern->aperture, lines->poses, pose);
-    double sums[SCORE_SUMS] = {[SUM_WEIGHT] = 1e-30};
-    add_sums(pattern, STEP_score_sum_seen, scoring, SCORE_SUMS, sums);
-    for (int i = 0; i < N; i++)
-        scores[i] = leaning_upright_score(&anchor->leaning, sums + SUM_SCORE, i) / sums[SUM_WEIGHT];
+    double sums[TILT_SUMS] = {[SUM_WEIGHT] = 1e-30};
+    add_sums(pattern, STEP_score_sum_tilts, scoring, TILT_SUMS, sums);
+    leaning_predict(sums, pull_sums, scores);
 }
 
 struct pull pattern_pull(const struct pattern *pattern, const struct event_sample *lines,
@@ -177,18 +178,17 @@ struct pull pattern_pull(const struct pattern *pattern, const struct event_sampl
 {
     struct scoring scoring = scoring_of(pattern, lines, most_lines, pose);
     scoring.view = pattern->anchor.view;
-    double sums[PULL_SUMS] = {0};
+    double sums[PULL_SUMS] = {[SUM_WEIGHT] = 1e-30};
     add_sums(pattern, STEP_score_sum_pull, scoring, PULL_SUMS, sums);
     double expected[N];
     memcpy(expected, pattern->score, sizeof expected);
     if (pattern->anchor.count > 0)
-        expect_scores(pattern, lines, pose, expected);
+        expect_scores(pattern, lines, pose, sums, expected);
     struct pull pull = {.projection = sums[SUM_PROJECTION],
                         .weight = sums[SUM_WEIGHT],
                         .square_weight = sums[SUM_SQUARE_WEIGHT]};
     for (int i = 0; i < N; i++)
-        pull.score[i] = leaning_upright_score(&pattern->anchor.leaning, sums + SUM_SCORE, i) -
-                        pull.weight * expected[i];
+        pull.score[i] = sums[SUM_SCORE + i] - pull.weight * expected[i];
     memcpy(pull.square_score, sums + SUM_SQUARE_SCORE, sizeof pull.square_score);
     return pull;
 }
@@ -216,20 +216,15 @@ static bool cast_anchor(struct pattern *pattern, const struct event_sample *line
         if (!anchor->lines)
             return false;
     }
-    double sums[TILT_SUMS] = {[SUM_WEIGHT] = 1e-30};
     for (size_t first = 0; first < lines->count; first += MOST_FRAME_LINES) {
         const struct event_sample part = {.lines = lines->lines + first,
                                           .count = MIN(lines->count - first, MOST_FRAME_LINES)};
         struct scoring scoring = scoring_of(pattern, &part, SIZE_MAX, &rest);
         scoring.scored = anchor->lines + first;
-        add_sums(pattern, STEP_score_sum_tilts, scoring, TILT_SUMS, sums);
+        registration_run(pattern->device, STEP_score_keep, &scoring, scoring.run_count);
     }
-    double variances[N];
-    for (int i = 0; i < N; i++)
-        variances[i] = pattern->noise[i][i];
     anchor->count = lines->count;
     anchor->view = aperture_view_of(&pattern->aperture, lines->poses, &rest);
-    anchor->leaning = leaning_of(sums, lines->count, variances);
     return true;
 }
 

@@ -5,8 +5,8 @@
 #ifndef PETREL_CORE_TRACKING_PATTERN_H
 #define PETREL_CORE_TRACKING_PATTERN_H
 
+#include "core/registration/score_steps.h"
 #include "core/tracking/frame_lines.h"
-#include "core/tracking/leaning.h"
 
 /* How many times as wide a pattern's voxels are as the images'. */
 enum { PATTERN_FINE = 1, PATTERN_MIDDLE = 2, PATTERN_COARSE = 4 };
@@ -18,7 +18,6 @@ struct anchor {
     struct scored_line *lines; /* on the device */
     size_t count, capacity;
     struct aperture_view view;
-    struct leaning leaning;
 };
 
 struct pattern {
@@ -28,7 +27,6 @@ struct pattern {
     struct device *device; /* or NULL. It has the arrays of a `struct scoring`. */
     struct edge_voxel *voxels;
     float *trust, *changes, *sums;
-    bool has_changes;
     double *totals;
     float floor; /* is added to every projection */
     double usual_projection;
@@ -52,7 +50,8 @@ bool pattern_create(struct pattern *pattern, struct device *device, const struct
                     struct error *error);
 void pattern_free(struct pattern *pattern);
 
-/* Takes up new images. `trust` is from 0 to 1, and `own` are lines that lie right on the images. */
+/* Takes up new images. For `trust` and `changes`, see steadiness_weigh. `own` are lines that lie
+ * right on the images. */
 bool pattern_learn(struct pattern *pattern, const struct volume halves[2],
                    const struct volume *trust, const struct volume *changes,
                    const struct event_sample *own, const struct event_sample *anchor,

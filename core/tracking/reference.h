@@ -34,7 +34,7 @@ bool reference_see_end(struct reference *reference, enum scan_end end,
                        const struct event_sample *sample, struct error *error);
 
 /* From what was kept, and these lines, which are in the object's frame. So are the anchor's;
- * see pattern_learn. */
+ * see pattern.h. */
 bool reference_renew(struct reference *reference, const struct event_sample *sample,
                      const struct event_sample *anchor, struct error *error);
 void reference_keep(struct reference *reference);

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-/* In voxels: the band of detail, the window in which contrast is taken to change alike, and the
- * reach of a distrusted voxel. */
+/* In voxels: the band of detail, the window in which contrast is taken to change alike, the reach
+ * of a distrusted voxel, and the smoothing of its change. */
 static const double BAND_SIGMAS[2] = {1, 3.5}, WINDOW_SIGMA = 6, REACH_SIGMA = 2, CHANGE_SIGMA = 1;
 /* A misfit counts from so many times the usual one. Trust is halved where the excess is this share
  * of that, on average. */

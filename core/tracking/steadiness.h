@@ -7,7 +7,8 @@
 #include "core/geometry/grid.h"
 
 /* Lowers `trust` about the places where the fine detail of one image is no multiple of the other's,
- * and that stands out from the rest of the object. All three are on one grid. */
+ * and that stands out from the rest of the object. `changes` becomes the size of their difference
+ * there. All four are on one grid. */
 bool steadiness_weigh(const struct volume *trust, float *changes, const float *early,
                       const float *late, struct error *error);
 
