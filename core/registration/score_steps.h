@@ -70,6 +70,36 @@ struct scoring {
     double *totals; /* [group of runs][sum] */
 };
 
+/* Along a line: of the voxels' values, of those times the distance, and of the changes. */
+struct walk_sums {
+    float values[4], moments[4];
+    float change;
+};
+
+HOST_DEVICE struct walk_sums walk_sums_of(const struct scoring *work, const struct line_walk *walk,
+                                          size_t half)
+{
+    const struct edge_voxel *voxels = work->voxels + half * work->voxel_count;
+    struct walk_sums sums = {{0, 0, 0, 0}, {0, 0, 0, 0}, 0};
+    for (int first = 0; first < walk->count; first += STRIDE_STEPS) {
+        struct stride stride;
+        line_walk_stride(walk, &work->grid, first, &stride);
+        for (int step = 0; step < STRIDE_STEPS; step++) {
+            const struct edge_voxel voxel = voxels[stride.voxels[step]];
+            const float weight = stride.weights[step];
+            const float at_mm = stride.at_mm[step];
+            IN_LANES
+            for (int i = 0; i < 4; i++) {
+                sums.values[i] += weight * voxel.values[i];
+                sums.moments[i] += at_mm * (weight * voxel.values[i]);
+            }
+        }
+        for (int step = 0; work->changes && step < STRIDE_STEPS; step++)
+            sums.change += stride.weights[step] * work->changes[stride.voxels[step]];
+    }
+    return sums;
+}
+
 struct line_score {
     float scores[SCORES];
     float projection;
@@ -80,30 +110,13 @@ HOST_DEVICE struct line_score score_line(const struct scoring *work, size_t numb
 {
     const struct sampled_line line = line_moved_inward(&work->mover, &work->lines[number]);
     const struct line_walk walk = line_walk_of(&work->grid, &line, 2 * number + half);
-    const struct edge_voxel *voxels = work->voxels + half * work->voxel_count;
-    float sums[4] = {0, 0, 0, 0};
-    float moments[4] = {0, 0, 0, 0};
-    float change = 0;
-    for (int first = 0; first < walk.count; first += STRIDE_STEPS) {
-        struct stride stride;
-        line_walk_stride(&walk, &work->grid, first, &stride);
-        for (int step = 0; step < STRIDE_STEPS; step++) {
-            const struct edge_voxel voxel = voxels[stride.voxels[step]];
-            const float weight = stride.weights[step];
-            const float at_mm = stride.at_mm[step];
-            IN_LANES
-            for (int i = 0; i < 4; i++) {
-                sums[i] += weight * voxel.values[i];
-                moments[i] += at_mm * (weight * voxel.values[i]);
-            }
-        }
-        for (int step = 0; work->changes && step < STRIDE_STEPS; step++)
-            change += stride.weights[step] * work->changes[stride.voxels[step]];
-    }
+    const struct walk_sums walked = walk_sums_of(work, &walk, half);
+    const float *sums = walked.values;
+    const float *moments = walked.moments;
     /* Without TOF, the slopes along the line add up to nothing but the error of the steps. */
     const float along = line.tof_sigma_mm > 0 ? 0 : dot3f(sums, line.direction);
     const float scale = -1 / (sums[3] + work->floor);
-    const float doubt = scale * change / HALVING_CHANGE;
+    const float doubt = scale * walked.change / HALVING_CHANGE;
     struct line_score result = {{0}, sums[3], line.weight / (1 + doubt * doubt)};
     float *score = result.scores;
     float arm_mm[3];
