@@ -8,7 +8,6 @@
 #include "cpu/scatter_kernels.h"
 #include "cpu/voxels.h"
 
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,10 +87,7 @@ static void scatter_step(struct device *device, int step, const void *work, size
 {
     (void)device;
     const struct scatter_kernels *kernels = SIMD_CHOOSE(scatter_kernels);
-    const size_t parts = MIN(items, (size_t)8 * omp_get_max_threads());
-#pragma omp parallel for schedule(dynamic)
-    for (size_t part = 0; part < parts; part++)
-        kernels->run(step, work, items * part / parts, items * (part + 1) / parts);
+    step_loop_run(kernels->loops[step], work, items);
 }
 
 static void close_device(struct device *device)

@@ -3,12 +3,10 @@
 #define PETREL_CPU_SCATTER_KERNELS_H
 
 #include "core/simd/instruction_set.h"
-
-#include <stddef.h>
+#include "core/simd/step_loop.h"
 
 struct scatter_kernels {
-    /* On the calling thread. The end is not included. */
-    void (*run)(int step, const void *work, size_t first_item, size_t end_item);
+    step_loop *const *loops; /* by step */
 };
 
 SIMD_DECLARE(struct scatter_kernels, scatter_kernels);

@@ -7,6 +7,9 @@
 /* On the calling thread. The end is not included. */
 typedef void step_loop(const void *work, size_t first_item, size_t end_item);
 
+/* On all threads. */
+void step_loop_run(step_loop *loop, const void *work, size_t items);
+
 /* With a copy of the work, since the compiler must assume that a store changes the original. */
 #define DEFINE_STEP_LOOP(function, type)                                                           \
     __attribute__((flatten)) static void loop_##function(const void *shared, size_t first,         \
