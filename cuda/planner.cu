@@ -275,6 +275,9 @@ size_t planner::measure(const projector_geometry &projector, const ray *new_rays
     size_t bytes = 0;
     scan(nullptr, bytes);
     scan(scratch.reserve(bytes), bytes);
+    /* A copy to plain memory would wait inside the driver, and hold up other threads' calls. */
+    sleep_through_queued_work();
+    check(cudaStreamSynchronize(current_stream));
     copy_and_wait(&needs, found, 1);
 
     batch_view view;
