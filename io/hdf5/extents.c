@@ -11,6 +11,9 @@
  * could take longer than to let it read the chunk. */
 enum { MOST_SMALL_CHUNKS = 1024, BYTES_PER_FURTHER_CHUNK = 32 };
 
+/* So many bytes are still in a core's cache when they have been read. */
+enum { HASHED_AT_ONCE = 256 << 10 };
+
 struct extent {
     _Atomic uint64_t address; /* 0 until it is known */
     uint64_t size;
@@ -128,12 +131,16 @@ static struct share take_bytes(const struct extents *extents, struct share *rows
 
 static bool read_bytes(const struct extents *extents, struct share bytes, unsigned char *target)
 {
-    const size_t size = bytes.end - bytes.first;
-    if (size == 0 || read_at(extents->descriptor, bytes.first, target, size) != 0)
-        return false;
-    if (extents->hash)
-        passing_hash_add(extents->hash, bytes.first, target, size);
-    return true;
+    for (uint64_t first = bytes.first, end; first < bytes.end; first = end) {
+        end = extents->hash ? MIN((first / HASHED_AT_ONCE + 1) * HASHED_AT_ONCE, bytes.end)
+                            : bytes.end;
+        unsigned char *place = target + (first - bytes.first);
+        if (read_at(extents->descriptor, first, place, end - first) != 0)
+            return false;
+        if (extents->hash)
+            passing_hash_add(extents->hash, first, place, end - first);
+    }
+    return bytes.first < bytes.end;
 }
 
 bool extents_read_rows(const struct extents *extents, struct share rows, unsigned char *target)

@@ -245,6 +245,7 @@ static void read_block(struct passing_hash *hash, size_t index, bool leaves_expe
 
 static void read_on_all_cores(struct passing_hash *hash, bool leaves_expected)
 {
+    stop_idler(hash);
 #pragma omp parallel for schedule(dynamic) if (hash->block_count > 1)
     for (size_t block = 0; block < hash->block_count; block++)
         read_block(hash, block, leaves_expected);
@@ -259,12 +260,14 @@ static void *read_while_idle(void *argument)
     return NULL;
 }
 
-void passing_hash_read_unexpected(struct passing_hash *hash, bool has_idle_cores)
+void passing_hash_use_idle_cores(struct passing_hash *hash)
 {
-    hash->has_idler =
-        has_idle_cores && pthread_create(&hash->idler, NULL, read_while_idle, hash) == 0;
-    if (!hash->has_idler)
-        read_on_all_cores(hash, true);
+    hash->has_idler = pthread_create(&hash->idler, NULL, read_while_idle, hash) == 0;
+}
+
+void passing_hash_read_unexpected(struct passing_hash *hash)
+{
+    read_on_all_cores(hash, true);
 }
 
 void passing_hash_prefetch(const struct passing_hash *hash)
@@ -275,7 +278,6 @@ void passing_hash_prefetch(const struct passing_hash *hash)
 
 bool passing_hash_finish(struct passing_hash *hash, uint64_t *value, struct error *error)
 {
-    stop_idler(hash);
     read_on_all_cores(hash, false);
     while (hash->blocks_missing > 0 && !hash->failure) /* others are at their last rounds */
         sched_yield();

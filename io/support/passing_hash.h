@@ -25,9 +25,10 @@ void passing_hash_add(struct passing_hash *hash, uint64_t offset, const void *by
 /* Tells of bytes that are going to be added. */
 void passing_hash_expect(struct passing_hash *hash, uint64_t offset, uint64_t size);
 
-/* Once, after the last of those calls. With idle cores this returns at once, and leaves the work to
- * a thread that takes only those. */
-void passing_hash_read_unexpected(struct passing_hash *hash, bool has_idle_cores);
+/* These read what is not expected, and nothing may be expected later: on a thread that takes only
+ * cores with nothing else to do, or at once on all cores. */
+void passing_hash_use_idle_cores(struct passing_hash *hash);
+void passing_hash_read_unexpected(struct passing_hash *hash);
 
 /* Asks the system to bring the file into its cache, and does not wait for that. */
 void passing_hash_prefetch(const struct passing_hash *hash);

@@ -251,21 +251,26 @@ static void await_device(struct job *job)
     stage_clock_turn(&job->clock, outer);
 }
 
-/* Only a GPU leaves cores idle. */
-static void hash_unread_bytes(struct job *job)
+/* What no frame will read is hashed meanwhile. Only a GPU leaves cores idle for that. */
+static bool get_ready(struct job *job, struct error *error)
 {
+    struct passing_hash *hash = job->identity.unfinished;
+    if (hash && job->batch->device.is_waking)
+        passing_hash_use_idle_cores(hash);
+    if (!make_model(job, error))
+        return false;
+    await_device(job);
     const enum stage outer = stage_clock_turn(&job->clock, STAGE_HASH);
-    if (job->identity.unfinished)
-        passing_hash_read_unexpected(job->identity.unfinished, job->batch->device.is_awake);
+    if (hash && !job->batch->device.is_awake)
+        passing_hash_read_unexpected(hash);
     stage_clock_turn(&job->clock, outer);
+    return true;
 }
 
 static bool reconstruct_and_write(struct job *job, struct error *error)
 {
-    if (!make_model(job, error))
+    if (!get_ready(job, error))
         return false;
-    await_device(job);
-    hash_unread_bytes(job);
     struct side_work *side_work = job->batch->side_work;
     if (side_work)
         side_work->begin(side_work);

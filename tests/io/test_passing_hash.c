@@ -26,7 +26,7 @@ static uint64_t hash_in_pieces(size_t size, bool has_idle_cores)
     struct passing_hash *hash = passing_hash_begin(PATH);
     assert_non_null(hash);
     passing_hash_expect(hash, size / 5, size / 2);
-    passing_hash_read_unexpected(hash, has_idle_cores);
+    (has_idle_cores ? passing_hash_use_idle_cores : passing_hash_read_unexpected)(hash);
 #pragma omp parallel for
     for (int piece = 0; piece < PIECES; piece++) {
         const size_t first = pick_below(size, piece);
