@@ -24,11 +24,13 @@ LESIONS = [(32, 26, 1), (-32, 26, 1), (30, -38, 1), (-30, -36, 1)]  # all in whi
 MODELS = {"The scanner's": 'model.resolution="scanner"', "None": "model={}"}
 PRIORS = {
     "Plain": "",
-    "Anatomical": 'anatomy="t1.h5";',
+    "Unbalanced": 'anatomy="t1.h5"; balanced=false;',
+    "Balanced": 'anatomy="t1.h5"; balanced=true;',
     "Symmetric": 'anatomy="t1.h5"; symmetric=true;',
 }
 BETAS = (0.04, 0.1, 0.4)
 PICTURED_MODEL, PICTURED_BETA = "The scanner's", 0.1
+PICTURED_PRIORS = {"Plain": "Plain prior", "Balanced": "Anatomical prior"}
 NOISES = (3, 5, 8)
 SCAN = """scanner = "ge-discovery-mi"; phantom = "pet.cfg"; events = "scan.h5";
 simulation = { events = 4e7; attenuation = true; isotope = "F-18"; positron_range_mm = 0.6;
@@ -140,8 +142,10 @@ def compare(petrel):
             print_row(model, prior, f"{beta}", *row)
         for noise in NOISES:
             print_row(model, prior, "interpolated", noise, *at_noise(rows, noise))
-        if model == PICTURED_MODEL and prior != "Symmetric":
-            slices[f"{prior} prior"] = pairs[BETAS.index(PICTURED_BETA)][0, plane] / GRAY_BQ_ML
+        if model == PICTURED_MODEL and prior in PICTURED_PRIORS:
+            slices[PICTURED_PRIORS[prior]] = (
+                pairs[BETAS.index(PICTURED_BETA)][0, plane] / GRAY_BQ_ML
+            )
     return slices
 
 

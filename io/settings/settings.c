@@ -44,7 +44,7 @@ static const struct key prior_keys[] = {
     {"symmetric", KEY_BOOL, AT(algorithm.prior.form.symmetric),
      .help = "with an anatomy: Bowsher's original weights, which are symmetric"},
     {"balanced", KEY_BOOL, AT(algorithm.prior.form.balanced),
-     .help = "with an anatomy: neighbors from both sides of a voxel's value, as suits a PSF"},
+     .help = "with an anatomy: neighbors from both sides of a voxel's value (default: with a PSF)"},
     {0},
 };
 
@@ -124,6 +124,12 @@ static const struct key file_keys[] = {
     {0},
 };
 
+static bool has_gaussian_psf(const struct settings *settings)
+{
+    const double *fwhm_mm = settings->model.psf_fwhm_mm;
+    return fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0;
+}
+
 static bool check_combinations(const struct settings *settings, const config_setting_t *root,
                                struct error *error)
 {
@@ -150,8 +156,7 @@ static bool check_combinations(const struct settings *settings, const config_set
                             "significant_bits saves no room without compression = \"gzip\"");
 
     const config_setting_t *model = config_setting_get_member(root, "model");
-    const double *fwhm_mm = settings->model.psf_fwhm_mm;
-    const bool has_gaussian = fwhm_mm[0] + fwhm_mm[1] + fwhm_mm[2] > 0;
+    const bool has_gaussian = has_gaussian_psf(settings);
     if (settings->model.resolution == RESOLUTION_SCANNER && (*settings->psf || has_gaussian))
         return SETTING_FAIL(model, error,
                             "resolution = \"scanner\" is a whole PSF, so %s would count the blur "
@@ -187,13 +192,25 @@ static bool states_prior_form(const config_setting_t *root)
                      config_setting_get_member(prior, "balanced"));
 }
 
+/* Unbalanced pairs sharpen edges. That makes up for a missing PSF, and overshoots with one. */
+static void choose_prior_form(struct settings *settings, const config_setting_t *root)
+{
+    if (*settings->anatomy && !states_prior_form(root))
+        settings->algorithm.prior.form.balanced =
+            settings->model.resolution == RESOLUTION_SCANNER || *settings->psf ||
+            has_gaussian_psf(settings);
+}
+
 bool settings_borrow(const struct document *document, struct settings *settings,
                      struct error *error)
 {
     *settings = (struct settings){0};
     keys_set_defaults(file_keys, settings);
     const config_setting_t *root = document_root(document);
-    return keys_read(file_keys, root, settings, error) && check_combinations(settings, root, error);
+    if (!keys_read(file_keys, root, settings, error) || !check_combinations(settings, root, error))
+        return false;
+    choose_prior_form(settings, root);
+    return true;
 }
 
 bool settings_read(struct document *document, struct settings *settings, struct error *error)

@@ -329,6 +329,16 @@ def test_an_image_and_a_checkpoint_with_asymmetric_weights(petrel):
     assert "already done" in petrel(*job, "v4/asymmetric.h5", "--resume").stderr
 
 
+def test_a_checkpoint_with_an_anatomy_and_a_psf_stays_unbalanced(petrel):
+    job = "recon", "v4/asymmetric.cfg", *sets("model.psf_fwhm_mm=8")
+    assert "balanced = false, and keeps" in petrel(*job, "-o", "v4/blurred.h5", "--resume").stderr
+    petrel(*job, "-o", "released.h5", *sets("algorithm.prior.symmetric=false"))
+    petrel("compare", "v4/blurred.h5", "released.h5", "--tolerance", 1e-4)
+    petrel(*job, "-o", "usual.h5")
+    assert "balanced = true" in described(petrel, "usual.h5")
+    assert "already done" in petrel(*job, "-o", "usual.h5", "--resume").stderr
+
+
 def test_curves_and_findings_are_replaced_by_their_like(petrel, tmp_path):
     curves, findings = tmp_path / "v4/curves.tsv", tmp_path / "v4/findings.json"
     released = curves.read_text(), json.loads(findings.read_text())
