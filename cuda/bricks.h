@@ -11,6 +11,7 @@
 
 enum {
     OCTET = 8,
+    HALF_OCTET = 4,
     BRICK_U = 48,   /* the same for every card, so that the kernels' strides are constants */
     LEAST_ROWS = 4, /* of a tube's window, which the kernels take without a test */
     TUBE_WIDTH_CLASSES = 16,
@@ -51,6 +52,33 @@ struct piece {
     int first, planes;
 };
 
+/* The planes that a thread visits for a piece: whole octets, and perhaps half a one. */
+struct piece_span {
+    uint32_t first, end; /* of the whole octets */
+    uint32_t half;       /* its first plane */
+    uint32_t half_planes;
+};
+
+/* Joseph's method spares one idle half of an octet, at the piece's start or else at its end. Lanes
+ * meet in banks more often in the other half, which costs a tube more than it saves. */
+HOST_DEVICE uint32_t least_visited_planes(bool tubes)
+{
+    return tubes ? OCTET : HALF_OCTET;
+}
+
+HOST_DEVICE struct piece_span piece_span_of(uint32_t first, uint32_t planes, bool tubes)
+{
+    const uint32_t end = first + planes;
+    const uint32_t spared = OCTET - least_visited_planes(tubes);
+    const uint32_t before = first & spared;
+    const uint32_t after = ~first & (0 - end) & spared;
+    const uint32_t octets_end = (end + OCTET - 1 - after) / OCTET * OCTET;
+    const struct piece_span span = {(first + spared) / OCTET * OCTET, octets_end,
+                                    before ? first / HALF_OCTET * HALF_OCTET : octets_end,
+                                    before | after};
+    return span;
+}
+
 HOST_DEVICE void ray_windows(const struct bricks *bricks, const struct ray *ray,
                              struct window windows[2])
 {
@@ -81,6 +109,12 @@ static inline void bricks_choose_shape(struct bricks *bricks, const int windows[
     }
 }
 
+/* How many lengths a piece's span can have. */
+HOST_DEVICE int bricks_lengths(const struct bricks *bricks)
+{
+    return bricks->hold_tubes ? bricks->planes / OCTET : bricks->planes / HALF_OCTET;
+}
+
 /* Depends on the card and the model alone, since the pieces decide how an event's sum rounds. */
 static inline struct bricks bricks_for(const struct projector_geometry *projector, int shared_bytes)
 {
@@ -93,7 +127,7 @@ static inline struct bricks bricks_for(const struct projector_geometry *projecto
     bricks.hold_tubes = tube;
     bricks.shift = span + OCTET + 1;
     bricks.widest = windows[0] * windows[1] / 4;
-    bricks.classes = bricks.planes / OCTET * (tube ? TUBE_WIDTH_CLASSES : 1);
+    bricks.classes = bricks_lengths(&bricks) * (tube ? TUBE_WIDTH_CLASSES : 1);
 
     for (int axis = 0; axis < 3 && bricks.pitch[1] > 0; axis++) {
         int *counts = bricks.counts[axis];
@@ -131,24 +165,25 @@ static inline struct brick bricks_locate(const struct bricks *bricks, int number
     return brick;
 }
 
-/* That of a piece of one octet; each further octet lowers it by one. So classes run from the
- * slowest pieces to the quickest, and a warp's pieces end together. */
+/* That of the shortest span; each further length lowers it by one. So classes run from the slowest
+ * pieces to the quickest, and a warp's pieces end together. */
 HOST_DEVICE int bricks_quickest_class(const struct bricks *bricks, const struct window windows[2])
 {
     const int groups = windows[0].count * windows[1].count / 4;
     const int width = bricks->hold_tubes ? TUBE_WIDTH_CLASSES * groups / (bricks->widest + 1) : 0;
-    return bricks->classes - 1 - width * (bricks->planes / OCTET);
+    return bricks->classes - 1 - width * bricks_lengths(bricks);
 }
 
 /* How long a piece of a class takes, in octets of Joseph's method. */
 static inline float bricks_class_cost(const struct bricks *bricks, int piece_class)
 {
-    const int most_octets = bricks->planes / OCTET;
     const int rank = bricks->classes - 1 - piece_class;
-    const int width = rank / most_octets;
+    const int width = rank / bricks_lengths(bricks);
+    const int planes =
+        (rank % bricks_lengths(bricks) + 1) * (int)least_visited_planes(bricks->hold_tubes);
     const int groups = (int)divide_up(width * (bricks->widest + 1), TUBE_WIDTH_CLASSES);
     const float per_octet = bricks->hold_tubes ? 0.5f + 0.7f * groups : 1;
-    return (rank % most_octets + 1) * per_octet + 0.35f;
+    return (float)planes / OCTET * per_octet + (planes % OCTET ? 0.45f : 0.35f);
 }
 
 /* A ray's course along u or v. */
@@ -245,8 +280,11 @@ HOST_DEVICE uint32_t ray_cutter_next(struct ray_cutter *cutter, const struct bri
     piece->first = cutter->plane - brick_plane;
     piece->planes = MIN(end, start + (further + 1) * OCTET) - cutter->plane;
     cutter->plane += piece->planes;
+    const struct piece_span span = piece_span_of(piece->first, piece->planes, bricks->hold_tubes);
+    const uint32_t visited = span.end - span.first + span.half_planes;
+    const uint32_t length = bricks->hold_tubes ? visited / OCTET : visited / HALF_OCTET;
     return (uint32_t)(cutter->first_brick + number) * bricks->classes + cutter->quickest_class -
-           further;
+           (length - 1);
 }
 
 #endif

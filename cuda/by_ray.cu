@@ -6,87 +6,118 @@ namespace
 {
 
 /* Most rays with TOF have no more pieces. */
-constexpr uint32_t PIECES_IN_FLIGHT = 4;
-/* Once there are blocks enough to fill a large card, a thread takes up to so many rays. */
+constexpr uint32_t PIECES_IN_FLIGHT = 3;
+/* A thread takes neighboring rays together, for wide loads and stores. */
+constexpr int QUARTET = 4;
+/* Once there are blocks enough to fill a large card, a thread takes up to so many quartets. */
 constexpr uint64_t FILLING_BLOCKS = 1024;
-constexpr int RAYS_PER_THREAD = 8;
+constexpr int QUARTETS_PER_THREAD = 4;
 /* Of a caller's typical value. One that is ten times as large still takes the fast path. */
 constexpr double LEAST_QUANTA = 0x1p17;
 constexpr int MAGNITUDES_PER_THREAD = 32;
 
-/* The slots of a ray's pieces. */
-class ray_column
+struct quartet {
+    float of[QUARTET];
+};
+
+/* Arrays by ray are padded, so the last quartet is there too. An absent one has `usual` throughout.
+ */
+__device__ quartet load_quartet(const float *array, size_t first, float usual = 0)
+{
+    const float4 loaded =
+        array ? __ldcs((const float4 *)(array + first)) : float4{usual, usual, usual, usual};
+    return {{loaded.x, loaded.y, loaded.z, loaded.w}};
+}
+
+/* The slots of the pieces of a quartet of rays. */
+class ray_columns
 {
   public:
-    __device__ ray_column(const batch_view &batch, uint32_t ray)
-        : row_lanes(batch.row_lanes), own(batch.rows[ray / WARP]),
-          rows(batch.rows[ray / WARP + 1].first - own.first)
+    __device__ ray_columns(const batch_view &batch, uint32_t first_ray)
+        : row_lanes(batch.row_lanes), own(batch.rows[first_ray / WARP]),
+          rows(batch.rows[first_ray / WARP + 1].first - own.first)
     {
     }
 
-    __device__ bool has_piece(uint32_t row) const
+    /* Bit k is for the quartet's ray k. */
+    __device__ uint32_t rays_with_piece(uint32_t row) const
     {
-        return row < rows && (row_lanes[own.first + row] >> lane() & 1);
+        return row < rows ? row_lanes[own.first + row] >> first_lane() : 0;
     }
 
     /* In their order along the ray, so the sum does not depend on the batch. */
-    __device__ float sum(const float *values) const
+    __device__ quartet sum(const float *values) const
     {
-        values += own.first * WARP + lane();
-        float sum = 0;
+        __builtin_assume(values != nullptr);
+        quartet sums = {};
+        const auto add = [&](const quartet &pieces, uint32_t rays) {
+#pragma unroll
+            for (int k = 0; k < QUARTET; k++)
+                sums.of[k] += rays >> k & 1 ? pieces.of[k] : 0;
+        };
 #pragma unroll
         for (uint32_t row = 0; row < PIECES_IN_FLIGHT; row++)
-            sum += row < own.full ? __ldcs(values + row * WARP) : 0;
+            add(row < own.full ? load_quartet(values, slot(row)) : quartet{}, ~0u);
 #pragma unroll 2
-        for (uint32_t row = min(own.full, PIECES_IN_FLIGHT); row < rows; row++) {
-            const float value = __ldcs(values + (size_t)row * WARP);
-            sum += has_piece(row) ? value : 0;
-        }
-        return sum;
+        for (uint32_t row = min(own.full, PIECES_IN_FLIGHT); row < rows; row++)
+            add(load_quartet(values, slot(row)), rays_with_piece(row));
+        return sums;
     }
 
-    __device__ void fill(float *values, float value) const
+    __device__ void fill(float *values, const quartet &by_ray) const
     {
-        values += own.first * WARP + lane();
-#pragma unroll
-        for (uint32_t row = 0; row < PIECES_IN_FLIGHT; row++)
-            if (row < rows)
-                values[row * WARP] = value;
 #pragma unroll 1
-        for (uint32_t row = PIECES_IN_FLIGHT; row < rows; row++)
-            values[(size_t)row * WARP] = value;
+        for (uint32_t row = 0; row < rows; row++)
+            *(float4 *)(values + slot(row)) = {by_ray.of[0], by_ray.of[1], by_ray.of[2],
+                                               by_ray.of[3]};
     }
 
   private:
+    __device__ static uint32_t first_lane()
+    {
+        return threadIdx.x * QUARTET % WARP;
+    }
+
+    __device__ uint32_t slot(uint32_t row) const
+    {
+        return (own.first + row) * WARP + first_lane();
+    }
+
     const uint32_t *row_lanes;
     warp_rows own;
     uint32_t rows;
 };
 
-/* Calls use(ray, column) for this thread's rays. It asks for each column a turn ahead. */
+/* Calls use(first ray, columns) for this thread's quartets. It asks for the columns a turn ahead. */
 template <class Use>
-__device__ void for_each_ray(const batch_view &batch, Use use)
+__device__ void for_each_quartet(const batch_view &batch, Use use)
 {
-    const uint32_t stride = gridDim.x * FLAT_BLOCK;
+    const uint32_t stride = gridDim.x * FLAT_BLOCK * QUARTET;
     const uint32_t last = batch.ray_count - 1;
-    ray_column next(batch, min((uint32_t)flat_index(), last));
+    const auto start = (uint32_t)flat_index() * QUARTET;
+    ray_columns next(batch, min(start, last));
 #pragma unroll 1
-    for (auto ray = (uint32_t)flat_index(); ray <= last; ray += stride) {
-        const ray_column column = next;
-        next = ray_column(batch, min(ray + stride, last));
-        use(ray, column);
+    for (uint32_t first = start; first <= last; first += stride) {
+        const ray_columns columns = next;
+        next = ray_columns(batch, min(first + stride, last));
+        use(first, columns);
     }
+}
+
+/* Calls use(k) for the rays of a quartet that the batch has. */
+template <class Use>
+__device__ void for_each_ray(const batch_view &batch, uint32_t first, Use use)
+{
+#pragma unroll
+    for (int k = 0; k < QUARTET; k++)
+        if (first + k < batch.ray_count)
+            use(k);
 }
 
 unsigned blocks_for(const batch_view &batch)
 {
-    const uint64_t most = divide_up(batch.ray_count, FLAT_BLOCK);
-    return (unsigned)MIN(most, MAX(most / RAYS_PER_THREAD, FILLING_BLOCKS));
-}
-
-__device__ uint32_t place_of(const batch_view &batch, uint32_t ray)
-{
-    return batch.terms ? __float_as_uint(__ldcs(batch.terms + ray)) : 0;
+    const uint64_t most = divide_up(batch.ray_count, FLAT_BLOCK * QUARTET);
+    return (unsigned)MIN(most, MAX(most / QUARTETS_PER_THREAD, FILLING_BLOCKS));
 }
 
 __global__ void ratios(batch_view batch, float *values, ratio_scale scale, tally *tally)
@@ -95,14 +126,19 @@ __global__ void ratios(batch_view batch, float *values, ratio_scale scale, tally
     scale.quanta_per_unit = ratio_quanta_per_unit(scale);
     scale.typical_denominator = nullptr;
     longlong2 sums = {};
-    for_each_ray(batch, [&](uint32_t ray, const ray_column &column) {
-        const float weight = __ldcs(batch.weights + ray);
-        const float term = batch.terms ? __ldcs(batch.terms + ray) : 0;
-        const float count = batch.counts ? __ldcs(batch.counts + ray) : 1;
-        const struct event_ratio ratio =
-            event_ratio(scale, weight, column.sum(values), term, count);
-        column.fill(values, ratio.quanta);
-        sums = add_pairs()(sums, {ratio.log2_denominator, ratio.explained});
+    for_each_quartet(batch, [&](uint32_t first, const ray_columns &columns) {
+        const quartet weights = load_quartet(batch.weights, first);
+        const quartet terms = load_quartet(batch.terms, first);
+        const quartet counts = load_quartet(batch.counts, first, 1);
+        const quartet shaped = columns.sum(values);
+        quartet quanta = {};
+        for_each_ray(batch, first, [&](int k) {
+            const struct event_ratio ratio =
+                event_ratio(scale, weights.of[k], shaped.of[k], terms.of[k], counts.of[k]);
+            quanta.of[k] = ratio.quanta;
+            sums = add_pairs()(sums, {ratio.log2_denominator, ratio.explained});
+        });
+        columns.fill(values, quanta);
     });
 
     sums = cub::BlockReduce<longlong2, FLAT_BLOCK>().Reduce(sums, add_pairs());
@@ -114,10 +150,14 @@ __global__ void ratios(batch_view batch, float *values, ratio_scale scale, tally
 
 __global__ void gather(batch_view batch, const float *pieces, float *values)
 {
-    for_each_ray(batch, [&](uint32_t ray, const ray_column &column) {
-        const uint32_t place = place_of(batch, ray);
-        const float value = __ldcs(batch.weights + ray) * column.sum(pieces);
-        values[place] = column.has_piece(0) ? value : 0;
+    for_each_quartet(batch, [&](uint32_t first, const ray_columns &columns) {
+        const quartet places = load_quartet(batch.terms, first);
+        const quartet weights = load_quartet(batch.weights, first);
+        const quartet shaped = columns.sum(pieces);
+        const uint32_t hits = columns.rays_with_piece(0);
+        for_each_ray(batch, first, [&](int k) {
+            values[__float_as_uint(places.of[k])] = hits >> k & 1 ? weights.of[k] * shaped.of[k] : 0;
+        });
     });
 }
 
@@ -162,9 +202,15 @@ __global__ void spread(batch_view batch, const float *values, const value_scale 
                        float *pieces)
 {
     const double quanta_per_unit = scale->quanta_per_unit;
-    for_each_ray(batch, [&](uint32_t ray, const ray_column &column) {
-        const float weighted = __ldcs(batch.weights + ray) * values[place_of(batch, ray)];
-        column.fill(pieces, isnan(quanta_per_unit) ? 0 : (float)(quanta_per_unit * weighted));
+    for_each_quartet(batch, [&](uint32_t first, const ray_columns &columns) {
+        const quartet places = load_quartet(batch.terms, first);
+        const quartet weights = load_quartet(batch.weights, first);
+        quartet quanta = {};
+        for_each_ray(batch, first, [&](int k) {
+            const float weighted = weights.of[k] * values[__float_as_uint(places.of[k])];
+            quanta.of[k] = isnan(quanta_per_unit) ? 0 : (float)(quanta_per_unit * weighted);
+        });
+        columns.fill(pieces, quanta);
     });
 }
 

@@ -14,14 +14,16 @@ class joseph_model
   public:
     __device__ explicit joseph_model(const brick_pass &pass)
         : shift(in_register((POSITION_ORIGIN + U_BIAS - lane() / OCTET % 2) << POSITION_BITS)),
+          factors{in_register(2u * U_BYTES << 16 | pass.unpacking.zero),
+ in_register(0x1p126f + __uint_as_float(pass.unpacking.zero))},
           walk(pass.grid, (lane() / OCTET % 2 - U_BIAS) * U_BYTES)
     {
     }
 
     __device__ float forward(const loaded_piece &piece, int) const
     {
-        const float sum = walk.sum(in_bytes(piece), [](const crossing &at) {
-            const corners corners(at, WITH_TOF ? LOG2_HIGHEST : HIGHEST);
+        const float sum = walk.sum(in_bytes(piece), [&](const crossing &at) {
+            const corners corners(at, factors, WITH_TOF ? LOG2_HIGHEST : HIGHEST);
             const float own = corners.between(corners.own);
             const float other = corners.between(corners.other);
             /* Both products are rounded, since for another lane they trade places. */
@@ -37,7 +39,7 @@ class joseph_model
         const float raised = amount * (SUBNORMAL_UNIT / V_UNIT);
         const float height = WITH_TOF ? quick_log2(raised) : raised;
         walk.sum(in_bytes(piece), [&](const crossing &at) {
-            const corners corners(at, height);
+            const corners corners(at, factors, height);
             const float near = fabsf(corners.near); /* it may have been rounded to -0 */
             add(corners.own, near * corners.own_share);
             add(corners.own + V_BYTES, corners.far * corners.own_share);
@@ -56,10 +58,10 @@ class joseph_model
     static constexpr int U_BIAS = 160;
     static constexpr uint32_t ONE_U = 1 << 23;
 
-    /* v is the float V_ZERO (1 + v / 128). Its top byte is 32, the next has the whole part of v,
+    /* v is the float V_ZERO (1 + v / 128). Its top byte is 16, the next has the whole part of v,
      * and the other two, read as a float, have the rest in V_UNIT. */
-    static constexpr float V_ZERO = 0x1p-63f;
-    static constexpr int V_TOP_BYTE = 32;
+    static constexpr float V_ZERO = 0x1p-95f;
+    static constexpr int V_TOP_BYTE = 16;
     static constexpr float V_UNIT = 0x1p-133f;
     /* As much of 1 / V_UNIT as a float has room for. */
     static constexpr float HIGHEST = 0x1p127f;
@@ -75,18 +77,23 @@ class joseph_model
         return quick_exp2(-large);
     }
 
+    /* Constants that no instruction has room for. */
+    struct u_factors {
+        uint32_t strides;
+        float per_unit; /* read as a float, u modulo 2 is in units of 2^-126 */
+    };
+
     struct corners {
         /* `height` is the amount over V_UNIT, or with TOF the logarithm of that. */
-        __device__ corners(const crossing &at, float height)
+        __device__ corners(const crossing &at, u_factors u, float height)
         {
             const uint32_t v = __float_as_uint(at.v);
             const uint32_t strides = at.octet_bytes * ((1 << 16) / V_TOP_BYTE) + V_BYTES;
             const uint32_t row = __dp2a_hi(strides, v, at.turn_address);
             const uint32_t next_u = at.fixed_u + ONE_U;
-            own = __dp2a_hi(2u * U_BYTES << 16, next_u, row);
-            other = __dp2a_hi(2u * U_BYTES << 16, at.fixed_u, row) + U_BYTES;
-            /* Read as a float, u modulo 2 is in units of 2^-126. */
-            own_share = fabsf(fmaf(__uint_as_float(at.fixed_u % (2 * ONE_U)), 0x1p126f, -1));
+            own = __dp2a_hi(u.strides, next_u, row);
+            other = __dp2a_hi(u.strides, at.fixed_u, row) + U_BYTES;
+            own_share = fabsf(fmaf(__uint_as_float(at.fixed_u % (2 * ONE_U)), u.per_unit, -1));
 
             const float raised = WITH_TOF  ? tof_weight(at, height, __uint_as_float(next_u))
                                  : at.held ? height
@@ -117,6 +124,7 @@ class joseph_model
     }
 
     int shift;
+    u_factors factors;
     Walker walk;
 };
 

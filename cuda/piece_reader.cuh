@@ -68,12 +68,6 @@ struct loaded_piece {
     float v_bias = -0.0f;
     float tof, tof_rate; /* a plane's weight is 2^-tof^2 */
 
-    __device__ octet_range octets() const
-    {
-        return {(uint32_t)fixed.first / OCTET * OCTET,
-                (uint32_t)(fixed.first + fixed.planes - 1) / OCTET * OCTET};
-    }
-
     /* Bit k is set if the piece holds plane k of the brick. */
     __device__ uint32_t plane_mask() const
     {

@@ -9,22 +9,33 @@
 namespace
 {
 
-constexpr int RAY_KEY_BITS = 25;
+/* Of a ray's key, from the top. With one more for its run, they take three passes to sort. */
+constexpr int COUNT_BITS = 3;
+constexpr int BUCKET_BITS = 12;
+constexpr int COURSE_BITS = 8;
+constexpr int RAY_KEY_BITS = COUNT_BITS + BUCKET_BITS + COURSE_BITS;
 /* The values of a run take 2 MiB, so that their scattered writes meet in the cache. */
 constexpr int RUN_BITS = 19;
 
-/* Rays with one key are mostly cut alike, so their pieces end up side by side. The number of pieces
- * leads, so that the rays of a warp fill their rows of slots. */
-__device__ uint32_t key_of(const ray &ray, uint32_t pieces, uint32_t run)
-{
-    const float half = 0.5f * ray.planes;
-    uint32_t key = run << 2 | (pieces & 3);
-    key = key << 2 | ray.axis;
-    key = key << 7 | (ray.first / OCTET & 127);
-    key = key << 5 | ((int)(ray.u + half * ray.du) >> 4 & 31);
-    key = key << 6 | ((int)(ray.v + half * ray.dv) >> 4 & 63);
-    return key << 3 | (int)((ray.du + 1) * 3.99f);
-}
+/* Rays with one key mostly have their pieces in the same buckets, where those then stand side by
+ * side. The number of pieces leads, so that the rays of a warp fill their rows of slots. */
+struct ray_course {
+    __device__ void add(uint32_t bucket)
+    {
+        constexpr uint32_t GOLDEN_SECTION = 0x9E3779B1;
+        hash = (hash + bucket) * GOLDEN_SECTION;
+        first_hash = pieces++ == 0 ? hash : first_hash;
+    }
+
+    __device__ uint32_t key(uint32_t run) const
+    {
+        const uint32_t count = run << COUNT_BITS | pieces % (1 << COUNT_BITS);
+        return __funnelshift_l(hash, __funnelshift_l(first_hash, count, BUCKET_BITS), COURSE_BITS);
+    }
+
+    uint32_t pieces = 0;
+    uint32_t first_hash = 0, hash = 0; /* of the first bucket, and of all */
+};
 
 struct sorted_rays {
     const ray *rays;
@@ -38,12 +49,7 @@ struct sorted_rays {
 
     __device__ ray operator[](size_t i) const
     {
-        /* As two wide loads, which the compiler cannot know to be aligned. */
-        const uint4 *halves = (const uint4 *)(rays + number(i));
-        const uint4 loaded[2] = {halves[0], halves[1]};
-        ray ray;
-        memcpy(&ray, loaded, sizeof ray);
-        return ray;
+        return ray_get_whole(rays + number(i));
     }
 };
 
@@ -63,12 +69,13 @@ __global__ void survey_rays(const __grid_constant__ cutting cut, sorted_rays ray
 {
     const size_t i = flat_index();
     const ray ray = i < rays.count ? rays[i] : ray_that_misses();
-    uint32_t count = 0;
-    for_each_piece(cut, ray, [&](uint32_t, const piece &) { count++; });
+    ray_course course;
+    for_each_piece(cut, ray, [&](uint32_t bucket, const piece &) { course.add(bucket); });
+    const uint32_t count = course.pieces;
     if (i < rays.count)
         counts[i] = count;
     if (i < rays.count && keys) {
-        keys[i] = key_of(ray, count, i >> run_bits);
+        keys[i] = course.key(i >> run_bits);
         numbers[i] = i;
     }
     if (__syncthreads_or(ray.place != 0) && threadIdx.x == 0)

@@ -8,11 +8,11 @@ namespace
 {
 
 /* What a pair of kernels is compiled for. */
-template <template <class> class Model, class Layout>
+template <template <class> class Model, class Layout, bool TUBES = false>
 struct variant {
     using frame = brick_frame<Layout>;
-    using by_thread = Model<piece_walker<Layout>>;
-    using by_warp = Model<plane_walker<Layout>>;
+    using by_thread = Model<piece_walker<Layout, TUBES>>;
+    using by_warp = Model<plane_walker<Layout, TUBES>>;
 };
 
 /* A brick's sums have 32 bits, which nearly always suffice. No piece adds enough to jump the upper
@@ -76,33 +76,50 @@ __global__ void __launch_bounds__(BRICK_THREADS, 1)
     });
 }
 
-/* Adds those pieces that have more than `least_quanta` to the 64-bit sums, with the same rounding
- * as in the brick. A warp takes one piece at a time. */
-template <class Variant>
-__device__ __noinline__ void add_directly(const brick_pass &pass, job run, float least_quanta,
-                                          unsigned long long *sums)
+/* A whole warp calls visit(lane) for each of its lanes that is chosen. */
+template <class Visit>
+__device__ void for_each_lane(bool is_chosen, Visit visit)
 {
-    const typename Variant::frame frame(pass.model, pass.grid, run.where);
+    for (uint32_t lanes = __ballot_sync(~0u, is_chosen); lanes != 0; lanes &= lanes - 1)
+        visit(__ffs(lanes) - 1);
+}
+
+/* Every BRICK_THREADS-th piece from `first` on, and short of `end`. */
+struct thread_pieces {
+    uint32_t first, end;
+};
+
+/* Adds those of a warp's pieces that have more than `least_quanta` to the 64-bit sums, with the
+ * same rounding as in the brick. The warp searches one lane's pieces at a time, and takes each find
+ * together. */
+template <class Variant>
+__device__ __noinline__ void add_directly(const brick_pass &pass, brick where, thread_pieces own,
+                                          float least_quanta, unsigned long long *sums)
+{
+    const typename Variant::frame frame(pass.model, pass.grid, where);
     const typename Variant::by_warp model(pass);
-    const int axis = run.where.axis;
-    const auto value_of = [&](uint32_t index) { return pass.values[pass.batch.slots[index]]; };
-    const piece_reader reader(pass, axis);
-    for (uint32_t i = run.begin + threadIdx.x; i - lane() < run.end; i += BRICK_THREADS)
-        for (uint32_t lanes = __ballot_sync(~0u, i < run.end && fabsf(value_of(i)) > least_quanta);
-             lanes != 0; lanes &= lanes - 1) {
-            const uint32_t index = i - lane() + __ffs(lanes) - 1;
-            const split_quanta quanta(value_of(index));
-            const long long factor = quanta.sign * (1LL << quanta.shift);
-            model.back(reader.unpack(reader.fetch(index)), axis, quanta.amount,
-                       [&](uint32_t address, float share) {
-                           frame.add(sums, address, factor * __float_as_uint(share));
-                       });
+    const piece_reader reader(pass, where.axis);
+    for_each_lane(own.first < own.end, [&](int owner) {
+        const uint32_t end = __shfl_sync(~0u, own.end, owner);
+        for (uint32_t first = __shfl_sync(~0u, own.first, owner); first < end;
+             first += WARP * BRICK_THREADS) {
+            const uint32_t i = first + lane() * BRICK_THREADS;
+            const float value = i < end ? pass.values[pass.batch.slots[i]] : 0;
+            for_each_lane(fabsf(value) > least_quanta, [&](int finder) {
+                const split_quanta quanta(__shfl_sync(~0u, value, finder));
+                const long long factor = quanta.sign * (1LL << quanta.shift);
+                model.back(reader.unpack(reader.fetch(first + finder * BRICK_THREADS)), where.axis,
+                           quanta.amount, [&](uint32_t address, float share) {
+                               frame.add(sums, address, factor * __float_as_uint(share));
+                           });
+            });
         }
+    });
 }
 
 struct run_outcome {
     bool overflowed;
-    bool left_some; /* that were too heavy for the brick */
+    thread_pieces left; /* all that were too heavy for the brick are among these */
 };
 
 __device__ void fill_brick(const bricks &grid, uint32_t word)
@@ -128,7 +145,7 @@ __device__ run_outcome add_in_brick(const brick_pass &pass, const job &run)
     __syncthreads();
 
     uint32_t found = 0;
-    float heaviest = 0;
+    thread_pieces left = {run.end, 0};
     /* Whole warps take each turn, so that they can vote. */
     for (const uint32_t end = run.end + (run.begin - run.end) % WARP; i < end; i += BRICK_THREADS) {
         const loaded_piece piece = reader.advance(next, i + BRICK_THREADS);
@@ -149,12 +166,13 @@ __device__ run_outcome add_in_brick(const brick_pass &pass, const job &run)
         }
         if (__any_sync(~0u, found >= OVERFLOWING))
             break;
-        heaviest = fmaxf(heaviest, i < run.end ? fabsf(value) : 0);
-        const split_quanta quanta(fabsf(value) > MOST_BRICK_QUANTA ? 0 : value);
+        const bool is_heavy = i < run.end && fabsf(value) > MOST_BRICK_QUANTA;
+        if (is_heavy)
+            left = {min(left.first, i), i + 1};
+        const split_quanta quanta(is_heavy ? 0 : value);
         add_times((uint32_t)quanta.sign << quanta.shift, quanta.amount);
     }
-    return {__syncthreads_or(found >= OVERFLOWING) != 0,
-            __syncthreads_or(heaviest > MOST_BRICK_QUANTA) != 0};
+    return {__syncthreads_or(found >= OVERFLOWING) != 0, left};
 }
 
 /* A job that overflows its brick is done again, in shorter runs. */
@@ -175,8 +193,11 @@ __global__ void __launch_bounds__(BRICK_THREADS, 1)
             const typename Variant::frame frame(pass.model, pass.grid, run.where);
             if (!outcome.overflowed)
                 frame.template flush<word>(sums, EMPTY_WORD<SIGNED>);
-            if (outcome.overflowed || outcome.left_some)
-                add_directly<Variant>(pass, run, outcome.overflowed ? 0 : MOST_BRICK_QUANTA, sums);
+            const thread_pieces rest =
+                outcome.overflowed ? thread_pieces{run.begin + threadIdx.x, run.end} : outcome.left;
+            if (__any_sync(~0u, rest.first < rest.end))
+                add_directly<Variant>(pass, run.where, rest,
+                                      outcome.overflowed ? 0 : MOST_BRICK_QUANTA, sums);
             run.begin = run.end;
         }
     });
@@ -187,9 +208,9 @@ template <class Use>
 void with_variant(const brick_pass &pass, Use use)
 {
     if (pass.model.model == LINE_TUBE && pass.grid.planes == deep_layout::DEPTH)
-        use(variant<tube_model, deep_layout>());
+        use(variant<tube_model, deep_layout, true>());
     else if (pass.model.model == LINE_TUBE)
-        use(variant<tube_model, shallow_layout>());
+        use(variant<tube_model, shallow_layout, true>());
     else if (pass.model.tof_sigma_mm > 0)
         use(variant<joseph_with_tof, shallow_layout>());
     else

@@ -22,24 +22,28 @@ struct crossing {
     uint32_t turn_address, octet_bytes;
 };
 
-/* A piece at the start of one of its octets. */
+/* Plane k of the brick's first octet is at `first_address` + 4 k. Since a slope has two bits fewer
+ * than `fixed_u`, that address can stand in for k, which saves eight registers. This is `fixed_u` at
+ * address 0. */
+__device__ inline uint32_t fixed_u_origin(const loaded_piece &piece, uint32_t first_address)
+{
+    static_assert(SLOPE_BITS + 2 == 23);
+    return opaque(((uint32_t)piece.fixed.u << (23 - POSITION_BITS)) - first_address * piece.fixed.du);
+}
+
+/* A piece at the start of one of its octets, or of half a one. */
 template <class Layout>
 class octet_start
 {
   public:
-    /* Plane k of the brick's first octet is at `first_address` + 4 k. Since a slope has two bits
-     * fewer than `fixed_u`, that address can stand in for k, which saves eight registers. */
-    __device__ octet_start(const loaded_piece &piece, uint32_t octet, uint32_t block_jump,
-                           uint32_t first_address)
+    __device__ octet_start(const loaded_piece &piece, uint32_t u_origin, uint32_t octet,
+                           uint32_t block_jump)
         : piece(piece), u(fmaf(octet, piece.du, piece.u)),
           v(fmaf(octet, piece.dv, piece.v) + piece.v_bias),
           tof(fmaf(octet, piece.tof_rate, piece.tof)),
-          fixed_u(opaque(opaque(((uint32_t)piece.fixed.u << (23 - POSITION_BITS)) -
-                                first_address * piece.fixed.du) +
-                         octet * (4 * piece.fixed.du))),
-          bytes(4 * octet + octet / Layout::DEPTH * block_jump)
+          fixed_u(opaque(u_origin + opaque(4 * octet) * piece.fixed.du)),
+          bytes(opaque(4 * octet) + octet / Layout::DEPTH * block_jump)
     {
-        static_assert(SLOPE_BITS + 2 == 23);
     }
 
     __device__ crossing cross(float plane, uint32_t turn_address, uint32_t held) const
@@ -60,8 +64,47 @@ class octet_start
     uint32_t bytes;
 };
 
+/* The planes of COUNT in a row that a lane takes in turn. Neighboring lanes start at different ones.
+ */
+template <int COUNT>
+class lane_turns
+{
+  public:
+    __device__ explicit lane_turns(uint32_t first_address) : first(in_register(lane() % COUNT))
+    {
+#pragma unroll
+        for (int turn = 0; turn < COUNT; turn++) {
+            const int plane = (lane() + turn) % COUNT;
+            planes[turn] = in_register((float)plane);
+            addresses[turn] = in_register(first_address + 4 * plane);
+        }
+    }
+
+    /* Bit t of `held` is for turn t. */
+    template <class Start, class Visit>
+    __device__ float sum(const Start &start, uint32_t held, Visit visit) const
+    {
+        float parts[COUNT];
+#pragma unroll
+        for (int turn = 0; turn < COUNT; turn++)
+            parts[turn] = visit(start.cross(planes[turn], addresses[turn], held & 1 << turn));
+#pragma unroll
+        for (int pairs = COUNT / 2; pairs > 0; pairs /= 2)
+#pragma unroll
+            for (int turn = 0; turn < pairs; turn++)
+                parts[turn] += parts[turn + pairs];
+        return parts[0];
+    }
+
+    const uint32_t first;
+
+  private:
+    float planes[COUNT];
+    uint32_t addresses[COUNT];
+};
+
 /* A thread takes a whole piece. */
-template <class Layout>
+template <class Layout, bool TUBES>
 class piece_walker
 {
   public:
@@ -70,61 +113,57 @@ class piece_walker
     __device__ piece_walker(const bricks &grid, uint32_t offset)
         : block_jump(in_register(Layout::block_jump(grid))),
           first_address(in_register(brick_address() + offset)),
-          order(in_register(Layout::octet_order())), first_turn(in_register(lane() % OCTET)),
-          staying_bits(in_register(0x01010101 * (0xFF >> first_turn)))
+          order(in_register(Layout::octet_order())), turns(first_address), half_turns(first_address),
+          staying_bits(in_register(0x01010101 * (0xFF >> turns.first)))
     {
-#pragma unroll
-        for (int turn = 0; turn < OCTET; turn++) {
-            const int plane = (lane() + turn) % OCTET;
-            planes[turn] = in_register((float)plane);
-            addresses[turn] = in_register(first_address + 4 * plane);
-        }
     }
 
-    /* The sum of visit(crossing) over all planes of the piece's octets. */
+    /* The sum of visit(crossing) over all planes of the piece's span. */
     template <class Visit>
     __device__ float sum(const loaded_piece &piece, Visit visit) const
     {
-        const octet_range octets = piece.octets();
-        const uint32_t mask = in_turns(piece.plane_mask());
+        const piece_span span = piece_span_of(piece.fixed.first, piece.fixed.planes, TUBES);
+        const octet_range octets = {span.first, span.end - OCTET};
+        const uint32_t mask = opaque(piece.plane_mask());
+        const uint32_t mask_in_turns = in_turns(mask);
+        const uint32_t u_origin = fixed_u_origin(piece, first_address);
+        const auto start_at = [&](uint32_t plane) {
+            return octet_start<Layout>(piece, u_origin, plane, block_jump);
+        };
         float pairs[2] = {0, 0};
-        uint32_t done = 0;
 #pragma unroll 1
-        do {
+        for (uint32_t done = 0; done < span.end - span.first; done += OCTET) {
             const uint32_t octet = Layout::next_octet(order, done, octets);
-            const octet_start<Layout> start(piece, octet, block_jump, first_address);
-            const uint32_t held = mask >> octet;
-            float parts[OCTET];
-#pragma unroll
-            for (int turn = 0; turn < OCTET; turn++)
-                parts[turn] = visit(start.cross(planes[turn], addresses[turn], held & 1 << turn));
-            const float octet_sum = ((parts[0] + parts[4]) + (parts[2] + parts[6])) +
-                                    ((parts[1] + parts[5]) + (parts[3] + parts[7]));
+            const float octet_sum = turns.sum(start_at(octet), mask_in_turns >> octet, visit);
             if (Layout::is_in_first_pair(done, octet, octets))
                 pairs[0] += octet_sum;
             else
                 pairs[1] += octet_sum;
-            done += OCTET;
-        } while (done <= octets.last - octets.first);
-        return pairs[0] + pairs[1];
+        }
+        float sum = pairs[0] + pairs[1];
+        if (span.half_planes > 0) {
+            const uint32_t twice = (mask >> span.half & 0xF) * 0x11;
+            sum += half_turns.sum(start_at(span.half), twice >> half_turns.first, visit);
+        }
+        return sum;
     }
 
   private:
     /* Turns each octet's byte so that bit t is for this lane's turn t. */
     __device__ uint32_t in_turns(uint32_t mask) const
     {
-        const uint32_t turned = __funnelshift_r(mask, mask, first_turn);
+        const uint32_t turned = __funnelshift_r(mask, mask, turns.first);
         return (turned & staying_bits) | (__funnelshift_l(turned, turned, OCTET) & ~staying_bits);
     }
 
-    uint32_t block_jump, first_address;
-    uint32_t order, first_turn, staying_bits;
-    float planes[OCTET];
-    uint32_t addresses[OCTET];
+    uint32_t block_jump, first_address, order;
+    lane_turns<OCTET> turns;
+    lane_turns<HALF_OCTET> half_turns;
+    uint32_t staying_bits;
 };
 
 /* A warp takes a piece together, and each lane one plane of the brick. */
-template <class Layout>
+template <class Layout, bool TUBES>
 class plane_walker
 {
   public:
@@ -135,11 +174,13 @@ class plane_walker
     {
     }
 
+    /* A plane is reached from where a thread would start, so that it rounds alike. */
     template <class Visit>
     __device__ float sum(const loaded_piece &piece, Visit visit) const
     {
-        const int plane = lane() % OCTET;
-        const octet_start<Layout> start(piece, lane() - plane, block_jump, first_address);
+        const int first = max(lane() & -OCTET, piece.fixed.first & -(int)least_visited_planes(TUBES));
+        const octet_start<Layout> start(piece, fixed_u_origin(piece, first_address), first, block_jump);
+        const int plane = lane() - first;
         return piece.plane_mask() >> lane() & 1
                    ? visit(start.cross(plane, first_address + 4 * plane, 1))
                    : 0;

@@ -17,32 +17,6 @@ struct screened_rows {
     struct lor *lines; /* likewise */
 };
 
-/* For a device's arrays of rays. A GPU moves two wide words, which its compiler cannot know to be
- * aligned. */
-HOST_DEVICE struct ray ray_get_whole(const struct ray *from)
-{
-#ifdef __CUDA_ARCH__
-    const uint4 halves[2] = {((const uint4 *)from)[0], ((const uint4 *)from)[1]};
-    struct ray ray;
-    memcpy(&ray, halves, sizeof ray);
-    return ray;
-#else
-    return *from;
-#endif
-}
-
-HOST_DEVICE void ray_put_whole(struct ray *to, struct ray ray)
-{
-#ifdef __CUDA_ARCH__
-    uint4 halves[2];
-    memcpy(halves, &ray, sizeof ray);
-    ((uint4 *)to)[0] = halves[0];
-    ((uint4 *)to)[1] = halves[1];
-#else
-    *to = ray;
-#endif
-}
-
 HOST_DEVICE struct ray lor_ray(const struct projector_geometry *projector, const struct lor *line)
 {
     if (line->fate != FATE_PROJECTED)
