@@ -36,6 +36,18 @@ static void unpack(struct device *device, const struct packing *packing)
         packing_spread_word(packing, word);
 }
 
+/* The CPU's projection has ended by the time that its call returns. */
+static void follow_slab(struct device *device, int slab)
+{
+    (void)device;
+    (void)slab;
+}
+
+static void rejoin(struct device *device)
+{
+    (void)device;
+}
+
 static bool lend_stream(struct device *device, void **stream, struct error *error)
 {
     *stream = NULL;
@@ -48,4 +60,5 @@ static bool poll_work(struct device *device, bool *is_idle, struct error *error)
     return device->ops->check(device, error);
 }
 
-const struct exchange_ops cpu_exchange = {measure, pack, unpack, lend_stream, poll_work};
+const struct exchange_ops cpu_exchange = {measure, pack,        unpack,   follow_slab,
+                                          rejoin,  lend_stream, poll_work};

@@ -275,6 +275,7 @@ struct projector *cpu_projector_open(struct device *device,
         .device = device,
         .geometry = *geometry,
         .sums = memory_allocate(geometry_voxel_count(geometry), sizeof(uint64_t), error),
+        .slab_count = 1,
         .batch_capacity = capacity,
         .lor_capacity = choose_lor_capacity(geometry, setup->threads, capacity),
     };

@@ -5,6 +5,7 @@
 #include "cuda/runtime.cuh"
 
 extern "C" {
+#include "core/device/exchange.h"
 #include "core/device/projector.h"
 #include "cuda/packed_piece.h"
 }
@@ -61,7 +62,17 @@ __host__ __device__ inline float tof_rate_per_mm(float tof_sigma_mm)
 }
 
 struct ray_batch {
+    /* Only those blocks whose bricks begin in that slab of the sums. */
+    batch_view slab_view(int slab) const
+    {
+        batch_view part = view;
+        part.first_job += first_block[slab];
+        part.blocks = first_block[slab + 1] - first_block[slab];
+        return part;
+    }
+
     batch_view view;
+    int first_block[MOST_SLABS + 1]; /* by slab, and one past the last */
     cuda_array<char> memory;
     cuda_array<float> weights; /* by place, if it was planned in order; 0 for a ray that misses */
 };

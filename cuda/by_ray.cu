@@ -88,7 +88,8 @@ class ray_columns
     uint32_t rows;
 };
 
-/* Calls use(first ray, columns) for this thread's quartets. It asks for the columns a turn ahead. */
+/* Calls use(first ray, columns) for this thread's quartets. It asks for the columns a turn ahead.
+ */
 template <class Use>
 __device__ void for_each_quartet(const batch_view &batch, Use use)
 {
@@ -156,7 +157,8 @@ __global__ void gather(batch_view batch, const float *pieces, float *values)
         const quartet shaped = columns.sum(pieces);
         const uint32_t hits = columns.rays_with_piece(0);
         for_each_ray(batch, first, [&](int k) {
-            values[__float_as_uint(places.of[k])] = hits >> k & 1 ? weights.of[k] * shaped.of[k] : 0;
+            values[__float_as_uint(places.of[k])] =
+                hits >> k & 1 ? weights.of[k] * shaped.of[k] : 0;
         });
     });
 }

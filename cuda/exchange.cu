@@ -71,6 +71,17 @@ void unpack(device *device, const packing *packing)
             [&](gpu_device &) { launch_flat(spread_words, packing->word_count, *packing); });
 }
 
+void follow_slab(device *device, int slab)
+{
+    attempt(device, nullptr, [&](gpu_device &gpu) { gpu.stream = gpu.slabs.follow(slab); });
+}
+
+void rejoin(device *device)
+{
+    gpu_of(device).stream = gpu_of(device).own_stream;
+    attempt(device, nullptr, [](gpu_device &gpu) { gpu.slabs.rejoin(); });
+}
+
 bool lend_stream(device *device, void **stream, error *error)
 {
     return attempt(device, error, [&](gpu_device &) { *stream = current_stream; });
@@ -88,4 +99,5 @@ bool poll_work(device *device, bool *is_idle, error *error)
 
 } // namespace
 
-const exchange_ops gpu_exchange = {measure, pack, unpack, lend_stream, poll_work};
+const exchange_ops gpu_exchange = {measure, pack,        unpack,   follow_slab,
+                                   rejoin,  lend_stream, poll_work};

@@ -5,6 +5,7 @@
 #include "cuda/blas.cuh"
 #include "cuda/pinned_ring.cuh"
 #include "cuda/ray_feed.cuh"
+#include "cuda/slab_stream.cuh"
 #include "cuda/voxels.cuh"
 
 #include <memory>
@@ -26,9 +27,10 @@ struct gpu_device : device {
 
     block_cache cache;                 /* before all arrays, which it must outlast */
     cudaStream_t own_stream = nullptr; /* the default one, unless it works beside another */
-    cudaStream_t stream = nullptr;     /* that, or a caller's */
+    cudaStream_t stream = nullptr;     /* that, the slabs' or a caller's */
     cudaEvent_t left_stream = nullptr;
     cudaEvent_t alarm = nullptr; /* only if it is short of cores */
+    slab_stream slabs;
     pinned_ring ring;
     ray_feed feed;
     cuda_array<char> history_room;

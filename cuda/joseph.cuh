@@ -15,7 +15,7 @@ class joseph_model
     __device__ explicit joseph_model(const brick_pass &pass)
         : shift(in_register((POSITION_ORIGIN + U_BIAS - lane() / OCTET % 2) << POSITION_BITS)),
           factors{in_register(2u * U_BYTES << 16 | pass.unpacking.zero),
- in_register(0x1p126f + __uint_as_float(pass.unpacking.zero))},
+                  in_register(0x1p126f + (float)pass.unpacking.zero)},
           walk(pass.grid, (lane() / OCTET % 2 - U_BIAS) * U_BYTES)
     {
     }

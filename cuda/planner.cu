@@ -226,7 +226,7 @@ void planner::sort_pairs(uint32_t count, int bits)
 
 size_t planner::most_blocks() const
 {
-    return (size_t)concurrent_blocks * MOST_WAVES;
+    return (size_t)concurrent_blocks * MOST_WAVES * slab_count;
 }
 
 size_t planner::lay_out(batch_view &view, char *memory) const
@@ -252,12 +252,13 @@ size_t planner::lay_out(batch_view &view, char *memory) const
 }
 
 size_t planner::measure(const projector_geometry &projector, const ray *new_rays, uint32_t count,
-                        ray_order wanted, const float *new_counts)
+                        ray_order wanted, const float *new_counts, int new_slab_count)
 {
     cut.model = projector;
     rays = new_rays;
     event_counts = new_counts;
     ray_count = count;
+    slab_count = new_slab_count;
     order = nullptr;
     /* The needs follow the last size, where the scan leaves the totals. */
     uint2 *sizes = starts.reserve(count + sizeof needs / sizeof *sizes);
@@ -312,8 +313,10 @@ void planner::fill(ray_batch &batch, cuda_array<float> &values)
                 places);
     launch_flat(write_pieces, ray_count, cut, sorted, event_counts, places, view,
                 values.reserve(slot_count));
-    const schedule schedule = schedule_jobs(cut.grid, host_bucket_starts.data(), concurrent_blocks);
+    const schedule schedule = schedule_jobs(cut.grid, cut.model.size, slab_count,
+                                            host_bucket_starts.data(), concurrent_blocks);
     view.blocks = (int)schedule.first_job.size() - 1;
+    std::copy_n(schedule.first_block, slab_count + 1, batch.first_block);
     /* The wait for the buckets has also ended the last batch's copies from these buffers. */
     std::copy(schedule.first_job.begin(), schedule.first_job.end(),
               host_first_job.reserve(most_blocks() + 1));

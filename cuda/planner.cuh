@@ -34,7 +34,7 @@ class planner
     /* Returns the bytes that the batch will take. `rays`, and the events that they stand for if
      * those are given, must stay as they are until `fill` has run. */
     size_t measure(const projector_geometry &projector, const ray *rays, uint32_t count,
-                   ray_order wanted, const float *counts = nullptr);
+                   ray_order wanted, const float *counts = nullptr, int slab_count = 1);
 
     /* Also sets each piece's entry in `values` to its ray's value. */
     void fill(ray_batch &batch, cuda_array<float> &values);
@@ -53,6 +53,7 @@ class planner
     const float *event_counts = nullptr;
     const uint32_t *order = nullptr;
     uint32_t ray_count = 0;
+    int slab_count = 1;
     batch_needs needs = {};
 
     cuda_array<uint32_t> keys, numbers, other_keys, other_numbers;

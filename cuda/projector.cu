@@ -28,6 +28,12 @@ struct gpu_projector : projector {
         return {model, grid, batch.view, piece_values.data()};
     }
 
+    void mark_finished(int slab) const
+    {
+        if (slab_count > 1)
+            gpu_of(device).slabs.mark_finished(slab);
+    }
+
     int3 size;
     bricks grid;
 
@@ -50,7 +56,12 @@ bool attempt(projector *projector, error *report, Work work)
 
 void set_image(projector *projector, const float *image)
 {
-    static_cast<gpu_projector *>(projector)->image = image;
+    attempt(projector, nullptr, [&](gpu_projector &own) {
+        own.image = image;
+        /* For a rank that has no rays to project. */
+        for (int slab = 0; slab < own.slab_count; slab++)
+            own.mark_finished(slab);
+    });
 }
 
 void collect(projector *projector, double quanta_per_unit, float *to)
@@ -79,8 +90,9 @@ ray_batch *plan(projector *projector, const ray *rays, const float *counts, size
 {
     ray_batch *planned = nullptr;
     const bool done = attempt(projector, error, [&](gpu_projector &own) {
-        *kept = projector_take_room(
-            &own, own.plans.measure(own.geometry, rays, count, ray_order::by_position, counts));
+        *kept = projector_take_room(&own, own.plans.measure(own.geometry, rays, count,
+                                                            ray_order::by_position, counts,
+                                                            own.slab_count));
         planned = *kept ? &own.kept.emplace_back() : &own.passing;
         own.plans.fill(*planned, own.piece_values);
     });
@@ -90,10 +102,14 @@ ray_batch *plan(projector *projector, const ray *rays, const float *counts, size
 void em_pass(projector *projector, const ray_batch *batch, ratio_scale scale, tally *tally)
 {
     attempt(projector, nullptr, [&](gpu_projector &own) {
-        const brick_pass pass = own.pass_over(*batch, own.geometry);
+        brick_pass pass = own.pass_over(*batch, own.geometry);
         project_forward(pass, own.image);
         by_ray_ratios(pass.batch, pass.values, scale, tally);
-        project_back(pass, own.own_sums.data());
+        for (int slab = 0; slab < own.slab_count; slab++) {
+            pass.batch = batch->slab_view(slab);
+            project_back(pass, own.own_sums.data());
+            own.mark_finished(slab);
+        }
     });
 }
 
@@ -185,6 +201,7 @@ gpu_projector::gpu_projector(gpu_device &gpu, const projector_geometry &model, u
 
     sums = reinterpret_cast<uint64_t *>(own_sums.reserve(geometry_voxel_count(&geometry)));
     own_sums.clear();
+    slab_count = 1;
 }
 
 uint64_t room_for_events(const device_setup &setup, const projector_geometry &geometry,

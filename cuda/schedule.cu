@@ -27,22 +27,22 @@ int mixing_stride(int count)
     return stride;
 }
 
+/* Adds the blocks for some bricks to a schedule. */
 class scheduler
 {
   public:
-    scheduler(const bricks &bricks, const uint32_t *starts)
+    scheduler(const bricks &bricks, const uint32_t *starts, schedule &result)
         : grid(bricks), starts(starts), load_cost(bricks_voxels(&bricks) / FULL_VOXELS_PER_OCTET),
-          least_load_cost(bricks_voxels(&bricks) / EMPTY_VOXELS_PER_OCTET)
+          least_load_cost(bricks_voxels(&bricks) / EMPTY_VOXELS_PER_OCTET), result(result)
     {
         for (int piece_class = 0; piece_class < grid.classes; piece_class++)
             class_costs.push_back(bricks_class_cost(&grid, piece_class));
-        for (int number = 0; number < grid.first[3]; number++)
-            if (is_used(number))
-                remaining += load_cost_of(number) + pieces_cost(number);
     }
 
-    schedule run(int concurrent_blocks)
+    void run(const std::vector<int> &numbers, int concurrent_blocks)
     {
+        for (const int number : numbers)
+            remaining += load_cost_of(number) + pieces_cost(number);
         const double loads = grid.hold_tubes ? TUBE_LOADS_PER_WAVE : LOADS_PER_WAVE;
         const double shortest_waves = remaining / (concurrent_blocks * load_cost * loads);
         const int waves =
@@ -50,24 +50,14 @@ class scheduler
         for (int wave = 0; wave < waves; wave++)
             weights.insert(weights.end(), concurrent_blocks, 1 << std::max(wave - 1, 0));
         weight_left = concurrent_blocks << (waves - 1);
-        const int count = grid.first[3];
-        const int stride = mixing_stride(count);
-        for (int i = 0, number = 0; i < count; i++, number = (number + stride) % count)
-            if (is_used(number))
-                add_brick(number);
-        result.first_job.push_back(result.jobs.size());
-        return std::move(result);
+        for (const int number : numbers)
+            add_brick(number);
     }
 
   private:
     const uint32_t *buckets(int number) const
     {
         return starts + (size_t)number * grid.classes;
-    }
-
-    bool is_used(int number) const
-    {
-        return *buckets(number) < *buckets(number + 1);
     }
 
     double pieces_cost(int number) const
@@ -130,12 +120,35 @@ class scheduler
     double room = 0;          /* in the current block */
     std::vector<int> weights; /* of the blocks to come, the next one last */
     int weight_left = 0;
-    schedule result;
+    schedule &result;
 };
+
+int slab_of(const brick &where, const int size[3], int slab_count)
+{
+    const size_t slice = (size_t)size[0] * size[1];
+    const int z = std::max(where.axis == 2 ? where.plane : where.v, 0);
+    return std::min((int)(z * slice / slab_length(size[2] * slice, slab_count)), slab_count - 1);
+}
 
 } // namespace
 
-schedule schedule_jobs(const bricks &bricks, const uint32_t *bucket_starts, int concurrent_blocks)
+schedule schedule_jobs(const bricks &bricks, const int size[3], int slab_count,
+                       const uint32_t *bucket_starts, int concurrent_blocks)
 {
-    return scheduler(bricks, bucket_starts).run(concurrent_blocks);
+    std::vector<int> used[MOST_SLABS];
+    const int count = bricks.first[3];
+    const int stride = mixing_stride(count);
+    for (int i = 0, number = 0; i < count; i++, number = (number + stride) % count) {
+        const uint32_t *buckets = bucket_starts + (size_t)number * bricks.classes;
+        if (buckets[0] < buckets[bricks.classes])
+            used[slab_of(bricks_locate(&bricks, number), size, slab_count)].push_back(number);
+    }
+
+    schedule result = {};
+    for (int slab = 0; slab < slab_count; slab++) {
+        scheduler(bricks, bucket_starts, result).run(used[slab], concurrent_blocks);
+        result.first_block[slab + 1] = (int)result.first_job.size();
+    }
+    result.first_job.push_back(result.jobs.size());
+    return result;
 }

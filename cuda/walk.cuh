@@ -23,12 +23,13 @@ struct crossing {
 };
 
 /* Plane k of the brick's first octet is at `first_address` + 4 k. Since a slope has two bits fewer
- * than `fixed_u`, that address can stand in for k, which saves eight registers. This is `fixed_u` at
- * address 0. */
+ * than `fixed_u`, that address can stand in for k, which saves eight registers. This is `fixed_u`
+ * at address 0. */
 __device__ inline uint32_t fixed_u_origin(const loaded_piece &piece, uint32_t first_address)
 {
     static_assert(SLOPE_BITS + 2 == 23);
-    return opaque(((uint32_t)piece.fixed.u << (23 - POSITION_BITS)) - first_address * piece.fixed.du);
+    return opaque(((uint32_t)piece.fixed.u << (23 - POSITION_BITS)) -
+                  first_address * piece.fixed.du);
 }
 
 /* A piece at the start of one of its octets, or of half a one. */
@@ -64,7 +65,8 @@ class octet_start
     uint32_t bytes;
 };
 
-/* The planes of COUNT in a row that a lane takes in turn. Neighboring lanes start at different ones.
+/* The planes of COUNT in a row that a lane takes in turn. Neighboring lanes start at different
+ * ones.
  */
 template <int COUNT>
 class lane_turns
@@ -113,8 +115,8 @@ class piece_walker
     __device__ piece_walker(const bricks &grid, uint32_t offset)
         : block_jump(in_register(Layout::block_jump(grid))),
           first_address(in_register(brick_address() + offset)),
-          order(in_register(Layout::octet_order())), turns(first_address), half_turns(first_address),
-          staying_bits(in_register(0x01010101 * (0xFF >> turns.first)))
+          order(in_register(Layout::octet_order())), turns(first_address),
+          half_turns(first_address), staying_bits(in_register(0x01010101 * (0xFF >> turns.first)))
     {
     }
 
@@ -178,8 +180,10 @@ class plane_walker
     template <class Visit>
     __device__ float sum(const loaded_piece &piece, Visit visit) const
     {
-        const int first = max(lane() & -OCTET, piece.fixed.first & -(int)least_visited_planes(TUBES));
-        const octet_start<Layout> start(piece, fixed_u_origin(piece, first_address), first, block_jump);
+        const int first =
+            max(lane() & -OCTET, piece.fixed.first & -(int)least_visited_planes(TUBES));
+        const octet_start<Layout> start(piece, fixed_u_origin(piece, first_address), first,
+                                        block_jump);
         const int plane = lane() - first;
         return piece.plane_mask() >> lane() & 1
                    ? visit(start.cross(plane, first_address + 4 * plane, 1))

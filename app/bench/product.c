@@ -97,8 +97,7 @@ static bool pass_with_updates(void *context, struct error *error)
         if (!subsets_em_pass(&trial->subsets, subset, trial->scale, error))
             return false;
         const double start = clock_seconds();
-        if (!backend_em_step(backend, NULL, step, &entry, error))
-            return false;
+        backend_em_step(backend, step, &entry);
         trial->step_s += clock_seconds() - start;
     }
     return backend_take_tally(backend, &trial->tally, error);
@@ -125,7 +124,8 @@ static bool calibrate(struct trial *trial, struct error *error)
     if (!pass(trial, error))
         return false;
     trial->scale = em_ratio_scale(projector, events, tally_typical_denominator(&trial->tally));
-    return backend_collect(trial->backend, NULL, 1, error);
+    backend_collect(trial->backend, 1);
+    return true;
 }
 
 static bool measure(struct trial *trial, struct product_timing *timing, float *back_projection,
@@ -138,8 +138,7 @@ static bool measure(struct trial *trial, struct product_timing *timing, float *b
     if (!plan(trial, timing, error) || !calibrate(trial, error) ||
         !bench_median_ms(pass, trial, REPEATS, &timing->pass_ms, error))
         return false;
-    const float *sums =
-        backend_collect(backend, NULL, (1.0 + REPEATS) * trial->scale.quanta_per_unit, error);
+    const float *sums = backend_collect(backend, (1.0 + REPEATS) * trial->scale.quanta_per_unit);
     return backend_read(backend, back_projection, sums, error) &&
            time_updates(trial, timing, error);
 }

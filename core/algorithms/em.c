@@ -98,7 +98,7 @@ bool em_project(const struct em *em, const float *image, struct subset_range ran
     for (int subset = range.first; subset < range.end; subset++)
         if (!subsets_em_pass(subsets, subset, scale, error))
             return false;
-    return true;
+    return backend_join_pass(em->backend, subsets->comm, error);
 }
 
 /* Hands the figures to the device, unless it has them. */
@@ -184,8 +184,9 @@ static bool update(struct em *em, em_stepper *step, struct error *error)
         .lower_bound_counts = em->lower_bound_counts,
     };
     if (!em_project(em, em->image, range, entry.scale, error) ||
-        !backend_join_tally(em->backend, subsets->comm, error) || !step(em, &entry, error))
+        !backend_join_tally(em->backend, subsets->comm, error))
         return false;
+    step(em, &entry);
     em->updates++;
     em->work_ahead += rays + (double)em->backend->voxels / VOXELS_PER_EVENT;
     return true;

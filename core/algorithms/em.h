@@ -70,7 +70,7 @@ struct subset_range {
     double events;
 };
 
-/* Leaves A' (1 / (A image + b)) over this rank's part of those events in the projector's sums.
+/* Leaves A' (1 / (A image + b)) over those events of all ranks in the projector's sums.
  * `image` may be the second work volume. */
 bool em_project(const struct em *em, const float *image, struct subset_range range,
                 struct ratio_scale scale, struct error *error);
@@ -79,7 +79,7 @@ bool em_project(const struct em *em, const float *image, struct subset_range ran
 struct ratio_scale em_range_scale(const struct em *em, struct subset_range range);
 
 /* Takes the image one step on from the projector's sums, and books the update. */
-typedef bool em_stepper(struct em *em, const struct ledger_entry *entry, struct error *error);
+typedef void em_stepper(struct em *em, const struct ledger_entry *entry);
 
 /* The stage that iterations report, to be told from others by its address. */
 extern const char EM_STAGE[];

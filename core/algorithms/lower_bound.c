@@ -88,12 +88,11 @@ static const float *project_and_average(const struct fit *fit, enum mean mean, c
     const struct subsets *subsets = fit->em->problem.subsets;
     struct ratio_scale scale = fit->scale;
     scale.additive_factor *= additive_factor;
-    const float *back = em_project(fit->em, image, fit->range, scale, error)
-                            ? backend_collect(subsets->backend, subsets->comm,
-                                              scale.quanta_per_unit / subsets->weight_unit, error)
-                            : NULL;
-    if (back)
-        average(fit, mean, fit->activity, fit->depth, back);
+    if (!em_project(fit->em, image, fit->range, scale, error))
+        return NULL;
+    const float *back =
+        backend_collect(subsets->backend, scale.quanta_per_unit / subsets->weight_unit);
+    average(fit, mean, fit->activity, fit->depth, back);
     return back;
 }
 

@@ -12,11 +12,11 @@ static bool start(struct em *em, const struct em_problem *problem, const struct 
     return em_start(em, problem, error) && lower_bound_fit(em, em->own, observer, error);
 }
 
-static bool step(struct em *em, const struct ledger_entry *entry, struct error *error)
+static void step(struct em *em, const struct ledger_entry *entry)
 {
     const struct em_step volumes = {
         .image = em->image, .depth = em->own, .sensitivity = em->sensitivity};
-    return backend_em_step(em->backend, em->problem.subsets->comm, volumes, entry, error);
+    backend_em_step(em->backend, volumes, entry);
 }
 
 static bool iterate(struct em *em, struct em_progress progress, struct em_record *record,

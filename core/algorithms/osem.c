@@ -11,10 +11,10 @@ static bool start(struct em *em, const struct em_problem *problem, const struct 
     return em_start(em, problem, error);
 }
 
-static bool step(struct em *em, const struct ledger_entry *entry, struct error *error)
+static void step(struct em *em, const struct ledger_entry *entry)
 {
     const struct em_step volumes = {.image = em->image, .sensitivity = em->sensitivity};
-    return backend_em_step(em->backend, em->problem.subsets->comm, volumes, entry, error);
+    backend_em_step(em->backend, volumes, entry);
 }
 
 static bool iterate(struct em *em, struct em_progress progress, struct em_record *record,

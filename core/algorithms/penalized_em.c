@@ -68,11 +68,8 @@ static bool start(struct em *em, const struct em_problem *problem, const struct 
     return true;
 }
 
-static bool step(struct em *em, const struct ledger_entry *entry, struct error *error)
+static void step(struct em *em, const struct ledger_entry *entry)
 {
-    float *correction = backend_collect(em->backend, em->problem.subsets->comm, 1, error);
-    if (!correction)
-        return false;
     /* The prior has no slope at a uniform start, and would only hold back its level. */
     const bool is_uniform = em->updates == 0 && !em->problem.start;
     const struct prior none = {0};
@@ -84,11 +81,10 @@ static bool step(struct em *em, const struct ledger_entry *entry, struct error *
                                     .sensitivity = em->sensitivity,
                                     .before_momentum = em->own,
                                     .partners = partners(em)};
-    volumes.next = correction;
+    volumes.next = backend_collect(em->backend, 1);
     struct device *device = em->backend->device;
     device->ops->prior_step(device, &penalized, volumes, em->problem.grid->size, entry);
     backend_write(em->backend, em->image, volumes.next);
-    return true;
 }
 
 static bool iterate(struct em *em, struct em_progress progress, struct em_record *record,

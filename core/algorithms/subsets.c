@@ -1,8 +1,13 @@
 #include "core/algorithms/subsets.h"
 
 #include "core/base/memory.h"
+#include "core/device/exchange.h"
 
 #include <stdlib.h>
+
+/* A slab costs a GPU some tens of microseconds, and the back projection of so many rays hides that.
+ */
+enum { LEAST_SLAB_RAYS = 1 << 21 };
 
 struct subset_batch {
     int subset, part;
@@ -72,6 +77,17 @@ static bool find_sizes(struct subsets *subsets, struct error *error)
     return subsets->sizes;
 }
 
+/* The same on all ranks. */
+static int count_slabs(const struct subsets *subsets)
+{
+    const int ranks = comm_size(subsets->comm);
+    uint64_t rays = 0;
+    for (int subset = 0; subset < subsets->count; subset++)
+        rays += subsets->sizes[subset].rays;
+    const uint64_t worthwhile = rays / subsets->count / ranks / LEAST_SLAB_RAYS;
+    return ranks > 1 ? (int)CLAMP(worthwhile, 1, MOST_SLABS) : 1;
+}
+
 /* A part's batches are equally long, since a short one would cost as many brick loads. */
 static bool cut_batches(struct subsets *subsets, struct error *error)
 {
@@ -105,8 +121,10 @@ bool subsets_plan(struct subsets *subsets, struct backend *backend, const struct
                                 .store = store,
                                 .count = ray_store_subsets(store),
                                 .weight_unit = ray_store_survey(store)->weight_unit};
-    return ray_store_finish(store, error) && find_sizes(subsets, error) &&
-           cut_batches(subsets, error) && keep_what_fits(subsets, observer, error);
+    if (!ray_store_finish(store, error) || !find_sizes(subsets, error))
+        return false;
+    backend->projector->slab_count = count_slabs(subsets);
+    return cut_batches(subsets, error) && keep_what_fits(subsets, observer, error);
 }
 
 void subsets_free(struct subsets *subsets)

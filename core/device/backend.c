@@ -139,19 +139,8 @@ void backend_set_image(const struct backend *backend, const float *image)
     backend->projector->ops->set_image(backend->projector, image);
 }
 
-static bool join_sums(struct backend *backend, const struct comm *comm, bool recurs,
-                      struct error *error)
+float *backend_collect(const struct backend *backend, double quanta_per_unit)
 {
-    const struct rank_sums join = {backend->device,  backend->projector->sums, backend->voxels,
-                                   backend->work[1], &backend->host_sums,      recurs};
-    return rank_sums_join(&join, comm, error);
-}
-
-float *backend_collect(struct backend *backend, const struct comm *comm, double quanta_per_unit,
-                       struct error *error)
-{
-    if (!join_sums(backend, comm, true, error))
-        return NULL;
     backend->projector->ops->collect(backend->projector, quanta_per_unit, backend->work[1]);
     return blur_apply(&backend->psf_adjoint, backend->work[1], backend->work);
 }
@@ -176,22 +165,37 @@ void backend_return_sums(const struct backend *backend)
                                     backend->voxels * sizeof(uint64_t));
 }
 
-bool backend_join_sums(struct backend *backend, const struct comm *comm, struct error *error)
+static struct rank_sums sums_of(struct backend *backend)
 {
-    return join_sums(backend, comm, false, error);
+    return (struct rank_sums){.device = backend->device,
+                              .sums = backend->projector->sums,
+                              .count = backend->voxels,
+                              .spare = backend->work[1],
+                              .staged = &backend->host_sums};
 }
 
-bool backend_em_step(struct backend *backend, const struct comm *comm, struct em_step step,
-                     const struct ledger_entry *entry, struct error *error)
+bool backend_join_sums(struct backend *backend, const struct comm *comm, struct error *error)
 {
-    if (comm_size(comm) == 1 && blur_is_none(&backend->psf_adjoint))
+    const struct rank_sums join = sums_of(backend);
+    return rank_sums_join(&join, comm, error);
+}
+
+bool backend_join_pass(struct backend *backend, const struct comm *comm, struct error *error)
+{
+    struct rank_sums join = sums_of(backend);
+    join.slab_count = backend->projector->slab_count;
+    join.recurs = true;
+    return rank_sums_join(&join, comm, error);
+}
+
+void backend_em_step(const struct backend *backend, struct em_step step,
+                     const struct ledger_entry *entry)
+{
+    if (blur_is_none(&backend->psf_adjoint))
         step.sums = backend->projector->sums;
     else
-        step.correction = backend_collect(backend, comm, 1, error);
-    if (!step.sums && !step.correction)
-        return false;
+        step.correction = backend_collect(backend, 1);
     backend->device->ops->em_step(backend->device, &step, backend->voxels, entry);
-    return true;
 }
 
 bool backend_join_tally(const struct backend *backend, const struct comm *comm, struct error *error)

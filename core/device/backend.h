@@ -48,9 +48,8 @@ bool backend_read(const struct backend *backend, float *to, const float *from, s
  */
 void backend_set_image(const struct backend *backend, const float *image);
 
-/* The sums of all ranks, with the adjoint of the PSF applied, in a work volume; or NULL. */
-float *backend_collect(struct backend *backend, const struct comm *comm, double quanta_per_unit,
-                       struct error *error);
+/* Moves the sums, with the adjoint of the PSF applied, into a work volume. */
+float *backend_collect(const struct backend *backend, double quanta_per_unit);
 
 /* The projector's sums on the host, to read and change until they are returned; or NULL. */
 uint64_t *backend_lend_sums(struct backend *backend, struct error *error);
@@ -58,10 +57,12 @@ void backend_return_sums(const struct backend *backend);
 
 /* Gives every rank the sums of all. */
 bool backend_join_sums(struct backend *backend, const struct comm *comm, struct error *error);
+/* The same right after an image's EM passes, and in part while the last is still running. */
+bool backend_join_pass(struct backend *backend, const struct comm *comm, struct error *error);
 
-/* Ends an update with the sums of all ranks. The step's correction and sums are left to it. */
-bool backend_em_step(struct backend *backend, const struct comm *comm, struct em_step step,
-                     const struct ledger_entry *entry, struct error *error);
+/* Ends an update with the projector's sums. The step's correction and sums are left to it. */
+void backend_em_step(const struct backend *backend, struct em_step step,
+                     const struct ledger_entry *entry);
 
 /* Gives every rank the tally of all. */
 bool backend_join_tally(const struct backend *backend, const struct comm *comm,

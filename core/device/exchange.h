@@ -5,6 +5,15 @@
 
 #include "core/device/device.h"
 
+/* A projector may finish the sums slab by slab, so that the ranks can add one slab while the next
+ * is projected. Slabs are equally long runs of the sums, but for the last. */
+enum { MOST_SLABS = 4 };
+
+HOST_DEVICE size_t slab_length(size_t sum_count, int slab_count)
+{
+    return divide_up(sum_count, slab_count);
+}
+
 /* All sums outside [first, end) are zero. If all are, `first` is their count and `end` is 0. */
 struct sums_extent {
     uint64_t largest, first, end;
@@ -44,6 +53,10 @@ struct exchange_ops {
                     struct sums_extent *extent, struct error *error);
     void (*pack)(struct device *device, const struct packing *packing);
     void (*unpack)(struct device *device, const struct packing *packing);
+    /* The work that follows waits only for that slab of the last EM pass, and runs beside the rest
+     * of it. After `rejoin`, work waits for all of both again. */
+    void (*follow_slab)(struct device *device, int slab);
+    void (*rejoin)(struct device *device);
     /* For another library's work: makes the card this thread's current one, and gives its stream.
      */
     bool (*lend_stream)(struct device *device, void **stream, struct error *error);

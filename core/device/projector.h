@@ -52,6 +52,9 @@ struct projector {
     struct device *device;
     struct projector_geometry geometry;
     uint64_t *sums; /* [z][y][x]; between projections the caller may read and change them */
+    /* In which an EM pass finishes them; see exchange.h. A caller may set it while no batch is
+     * kept. */
+    int slab_count;
     size_t batch_capacity;
     size_t lor_capacity;  /* LORs are longer than rays with TOF, so fewer may fit */
     uint64_t kept_bytes;  /* what the kept batches take */

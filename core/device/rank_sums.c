@@ -12,11 +12,12 @@ size_t rank_sums_spare_bytes(size_t count)
 }
 
 /* This waits for the projection, so a rank whose device has failed in it goes no further. */
-static bool measure_all(const struct rank_sums *join, const struct comm *comm,
+static bool measure_all(const struct rank_sums *join, struct share slab, const struct comm *comm,
                         struct sums_extent *extent, struct error *error)
 {
     struct device *device = join->device;
-    if (!device->exchange->measure(device, join->sums, join->count, join->spare, extent, error))
+    if (!device->exchange->measure(device, join->sums + slab.first, slab.end - slab.first,
+                                   join->spare, extent, error))
         return false;
     int64_t extremes[3] = {(int64_t)MIN(extent->largest, INT64_MAX), -(int64_t)extent->first,
                            (int64_t)extent->end};
@@ -53,13 +54,12 @@ static bool add_words(const struct rank_sums *join, const struct comm *comm, uin
     return true;
 }
 
-bool rank_sums_join(const struct rank_sums *join, const struct comm *comm, struct error *error)
+static bool join_slab(const struct rank_sums *join, struct share slab, const struct comm *comm,
+                      struct error *error)
 {
-    if (comm_size(comm) == 1)
-        return true;
     struct device *device = join->device;
     struct sums_extent extent;
-    if (!measure_all(join, comm, &extent, error))
+    if (!measure_all(join, slab, comm, &extent, error))
         return false;
     if (extent.end == 0)
         return true;
@@ -68,7 +68,7 @@ bool rank_sums_join(const struct rank_sums *join, const struct comm *comm, struc
                            rank_sums_spare_bytes(join->count) / sizeof(uint64_t), error))
         return false;
 
-    uint64_t *sums = join->sums + extent.first;
+    uint64_t *sums = join->sums + slab.first + extent.first;
     const size_t count = extent.end - extent.first;
     const int fields = fields_in_word(extent.largest, comm->size);
     if (fields == 1)
@@ -80,4 +80,22 @@ bool rank_sums_join(const struct rank_sums *join, const struct comm *comm, struc
         return false;
     device->exchange->unpack(device, &packing);
     return true;
+}
+
+bool rank_sums_join(const struct rank_sums *join, const struct comm *comm, struct error *error)
+{
+    if (comm_size(comm) == 1)
+        return true;
+    if (join->slab_count <= 1)
+        return join_slab(join, (struct share){0, join->count}, comm, error);
+    struct device *device = join->device;
+    const size_t length = slab_length(join->count, join->slab_count);
+    bool joined = true;
+    for (size_t first = 0; joined && first < join->count; first += length) {
+        device->exchange->follow_slab(device, (int)(first / length));
+        joined =
+            join_slab(join, (struct share){first, MIN(first + length, join->count)}, comm, error);
+    }
+    device->exchange->rejoin(device);
+    return joined;
 }

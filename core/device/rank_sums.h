@@ -1,5 +1,6 @@
 /* The sums of a back projection, added over the ranks. Only the range that any rank has touched is
- * sent, and only as many bits as its totals can take. */
+ * sent, and only as many bits as its totals can take. A slab is sent while later ones are
+ * projected. */
 #ifndef PETREL_CORE_DEVICE_RANK_SUMS_H
 #define PETREL_CORE_DEVICE_RANK_SUMS_H
 
@@ -9,7 +10,8 @@ struct rank_sums {
     struct device *device;
     uint64_t *sums;
     size_t count;
-    void *spare;       /* on the device, with rank_sums_spare_bytes */
+    int slab_count; /* if over 1, that of the projector, whose EM pass was the device's last work */
+    void *spare;    /* on the device, with rank_sums_spare_bytes */
     uint64_t **staged; /* on the host: NULL, or room for all sums. It is allocated if needed. */
     bool recurs;       /* many more will follow, so that a link is worth its start */
 };

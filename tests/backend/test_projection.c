@@ -286,6 +286,31 @@ static void ratios_of_every_size_add_up(void **state)
     rig_close(&rig);
 }
 
+/* Which of the two ways a GPU takes for a piece may depend on its batch. */
+static void ratios_round_alike_in_a_brick_and_past_it(void **state)
+{
+    (void)state;
+    if (rig_uses_cpu())
+        skip();
+    for (int variant = 0; variant < 4; variant++) {
+        srand48(variant);
+        const struct reference_model model = {awkward_grid(), variant & 1 ? 250 : 0,
+                                              variant & 2 ? 4 : 0, 0};
+        struct rig rig = {0};
+        rig_open(&rig, &model);
+        struct line *lines = random_lines(&model, 500);
+        rig_project(&rig, (struct rig_pass){lines, 500, .denominator = 4 * lines->additive});
+        float *in_brick =
+            memcpy(malloc(rig.voxels * sizeof(float)), rig.result, rig.voxels * sizeof(float));
+        rig_project(&rig, (struct rig_pass){lines, 500, .denominator = 4096 * lines->additive});
+        for (size_t j = 0; j < rig.voxels; j++)
+            assert_near(rig.result[j], in_brick[j], 0);
+        free(in_brick);
+        free(lines);
+        rig_close(&rig);
+    }
+}
+
 /* A float would stop at 16,777,216, and a GPU's 32-bit words fill many times over. */
 static void twenty_million_equal_events_add_up(void **state)
 {
@@ -333,6 +358,7 @@ static void the_bytes_depend_on_nothing_but_the_events(void **state)
             omp_set_num_threads(runs[i].threads);
             struct rig rig = {0};
             rig_open(&rig, &model);
+            rig.backend->projector->slab_count = (int)i + 1;
             fill(&rig, 0, 2);
             struct line *lines = random_lines(&model, 8000);
             rig_project(&rig, (struct rig_pass){lines, 8000, runs[i].batch,
@@ -364,6 +390,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(back_projection_is_the_adjoint),
         cmocka_unit_test(huge_ratios_survive),
         cmocka_unit_test(ratios_of_every_size_add_up),
+        cmocka_unit_test(ratios_round_alike_in_a_brick_and_past_it),
         cmocka_unit_test(twenty_million_equal_events_add_up),
         cmocka_unit_test(the_bytes_depend_on_nothing_but_the_events),
     };

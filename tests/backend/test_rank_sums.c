@@ -24,6 +24,7 @@ static struct rank {
 
 static pthread_barrier_t barrier;
 static _Thread_local struct rank *self;
+static int slab_count;
 static const char *nccl_file, *nccl_fault;
 
 static bool reduce(enum reduction reduction, void *values, size_t count, struct error *error)
@@ -83,6 +84,7 @@ static void *run_rank(void *argument)
         .device = device,
         .sums = device->ops->allocate(device, sizeof self->sums, error),
         .count = SUMS,
+        .slab_count = slab_count,
         .spare = device->ops->allocate(device, rank_sums_spare_bytes(SUMS), error),
         .staged = &staged,
         .recurs = true};
@@ -181,6 +183,20 @@ static void nccl_takes_the_sums_past_the_host(void **state)
     }
 }
 
+static void each_slab_is_sent_by_itself(void **state)
+{
+    (void)state;
+    for (slab_count = MOST_SLABS; slab_count > 1; slab_count--) {
+        deal(UINT64_MAX, 0, SUMS);
+        run_ranks(NULL, "");
+        expect_totals(false, "");
+        assert_int_equal(ranks->most_words, divide_up(SUMS, slab_count));
+        deal(1000, SUMS / 2, SUMS - 3);
+        run_ranks(NCCL_STAND_IN, "");
+        expect_totals(true, "");
+    }
+}
+
 static void the_host_takes_over_where_nccl_does_not_start(void **state)
 {
     (void)state;
@@ -224,6 +240,7 @@ int main(int argc, char **argv)
     };
     const struct CMUnitTest nccl[] = {
         cmocka_unit_test(nccl_takes_the_sums_past_the_host),
+        cmocka_unit_test(each_slab_is_sent_by_itself),
         cmocka_unit_test(the_host_takes_over_where_nccl_does_not_start),
         cmocka_unit_test(a_sum_that_breaks_on_one_rank_ends_all),
         cmocka_unit_test(a_signal_to_one_rank_ends_a_sum_that_stalls),

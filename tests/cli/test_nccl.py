@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import DEVICE, NO_DEVICE, sets
+from helpers import DEVICE, NO_DEVICE, Petrel, sets
 from jobs import (
     ALL_CORRECTIONS,
     INTERRUPTED,
@@ -64,6 +64,30 @@ def test_three_ranks_give_the_bytes_of_one(folder):
     summary, _ = run(folder, *SCAN, "-o", "many.h5", ranks=3, as_hosts=True)
     assert "sums through NCCL" in summary
     assert contents(folder / "many.h5") == contents(folder / "one.h5")
+
+
+@pytest.mark.parametrize("link", ["libnccl.so.2", "off"])
+def test_sums_beside_the_projection_give_the_bytes_of_one_rank(folder, link):
+    """Each rank has rays enough for four slabs, and the grid has bricks that begin in each."""
+    large = sets(
+        "simulation={events=2e7;}",
+        "algorithm={iterations=4;}",
+        "image={size=[20,20,160]; voxel_mm=[5.0,5.0,0.3];}",
+    )
+    Petrel(folder)("simulate", "scan.cfg", *large)
+    run(folder, "scan.cfg", *large, "-o", "one.h5")
+    summary, _ = run(
+        folder,
+        "scan.cfg",
+        *large,
+        "-o",
+        "two.h5",
+        ranks=2,
+        as_hosts=True,
+        variables={"PETREL_NCCL": link},
+    )
+    assert ("sums through NCCL" in summary) == (link != "off")
+    assert contents(folder / "two.h5") == contents(folder / "one.h5")
 
 
 def test_a_signal_to_one_rank_ends_all(folder):

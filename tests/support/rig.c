@@ -105,7 +105,7 @@ void rig_project(struct rig *rig, struct rig_pass pass)
         for (int i = 0; i < repeats; i++)
             projector->ops->em_pass(projector, batch, scale, backend->tally);
     }
-    const float *sums = backend_collect(backend, NULL, scale.quanta_per_unit, &error);
+    const float *sums = backend_collect(backend, scale.quanta_per_unit);
     expect(backend_take_tally(backend, &rig->tally, &error) &&
                backend_read(backend, rig->result, sums, &error),
            &error);

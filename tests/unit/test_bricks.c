@@ -144,9 +144,31 @@ static void a_tube_has_the_window_of_its_packed_piece(void **state)
     }
 }
 
+static void a_span_covers_its_piece_and_spares_an_idle_half(void **state)
+{
+    (void)state;
+    for (uint32_t first = 0; first < 32; first++)
+        for (uint32_t end = first + 1; end <= 32; end++) {
+            const struct piece_span whole = piece_span_of(first, end - first, true);
+            assert_int_equal(whole.first, first / OCTET * OCTET);
+            assert_int_equal(whole.end, divide_up(end, OCTET) * OCTET);
+            assert_int_equal(whole.half_planes, 0);
+
+            const struct piece_span span = piece_span_of(first, end - first, false);
+            const bool is_late = first - whole.first >= HALF_OCTET;
+            const bool is_early = !is_late && whole.end - end >= HALF_OCTET;
+            assert_int_equal(span.first, whole.first + is_late * OCTET);
+            assert_int_equal(span.end, whole.end - is_early * OCTET);
+            assert_int_equal(span.half_planes, is_late || is_early ? HALF_OCTET : 0);
+            if (span.half_planes > 0)
+                assert_int_equal(span.half, is_late ? span.first - HALF_OCTET : span.end);
+        }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_span_covers_its_piece_and_spares_an_idle_half),
         cmocka_unit_test(pieces_cover_their_ray_and_stay_in_their_bricks),
         cmocka_unit_test(a_tube_has_the_window_of_its_packed_piece)};
     return cmocka_run_group_tests(tests, NULL, NULL);
