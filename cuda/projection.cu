@@ -63,6 +63,7 @@ __global__ void __launch_bounds__(BRICK_THREADS, 1)
     for_each_job(pass.batch, [&](const job &job) {
         const piece_reader reader(pass, job.where.axis);
         stored_piece next = reader.fetch(job.begin + threadIdx.x);
+        uint32_t next_slot = __ldcs(pass.batch.slots + job.begin + threadIdx.x);
         __syncthreads();
         typename Variant::frame(pass.model, pass.grid, job.where).load(image);
         const typename Variant::by_thread model(pass);
@@ -70,7 +71,8 @@ __global__ void __launch_bounds__(BRICK_THREADS, 1)
 
         for (uint32_t i = job.begin + threadIdx.x; i < job.end; i += BRICK_THREADS) {
             const loaded_piece piece = reader.advance(next, i + BRICK_THREADS);
-            const uint32_t slot = __ldcs(pass.batch.slots + i);
+            const uint32_t slot = next_slot ^ pass.unpacking.zero;
+            next_slot = __ldcs(pass.batch.slots + reader.after(slot, i + BRICK_THREADS));
             pass.values[slot] = model.forward(piece, job.where.axis);
         }
     });
