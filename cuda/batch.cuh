@@ -18,7 +18,23 @@ enum { BRICK_THREADS = 512 };
  * branch would be waited for at once. So arrays by piece have this many more entries. */
 enum { SPARE_PIECES = 2 * BRICK_THREADS + WARP };
 
-/* Consecutive pieces of one brick. */
+/* A brick's pieces are sorted by class, so that those of a warp end together. But short ones wait
+ * for shared memory and long ones for instructions, so they are cut into a band for each warp, and
+ * a block takes from all the bands at once. Any run of the brick's pieces is then as much work as
+ * another. Returns the place of the sorted piece `rank`, of `count`. */
+__device__ inline uint32_t dealt_place(uint32_t rank, uint32_t count)
+{
+    constexpr uint32_t BANDS = BRICK_THREADS / WARP;
+    constexpr uint32_t BAND_STEP = 7; /* from turn to turn, which evens out a warp's work soon */
+    const uint32_t turns = count / BRICK_THREADS;
+    if (rank >= turns * BRICK_THREADS)
+        return rank;
+    const uint32_t band = rank / WARP / turns;
+    const uint32_t turn = rank / WARP % turns;
+    return turn * BRICK_THREADS + (band + BAND_STEP * turn) % BANDS * WARP + rank % WARP;
+}
+
+/* Consecutive pieces of one brick, from a whole number of warps past its first. */
 struct job {
     brick where;
     uint32_t begin, end;

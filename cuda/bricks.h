@@ -183,7 +183,7 @@ static inline float bricks_class_cost(const struct bricks *bricks, int piece_cla
         (rank % bricks_lengths(bricks) + 1) * (int)least_visited_planes(bricks->hold_tubes);
     const int groups = (int)divide_up(width * (bricks->widest + 1), TUBE_WIDTH_CLASSES);
     const float per_octet = bricks->hold_tubes ? 0.5f + 0.7f * groups : 1;
-    return (float)planes / OCTET * per_octet + (planes % OCTET ? 0.45f : 0.35f);
+    return (float)planes / OCTET * per_octet + (planes % OCTET ? 0.5f : 0.4f);
 }
 
 /* A ray's course along u or v. */

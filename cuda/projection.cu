@@ -149,7 +149,8 @@ __device__ run_outcome add_in_brick(const brick_pass &pass, const job &run)
     uint32_t found = 0;
     thread_pieces left = {run.end, 0};
     /* Whole warps take each turn, so that they can vote. */
-    for (const uint32_t end = run.end + (run.begin - run.end) % WARP; i < end; i += BRICK_THREADS) {
+    for (const uint32_t end = in_register(run.end + (run.begin - run.end) % WARP); i < end;
+         i += BRICK_THREADS) {
         const loaded_piece piece = reader.advance(next, i + BRICK_THREADS);
         const float value = next_value + __uint_as_float(pass.unpacking.zero);
         next_value = pass.values[reader.after(__float_as_uint(value), slot_ahead)];
@@ -189,7 +190,7 @@ __global__ void __launch_bounds__(BRICK_THREADS, 1)
             run.end = run.begin + min(length, all.end - run.begin);
             const run_outcome outcome = add_in_brick<Variant, SIGNED>(pass, run);
             if (outcome.overflowed && run.end - run.begin > LEAST_RUN_PIECES) {
-                length = max((run.end - run.begin) / 4, LEAST_RUN_PIECES);
+                length = max((run.end - run.begin) / 4 / WARP * WARP, LEAST_RUN_PIECES);
                 continue;
             }
             const typename Variant::frame frame(pass.model, pass.grid, run.where);

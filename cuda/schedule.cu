@@ -84,32 +84,28 @@ class scheduler
         result.first_job.push_back(result.jobs.size());
     }
 
-    void start_job(int number, uint32_t begin)
-    {
-        result.jobs.push_back({bricks_locate(&grid, number), begin, begin});
-        room -= load_cost_of(number);
-        remaining -= load_cost_of(number);
-    }
-
     void add_brick(int number)
     {
-        if (room < load_cost_of(number))
-            start_block();
+        const uint32_t end = *buckets(number + 1);
         uint32_t next = *buckets(number);
-        start_job(number, next);
-        for (int i = 0; i < grid.classes; i++)
-            while (next < buckets(number)[i + 1]) {
-                if (room <= 0) {
-                    remaining += load_cost_of(number);
-                    start_block();
-                    start_job(number, next);
-                }
-                const double taken = std::min<double>(buckets(number)[i + 1] - next,
-                                                      std::ceil(room / class_costs[i]));
-                result.jobs.back().end = next += (uint32_t)taken;
-                room -= taken * class_costs[i];
-                remaining -= taken * class_costs[i];
-            }
+        const double piece_cost = pieces_cost(number) / (end - next);
+        const double own_load_cost = load_cost_of(number);
+        if (room < own_load_cost)
+            start_block();
+        for (;;) {
+            room -= own_load_cost;
+            remaining -= own_load_cost;
+            const double fitting = WARP * std::max(std::ceil(room / piece_cost / WARP), 1.0);
+            const auto taken = (uint32_t)std::min<double>(end - next, fitting);
+            result.jobs.push_back({bricks_locate(&grid, number), next, next + taken});
+            next += taken;
+            room -= taken * piece_cost;
+            remaining -= taken * piece_cost;
+            if (next == end)
+                return;
+            remaining += own_load_cost;
+            start_block();
+        }
     }
 
     const bricks &grid;
