@@ -19,9 +19,15 @@ enum { BRICK_THREADS = 512 };
 enum { SPARE_PIECES = 2 * BRICK_THREADS + WARP };
 
 /* A brick's pieces are sorted by class, so that those of a warp end together. But short ones wait
- * for shared memory and long ones for instructions, so they are cut into a band for each warp, and
- * a block takes from all the bands at once. Any run of the brick's pieces is then as much work as
- * another. Returns the place of the sorted piece `rank`, of `count`. */
+ * for shared memory and long ones for instructions. So they are cut into a band for each warp, and
+ * dealt out such that a block takes from all the bands at once. Tubes are not, since each width has
+ * code of its own, and together those would not fit the cache. */
+__host__ __device__ inline bool are_dealt_out(const bricks &grid)
+{
+    return !grid.hold_tubes;
+}
+
+/* The place of a brick's sorted piece `rank`, of `count`. */
 __device__ inline uint32_t dealt_place(uint32_t rank, uint32_t count)
 {
     constexpr uint32_t BANDS = BRICK_THREADS / WARP;

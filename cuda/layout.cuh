@@ -25,11 +25,6 @@ __device__ Word *at_address(uint32_t address)
     return (Word *)__cvta_shared_to_generic(address);
 }
 
-/* The octets of a piece. An octet is named by its first plane in the brick. */
-struct octet_range {
-    uint32_t first, last;
-};
-
 /* Words run through [plane / DEPTH][v][u][plane % DEPTH]. */
 template <int PLANES_SIDE_BY_SIDE>
 struct brick_layout {
@@ -67,17 +62,17 @@ struct shallow_layout : brick_layout<16> {
         return lane() / 16 * OCTET;
     }
 
-    /* The octet that this lane takes once it has taken `done` planes. */
-    __device__ static uint32_t next_octet(uint32_t order, uint32_t done, octet_range octets)
+    /* OCTET if this lane takes the second octet of a pair first, or else 0. An octet is named by
+     * its first plane in the brick. */
+    __device__ static uint32_t swap_in_pair(uint32_t order, piece_span span)
     {
-        const uint32_t swap = (octets.first ^ order) & OCTET;
-        return min(octets.first + (done ^ swap), octets.last);
+        return (span.first ^ order) & OCTET;
     }
 
-    /* Of the piece's octets, whichever lane takes them. */
-    __device__ static bool is_in_first_pair(uint32_t done, uint32_t, octet_range)
+    /* The octet that this lane takes once it has taken `done` planes. */
+    __device__ static uint32_t next_octet(uint32_t order, uint32_t done, piece_span span)
     {
-        return done < 2 * OCTET;
+        return min(span.first + (done ^ swap_in_pair(order, span)), span.end - OCTET);
     }
 };
 
@@ -90,19 +85,14 @@ struct deep_layout : brick_layout<32> {
         return lane() / OCTET * OCTET;
     }
 
-    __device__ static uint32_t next_octet(uint32_t order, uint32_t done, octet_range octets)
+    __device__ static uint32_t next_octet(uint32_t order, uint32_t done, piece_span span)
     {
-        const uint32_t planes = octets.last + OCTET - octets.first;
+        const uint32_t planes = span.end - span.first;
         /* 96 keeps it positive, and is 0 modulo the planes of 1 to 4 octets. */
-        const uint32_t ahead = 96 + order - octets.first;
-        const uint32_t octet = octets.first + done +
-                               (planes == 3 * OCTET ? ahead % (3 * OCTET) : ahead & (planes - 1));
-        return octet <= octets.last ? octet : octet - planes;
-    }
-
-    __device__ static bool is_in_first_pair(uint32_t, uint32_t octet, octet_range octets)
-    {
-        return octet - octets.first < 2 * OCTET;
+        const uint32_t ahead = 96 + order - span.first;
+        const uint32_t octet =
+            span.first + done + (planes == 3 * OCTET ? ahead % (3 * OCTET) : ahead & (planes - 1));
+        return octet < span.end ? octet : octet - planes;
     }
 };
 

@@ -128,15 +128,16 @@ __global__ void key_pieces(const __grid_constant__ cutting cut, sorted_rays rays
 }
 
 /* Keeps the sorted slots in their places, and tells each where that is. */
-__global__ void place_slots(const uint32_t *keys, const uint32_t *sorted, uint32_t count,
-                            const uint32_t *bucket_starts, uint32_t classes, uint32_t *slots,
-                            uint32_t *places)
+__global__ void place_slots(const __grid_constant__ bricks grid, const uint32_t *bucket_starts,
+                            const uint32_t *keys, const uint32_t *sorted, uint32_t count,
+                            uint32_t *slots, uint32_t *places)
 {
     const size_t i = flat_index();
     if (i < count) {
-        const uint32_t *buckets = bucket_starts + keys[i] / classes * classes;
+        const uint32_t *buckets = bucket_starts + (keys[i] - keys[i] % grid.classes);
+        const uint32_t first = buckets[0];
         const uint32_t place =
-            buckets[0] + dealt_place(i - buckets[0], buckets[classes] - buckets[0]);
+            are_dealt_out(grid) ? first + dealt_place(i - first, buckets[grid.classes] - first) : i;
         places[sorted[i]] = place;
         slots[place] = sorted[i];
     } else if (i < count + SPARE_PIECES)
@@ -231,7 +232,7 @@ void planner::sort_pairs(uint32_t count, int bits)
 
 size_t planner::most_blocks() const
 {
-    return (size_t)concurrent_blocks * MOST_WAVES * slab_count;
+    return (size_t)concurrent_blocks * MOST_WAVES;
 }
 
 size_t planner::lay_out(batch_view &view, char *memory) const
@@ -314,8 +315,8 @@ void planner::fill(ray_batch &batch, cuda_array<float> &values)
     /* The device writes the pieces while the host shares them out. */
     const size_t slot_count = (size_t)MAX(needs.rows, 1) * WARP;
     uint32_t *places = (sorted_keys == keys.data() ? other_keys : keys).reserve(slot_count);
-    launch_flat(place_slots, needs.pieces + SPARE_PIECES, sorted_keys, sorted_numbers, needs.pieces,
-                bucket_starts.data(), cut.grid.classes, view.slots, places);
+    launch_flat(place_slots, needs.pieces + SPARE_PIECES, cut.grid, bucket_starts.data(),
+                sorted_keys, sorted_numbers, needs.pieces, view.slots, places);
     launch_flat(write_pieces, ray_count, cut, sorted, event_counts, places, view,
                 values.reserve(slot_count));
     const schedule schedule = schedule_jobs(cut.grid, cut.model.size, slab_count,

@@ -14,8 +14,11 @@ constexpr double FILLING_PER_OCTET = 0.25;
 /* Blocks run in waves, each half as long as the one before, so that the last ones even out what
  * the costs miss. The shortest is worth this many brick loads, or there is only one wave. A tube's
  * costs are less sure, since its pieces differ in bank conflicts, so its waves get shorter. */
-constexpr double LOADS_PER_WAVE = 40;
+constexpr double LOADS_PER_WAVE = 160;
 constexpr double TUBE_LOADS_PER_WAVE = 10;
+/* A block fills its multiprocessor. So a slab has a single wave, which leaves this part of them to
+ * the kernels that sum the slab before it. */
+constexpr int SUMMING_PARTS = 16;
 
 /* Steps through all bricks in an order that mixes full and empty ones, since their costs differ
  * between forward and back. Neighbors are alike. */
@@ -39,14 +42,14 @@ class scheduler
             class_costs.push_back(bricks_class_cost(&grid, piece_class));
     }
 
-    void run(const std::vector<int> &numbers, int concurrent_blocks)
+    void run(const std::vector<int> &numbers, int concurrent_blocks, int most_waves)
     {
         for (const int number : numbers)
             remaining += load_cost_of(number) + pieces_cost(number);
         const double loads = grid.hold_tubes ? TUBE_LOADS_PER_WAVE : LOADS_PER_WAVE;
         const double shortest_waves = remaining / (concurrent_blocks * load_cost * loads);
         const int waves =
-            std::min<int>(1 + (int)std::log2(std::max(shortest_waves, 1.0)), MOST_WAVES);
+            std::min<int>(1 + (int)std::log2(std::max(shortest_waves, 1.0)), most_waves);
         for (int wave = 0; wave < waves; wave++)
             weights.insert(weights.end(), concurrent_blocks, 1 << std::max(wave - 1, 0));
         weight_left = concurrent_blocks << (waves - 1);
@@ -84,28 +87,36 @@ class scheduler
         result.first_job.push_back(result.jobs.size());
     }
 
+    void start_job(int number, uint32_t begin)
+    {
+        result.jobs.push_back({bricks_locate(&grid, number), begin, begin});
+        room -= load_cost_of(number);
+        remaining -= load_cost_of(number);
+    }
+
     void add_brick(int number)
     {
+        if (room < load_cost_of(number))
+            start_block();
+        const uint32_t first = *buckets(number);
         const uint32_t end = *buckets(number + 1);
-        uint32_t next = *buckets(number);
-        const double piece_cost = pieces_cost(number) / (end - next);
-        const double own_load_cost = load_cost_of(number);
-        if (room < own_load_cost)
-            start_block();
-        for (;;) {
-            room -= own_load_cost;
-            remaining -= own_load_cost;
-            const double fitting = WARP * std::max(std::ceil(room / piece_cost / WARP), 1.0);
-            const auto taken = (uint32_t)std::min<double>(end - next, fitting);
-            result.jobs.push_back({bricks_locate(&grid, number), next, next + taken});
-            next += taken;
-            room -= taken * piece_cost;
-            remaining -= taken * piece_cost;
-            if (next == end)
-                return;
-            remaining += own_load_cost;
-            start_block();
-        }
+        const double mean_cost = pieces_cost(number) / (end - first);
+        start_job(number, first);
+        uint32_t next = first;
+        for (int i = 0; i < grid.classes; i++)
+            while (next < buckets(number)[i + 1]) {
+                if (room <= 0) {
+                    remaining += load_cost_of(number);
+                    start_block();
+                    start_job(number, next);
+                }
+                const double cost = are_dealt_out(grid) ? mean_cost : class_costs[i];
+                const double fitting = std::min<double>(buckets(number)[i + 1] - next, room / cost);
+                const auto taken = std::min((uint32_t)std::ceil(fitting / WARP) * WARP, end - next);
+                result.jobs.back().end = next += taken;
+                room -= taken * cost;
+                remaining -= taken * cost;
+            }
     }
 
     const bricks &grid;
@@ -141,8 +152,10 @@ schedule schedule_jobs(const bricks &bricks, const int size[3], int slab_count,
     }
 
     schedule result = {};
+    const int blocks = concurrent_blocks - (slab_count > 1 ? concurrent_blocks / SUMMING_PARTS : 0);
     for (int slab = 0; slab < slab_count; slab++) {
-        scheduler(bricks, bucket_starts, result).run(used[slab], concurrent_blocks);
+        scheduler(bricks, bucket_starts, result)
+            .run(used[slab], blocks, slab_count > 1 ? 1 : MOST_WAVES);
         result.first_block[slab + 1] = (int)result.first_job.size();
     }
     result.first_job.push_back(result.jobs.size());

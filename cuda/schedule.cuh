@@ -12,8 +12,9 @@ struct schedule {
     int first_block[MOST_SLABS + 1]; /* by slab, and one past the last */
 };
 
-/* The most blocks that a slab has for each that the card runs at once. */
+/* The most blocks that a schedule has for each that the card runs at once. */
 enum { MOST_WAVES = 7 };
+static_assert((int)MOST_SLABS <= MOST_WAVES, "a slab has one wave");
 
 /* `bucket_starts` gives the first piece of every bucket, and then the number of pieces. A brick
  * belongs to the slab of its first voxel, so no later slab's blocks reach into an earlier one. */

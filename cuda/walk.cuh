@@ -125,32 +125,63 @@ class piece_walker
     __device__ float sum(const loaded_piece &piece, Visit visit) const
     {
         const piece_span span = piece_span_of(piece.fixed.first, piece.fixed.planes, TUBES);
-        const octet_range octets = {span.first, span.end - OCTET};
         const uint32_t mask = opaque(piece.plane_mask());
         const uint32_t mask_in_turns = in_turns(mask);
         const uint32_t u_origin = fixed_u_origin(piece, first_address);
         const auto start_at = [&](uint32_t plane) {
             return octet_start<Layout>(piece, u_origin, plane, block_jump);
         };
-        float pairs[2] = {0, 0};
-#pragma unroll 1
-        for (uint32_t done = 0; done < span.end - span.first; done += OCTET) {
-            const uint32_t octet = Layout::next_octet(order, done, octets);
-            const float octet_sum = turns.sum(start_at(octet), mask_in_turns >> octet, visit);
-            if (Layout::is_in_first_pair(done, octet, octets))
-                pairs[0] += octet_sum;
-            else
-                pairs[1] += octet_sum;
+        const auto sum_octet = [&](uint32_t octet) {
+            return turns.sum(start_at(octet), mask_in_turns >> octet, visit);
+        };
+        if constexpr (TUBES)
+            return sum_one_by_one(span, sum_octet);
+        else {
+            float sum = sum_two_by_two(span, sum_octet);
+            if (span.half_planes > 0) {
+                const uint32_t twice = (mask >> span.half & 0xF) * 0x11;
+                sum += half_turns.sum(start_at(span.half), twice >> half_turns.first, visit);
+            }
+            return sum;
         }
-        float sum = pairs[0] + pairs[1];
-        if (span.half_planes > 0) {
-            const uint32_t twice = (mask >> span.half & 0xF) * 0x11;
-            sum += half_turns.sum(start_at(span.half), twice >> half_turns.first, visit);
-        }
-        return sum;
     }
 
   private:
+    /* A tube's octet is so much code that it may stand only once. */
+    template <class SumOctet>
+    __device__ float sum_one_by_one(piece_span span, SumOctet sum_octet) const
+    {
+        float pairs[2] = {0, 0};
+        uint32_t done = 0;
+#pragma unroll 1
+        do {
+            const uint32_t octet = Layout::next_octet(order, done, span);
+            const float sum = sum_octet(octet);
+            if (octet - span.first < 2 * OCTET)
+                pairs[0] += sum;
+            else
+                pairs[1] += sum;
+            done += OCTET;
+        } while (done < span.end - span.first);
+        return pairs[0] + pairs[1];
+    }
+
+    template <class SumOctet>
+    __device__ float sum_two_by_two(piece_span span, SumOctet sum_octet) const
+    {
+        const uint32_t swap = Layout::swap_in_pair(order, span);
+        float sum = 0;
+        uint32_t octet = span.first;
+#pragma unroll 1
+        for (; octet + OCTET < span.end; octet += 2 * OCTET) {
+            const float one = sum_octet(octet + swap);
+            sum += one + sum_octet(octet + OCTET - swap);
+        }
+        if (octet < span.end)
+            sum += sum_octet(octet);
+        return sum;
+    }
+
     /* Turns each octet's byte so that bit t is for this lane's turn t. */
     __device__ uint32_t in_turns(uint32_t mask) const
     {
