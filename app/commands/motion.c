@@ -10,6 +10,7 @@
 #include <omp.h>
 
 enum { MOST_LISTED_SPANS = 8, ROW_BUFFER_BYTES = 16 << 20 };
+static const double NOTABLE_UNCERTAINTY = 0.01; /* of the object's radius */
 
 struct job {
     const char *output;
@@ -119,6 +120,26 @@ static void warn_of_grade(const struct job *job, enum frame_grade grade, const c
                     spans > MOST_LISTED_SPANS ? " and more" : "", consequence);
 }
 
+static const char *kind_of(int unknown)
+{
+    return unknown < 3 ? "shift along" : "turn about";
+}
+
+static void warn_of_uncertainty(const struct job *job)
+{
+    const struct track *track = &job->track;
+    const double radius_mm = track->pivot.radius_mm;
+    if (track->uncertainty_mm > NOTABLE_UNCERTAINTY * radius_mm)
+        log_warning("some poses are uncertain by %.1f mm at %.0f mm from the center, mostly since "
+                    "the activity changes little with a %s %c",
+                    track->uncertainty_mm, radius_mm, kind_of(track->faintest),
+                    "xyz"[track->faintest % 3]);
+    if (job->map.uncertainty_mm > NOTABLE_UNCERTAINTY * radius_mm)
+        log_warning("the map shows no pose of the scan, and its outline is so round that the pose "
+                    "of zero is uncertain by %.1f mm",
+                    job->map.uncertainty_mm);
+}
+
 static void warn_of_doubts(const struct job *job)
 {
     warn_of_grade(job, GRADE_SPARSE, "too few events", "the poses there lean on their neighbors'");
@@ -127,7 +148,8 @@ static void warn_of_doubts(const struct job *job)
     for (int i = 0; i < RIGID_UNKNOWNS; i++)
         if (!job->track.is_measured[i])
             log_warning("the activity looks the same after a %s %c, so that motion is not found",
-                        i < 3 ? "shift along" : "turn about", "xyz"[i % 3]);
+                        kind_of(i), "xyz"[i % 3]);
+    warn_of_uncertainty(job);
     if (job->uses_map && job->map.verdict == MAP_UNMATCHED)
         log_warning("too little of the map's outline borders on activity to place it, so it is "
                     "taken to show the first pose");
@@ -160,6 +182,9 @@ static void print_summary(const struct job *job)
     if (full_frames > 0)
         printf("noise        %.2f mm there in a single frame, before filtering\n",
                sqrt(variance_mm2 / full_frames));
+    if (track->uncertainty_mm > 0)
+        printf("uncertainty  up to %.2f mm there between two poses, after filtering\n",
+               track->uncertainty_mm);
     if (job->map.verdict == MAP_ELSEWHERE)
         printf("zero         the map's pose, %.1f mm from the first\n", job->map.distance_mm);
     else

@@ -44,6 +44,12 @@ void pivot_coordinates(const struct pivot *pivot, const struct pose *pose,
                        double coordinates_mm[RIGID_UNKNOWNS]);
 struct pose pivot_pose(const struct pivot *pivot, const double coordinates_mm[RIGID_UNKNOWNS]);
 
+/* What a coordinate's square adds to the mean square move of the points at the radius. */
+static inline double pivot_share(int unknown)
+{
+    return unknown < 3 ? 1 : 2.0 / 3;
+}
+
 /* The RMS of how far a pose moves the points at the radius. */
 double pivot_distance_mm(const struct pivot *pivot, const struct pose *pose);
 double pivot_distance_between_mm(const struct pivot *pivot, const struct pose *a,

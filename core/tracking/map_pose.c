@@ -7,8 +7,10 @@ static const double CLEAR_VOXELS = 0.17;
 /* Unless activity lies outside the map, it must have the outline's shape to tell where that is. */
 static const double MOST_MISFIT_SHARE = 0.6;
 
-/* Of the misfit: how far a fit may be off, and how far its turn may be. */
-static const double HELD_SHARE = 0.55, FAINT_TURN_SHARE = 0.3;
+/* Travels of the outline, as shares of the misfit: how far a fit may be off, how far its turns may
+ * be off together, and how far one of them usually is. */
+static const double HELD_SHARE = 0.55, FAINT_TURN_SHARE = 0.33, TURN_ERROR_SHARE = 0.1;
+static const double USUAL_TURN_RAD = 0.04;
 static const double CLEARLY_NEARER = 0.4; /* than the first pose */
 
 /* From the object in one of its poses to the fitted map. Returns how far the outline travels. */
@@ -40,17 +42,34 @@ static const struct pose *nearest_held_pose(const struct outline_fit *fit,
     return nearest;
 }
 
+/* Weighs the turns against their errors. Returns how far those move the outline's points. */
+static double shrink_turns(const struct outline_fit *fit, double mm[RIGID_UNKNOWNS])
+{
+    double travel_mm2 = 0;
+    for (int i = 3; i < RIGID_UNKNOWNS; i++)
+        travel_mm2 += mm[i] * mm[i] * fit->grip[i][i];
+    const bool is_turned = sqrt(travel_mm2) > FAINT_TURN_SHARE * fit->misfit_mm;
+    const double usual_mm = USUAL_TURN_RAD * fit->pivot.radius_mm;
+    double variance_mm2 = 0;
+    for (int i = 3; i < RIGID_UNKNOWNS; i++) {
+        const double error_mm = TURN_ERROR_SHARE * fit->misfit_mm / sqrt(fit->grip[i][i]);
+        const double kept = 1 / (1 + pow(error_mm / usual_mm, 2));
+        mm[i] *= is_turned ? kept : 0;
+        variance_mm2 += pivot_share(i) * (1 - kept) * usual_mm * usual_mm;
+    }
+    return sqrt(variance_mm2);
+}
+
 /* An outline that is nearly round lets its errors pass for a turn. So a map that may well show a
- * pose of the scan is taken to, and otherwise its faint turns from that pose are dropped. */
-static struct pose find_zero(const struct outline_fit *fit, const struct pose *held)
+ * pose of the scan is taken to. */
+static struct pose find_zero(const struct outline_fit *fit, const struct pose *held,
+                             double *uncertainty_mm)
 {
     const struct pose back = pose_inverse(held);
     double mm[RIGID_UNKNOWNS];
     if (find_remainder(fit, held, mm) < HELD_SHARE * fit->misfit_mm)
         return back;
-    for (int i = 3; i < RIGID_UNKNOWNS; i++)
-        if (fabs(mm[i]) * sqrt(fit->grip[i][i]) < FAINT_TURN_SHARE * fit->misfit_mm)
-            mm[i] = 0;
+    *uncertainty_mm = shrink_turns(fit, mm);
     const struct pose remainder = pivot_pose(&fit->pivot, mm);
     return pose_compose(&back, &remainder);
 }
@@ -65,7 +84,7 @@ bool map_pose_find(struct map_pose *found, struct track *track, const struct sam
     const double voxel_mm = alignment.image.volume.grid.voxel_mm[0];
     rough_image_free(&alignment.image);
     const struct outline_fit *fit = &alignment.fit;
-    *found = (struct map_pose){MAP_UNMATCHED, 0};
+    *found = (struct map_pose){.verdict = MAP_UNMATCHED};
     if (!done || !fit->is_found)
         return done;
     found->distance_mm = fit->distance_mm;
@@ -76,8 +95,9 @@ bool map_pose_find(struct map_pose *found, struct track *track, const struct sam
     double mm[RIGID_UNKNOWNS];
     if (fit->protrudes || fit->misfit_mm < MOST_MISFIT_SHARE * fit->travel_mm ||
         find_remainder(fit, held, mm) < CLEARLY_NEARER * fit->travel_mm) {
-        const struct pose zero = find_zero(fit, held);
-        *found = (struct map_pose){MAP_ELSEWHERE, pivot_distance_mm(&fit->pivot, &zero)};
+        const struct pose zero = find_zero(fit, held, &found->uncertainty_mm);
+        found->verdict = MAP_ELSEWHERE;
+        found->distance_mm = pivot_distance_mm(&fit->pivot, &zero);
         track_move_zero(track, &zero);
     } else if (fit->distance_mm > ALIGNMENT_NOTABLE_MM) {
         found->verdict = MAP_IN_DOUBT;

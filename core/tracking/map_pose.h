@@ -12,7 +12,8 @@ struct map_pose {
         MAP_IN_DOUBT,  /* it may be elsewhere, or the object may be cold on one side */
         MAP_UNMATCHED, /* too little of its outline borders on activity */
     } verdict;
-    double distance_mm; /* from the first pose */
+    double distance_mm;    /* from the first pose */
+    double uncertainty_mm; /* of a zero that is no pose of the scan */
 };
 
 bool map_pose_find(struct map_pose *found, struct track *track, const struct sampled_scan *scan,

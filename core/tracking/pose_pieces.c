@@ -75,3 +75,37 @@ struct pose_piece *pose_pieces_find(const struct measured_pose *measured, int co
     free(costs);
     return pieces;
 }
+
+static struct trend trend_of(const struct measured_pose *measured, struct pose_piece piece,
+                             int coordinate)
+{
+    struct trend trend = {0};
+    for (int frame = piece.first; frame < piece.end; frame++)
+        extend(&trend, frame, measured[frame].mm[coordinate], measured[frame].weights[coordinate]);
+    return trend;
+}
+
+bool pose_pieces_find_variances(const struct measured_pose *measured, int count,
+                                double (*variances_mm2)[RIGID_UNKNOWNS], struct error *error)
+{
+    struct pose_piece *pieces = pose_pieces_find(measured, count, error);
+    if (!pieces)
+        return false;
+    for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+        double start_mm2 = 0;
+        for (int first = 0; first < count; first = pieces[first].end) {
+            const struct pose_piece piece = pieces[first];
+            const struct trend trend = trend_of(measured, piece, i);
+            const double mean_mm2 = trend.weight > 0 ? 1 / trend.weight : 0;
+            const double slope_mm2 = piece.is_drifting && trend.spread > 0 ? 1 / trend.spread : 0;
+            if (first == 0)
+                start_mm2 = mean_mm2 + slope_mm2 * trend.time * trend.time;
+            for (int frame = first; frame < piece.end; frame++)
+                variances_mm2[frame][i] =
+                    first == 0 ? slope_mm2 * frame * frame
+                               : start_mm2 + mean_mm2 + slope_mm2 * pow(frame - trend.time, 2);
+        }
+    }
+    free(pieces);
+    return true;
+}

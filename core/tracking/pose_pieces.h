@@ -21,4 +21,8 @@ struct pose_piece {
 struct pose_piece *pose_pieces_find(const struct measured_pose *measured, int count,
                                     struct error *error);
 
+/* Of how far each frame's pose lies from the first one's, if each piece is fitted on its own. */
+bool pose_pieces_find_variances(const struct measured_pose *measured, int count,
+                                double (*variances_mm2)[RIGID_UNKNOWNS], struct error *error);
+
 #endif

@@ -349,7 +349,7 @@ static void fill_track(const struct tracker *tracker)
         const double *weights = tracker->measured[frame].weights;
         double variance_mm2 = 0;
         for (int i = 0; i < RIGID_UNKNOWNS; i++)
-            variance_mm2 += track->is_measured[i] ? (i < 3 ? 1 : 2.0 / 3) / weights[i] : 0;
+            variance_mm2 += track->is_measured[i] ? pivot_share(i) / weights[i] : 0;
         track->noise_mm[frame] = variance_mm2 > 0 ? sqrt(variance_mm2) : INFINITY;
         if (has_jumped(tracker, frame, LOST_JUMP_SHARE))
             track->grades[frame] = GRADE_UNSETTLED;
@@ -358,6 +358,32 @@ static void fill_track(const struct tracker *tracker)
     }
     const struct pose zero = pose_inverse(&tracker->poses[0]);
     track_move_zero(track, &zero);
+}
+
+static bool find_uncertainty(const struct tracker *tracker, struct error *error)
+{
+    struct track *track = tracker->track;
+    double(*variances_mm2)[RIGID_UNKNOWNS] =
+        memory_allocate(tracker->count, sizeof *variances_mm2, error);
+    const bool found =
+        variances_mm2 &&
+        pose_pieces_find_variances(tracker->measured, tracker->count, variances_mm2, error);
+    for (int frame = 0; found && frame < tracker->count; frame++) {
+        double *parts_mm2 = variances_mm2[frame];
+        double sum_mm2 = 0;
+        int faintest = 0;
+        for (int i = 0; i < RIGID_UNKNOWNS; i++) {
+            parts_mm2[i] *= track->is_measured[i] * pivot_share(i);
+            sum_mm2 += parts_mm2[i];
+            faintest = parts_mm2[i] > parts_mm2[faintest] ? i : faintest;
+        }
+        if (track->grades[frame] == GRADE_GOOD && sqrt(sum_mm2) > track->uncertainty_mm) {
+            track->uncertainty_mm = sqrt(sum_mm2);
+            track->faintest = faintest;
+        }
+    }
+    free(variances_mm2);
+    return found;
 }
 
 bool track_find(struct track *track, const struct track_request *request, struct error *error)
@@ -381,11 +407,12 @@ bool track_find(struct track *track, const struct track_request *request, struct
     track->grades = memory_allocate(count, sizeof *track->grades, error);
     for (int frame = 0; tracker.poses && frame < count; frame++)
         tracker.poses[frame] = (struct pose)POSE_AT_REST;
-    const bool done = tracker.poses && tracker.measured && tracker.starts && tracker.before &&
-                      tracker.is_torn && tracker.lines && track->motion.poses && track->noise_mm &&
-                      track->grades && run(&tracker, error);
+    bool done = tracker.poses && tracker.measured && tracker.starts && tracker.before &&
+                tracker.is_torn && tracker.lines && track->motion.poses && track->noise_mm &&
+                track->grades && run(&tracker, error);
     if (done)
         fill_track(&tracker);
+    done = done && find_uncertainty(&tracker, error);
     for (int frame = 0; tracker.lines && frame < count; frame++)
         event_sample_free(&tracker.lines[frame]);
     reference_free(&tracker.reference);

@@ -26,6 +26,10 @@ struct track {
      * INFINITY if they do not. */
     double *noise_mm;
     enum frame_grade *grades;
+    /* The same for the least certain of the good frames' filtered poses, against the first one; and
+     * the coordinate that adds most to it. */
+    double uncertainty_mm;
+    int faintest;
     struct pivot pivot;
     bool is_measured[RIGID_UNKNOWNS]; /* the others change nothing, and are held at 0 */
 };
