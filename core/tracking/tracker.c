@@ -304,6 +304,19 @@ static bool read_block(struct tracker *tracker, size_t *lines, struct error *err
     return true;
 }
 
+/* Each block has had a reference of its own, whose noise would pass for a step between them. */
+static bool join_blocks(struct tracker *tracker, struct error *error)
+{
+    tracker->end = tracker->held_end;
+    if (!filter(tracker, 0, tracker->end, error) ||
+        !gather(tracker, &tracker->sample, 0, tracker->end, error) ||
+        !reference_renew(&tracker->reference, &tracker->sample, &tracker->sample, error))
+        return false;
+    for (int frame = 0; frame < tracker->end; frame++)
+        register_frame(tracker, frame, tracker->poses[frame], 0, 1);
+    return refine(tracker, error);
+}
+
 static bool run(struct tracker *tracker, struct error *error)
 {
     size_t lines;
@@ -324,6 +337,8 @@ static bool run(struct tracker *tracker, struct error *error)
         if (!(renews ? improve(tracker, error) : refine(tracker, error)))
             return false;
     }
+    if (tracker->end < tracker->held_end && !join_blocks(tracker, error))
+        return false;
     observer_progress(&tracker->request->observer, "motion", 1);
     struct device *device = tracker->sample.device;
     return (!device || device->ops->check(device, error)) &&
