@@ -43,6 +43,8 @@ def test_a_step_and_a_drift_are_found_in_the_map_s_frame(petrel, tmp_path):
     assert errors_mm.max() < 1
     assert "the map's pose" in run.stdout
     assert "too few events in 1 of 9 frames, from 2 to 3 s" in run.stderr
+    assert "changes little with a turn about y" in run.stderr
+    assert "the pose of zero is uncertain" in run.stderr
     red = np.flatnonzero(np.asarray(Image.open(tmp_path / "poses.png"))[60, :, 0] == 110)
     assert 90 < len(red) < 110
 
@@ -54,7 +56,7 @@ def test_a_step_and_a_drift_are_found_in_the_map_s_frame(petrel, tmp_path):
 def test_a_still_head_stays_put_but_for_a_step_of_1_mm(petrel, tmp_path):
     truth = Poses(np.outer(np.arange(8) >= 5, [0, 0, 1, 0, 0, 0]))
     write_scan(tmp_path, [sum(brain())] * 8, [40_000] * 8, truth)
-    petrel(*FIND)
+    assert "warning" not in petrel(*FIND).stderr
     print(rows := Poses.read(tmp_path / "poses.csv").rows)
     assert not rows[:5].any()
     assert (rows[5:] == rows[5]).all()

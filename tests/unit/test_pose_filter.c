@@ -69,9 +69,23 @@ static void any_motion_loses_noise(void **state)
     assert_true(share_left(swaying_mm, poses) < 0.8);
 }
 
+static void a_step_is_as_certain_as_the_means_on_its_sides(void **state)
+{
+    (void)state;
+    struct measured_pose measured[12];
+    for (int frame = 0; frame < 12; frame++)
+        measured[frame] = (struct measured_pose){{frame < 4 ? 0 : 10}, {4, 4, 4, 1, 1, 1}};
+    double variances_mm2[12][RIGID_UNKNOWNS];
+    assert_true(pose_pieces_find_variances(measured, 12, variances_mm2, &(struct error){0}));
+    assert_near(variances_mm2[3][4], 0, 0);
+    assert_near(variances_mm2[4][4], 1.0 / 4 + 1.0 / 8, 1e-12);
+    assert_near(variances_mm2[11][0], 1.0 / 16 + 1.0 / 32, 1e-12);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_faint_turn_is_the_only_change),
-                                       cmocka_unit_test(any_motion_loses_noise)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_faint_turn_is_the_only_change), cmocka_unit_test(any_motion_loses_noise),
+        cmocka_unit_test(a_step_is_as_certain_as_the_means_on_its_sides)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
