@@ -304,17 +304,26 @@ static bool read_block(struct tracker *tracker, size_t *lines, struct error *err
     return true;
 }
 
-/* Each block has had a reference of its own, whose noise would pass for a step between them. */
+/* Each block has had a reference of its own, whose noise would pass for a step between them. But
+ * that one knew better how little a frame shows where the contrast is low, so no weight grows. */
 static bool join_blocks(struct tracker *tracker, struct error *error)
 {
-    tracker->end = tracker->held_end;
-    if (!filter(tracker, 0, tracker->end, error) ||
-        !gather(tracker, &tracker->sample, 0, tracker->end, error) ||
-        !reference_renew(&tracker->reference, &tracker->sample, &tracker->sample, error))
-        return false;
-    for (int frame = 0; frame < tracker->end; frame++)
+    const int end = tracker->end = tracker->held_end;
+    struct measured_pose *apart = memory_allocate(end, sizeof *apart, error);
+    bool done = apart && filter(tracker, 0, end, error) &&
+                gather(tracker, &tracker->sample, 0, end, error) &&
+                reference_renew(&tracker->reference, &tracker->sample, &tracker->sample, error);
+    for (int frame = 0; done && frame < end; frame++) {
+        apart[frame] = tracker->measured[frame];
         register_frame(tracker, frame, tracker->poses[frame], 0, 1);
-    return refine(tracker, error);
+    }
+    done = done && refine(tracker, error);
+    for (int frame = 0; done && frame < end; frame++)
+        for (int i = 0; i < RIGID_UNKNOWNS; i++)
+            tracker->measured[frame].weights[i] =
+                fmin(tracker->measured[frame].weights[i], apart[frame].weights[i]);
+    free(apart);
+    return done;
 }
 
 static bool run(struct tracker *tracker, struct error *error)
@@ -358,6 +367,7 @@ static void fill_track(const struct tracker *tracker)
     struct track *track = tracker->track;
     track->motion.count = tracker->count;
     track->pivot = tracker->reference.pivot;
+    memcpy(track->first_weights, tracker->measured->weights, sizeof track->first_weights);
     for (int frame = 0; frame < tracker->count; frame++) {
         track->motion.poses[frame] = (struct timed_pose){
             tracker->request->scan.timeline->frames[frame].asked_s[0], tracker->poses[frame]};

@@ -30,6 +30,7 @@ struct track {
      * the coordinate that adds most to it. */
     double uncertainty_mm;
     int faintest;
+    double first_weights[RIGID_UNKNOWNS]; /* inverse variances, from the first frame alone */
     struct pivot pivot;
     bool is_measured[RIGID_UNKNOWNS]; /* the others change nothing, and are held at 0 */
 };
