@@ -8,8 +8,9 @@ static const double CLEAR_VOXELS = 0.17;
 static const double MOST_MISFIT_SHARE = 0.6;
 
 /* Travels of the outline, as shares of the misfit: how far a fit may be off, how far its turns may
- * be off together, and how far one coordinate usually is. */
-static const double HELD_SHARE = 0.55, FAINT_TURN_SHARE = 0.33, ERROR_SHARE = 0.1;
+ * be off together, and how far one coordinate is off, usually and at worst. */
+static const double HELD_SHARE = 0.55, FAINT_TURN_SHARE = 0.33;
+static const double USUAL_ERROR_SHARE = 0.1, WORST_ERROR_SHARE = 0.25;
 static const double USUAL_TURN_RAD = 0.04;    /* between a map and the nearest pose of the scan */
 static const double END_VARIANCE_SHARE = 0.5; /* that the filter leaves of a moving end's noise */
 static const double CLEARLY_NEARER = 0.4;     /* than the first pose */
@@ -44,10 +45,11 @@ static const struct pose *nearest_held_pose(const struct outline_fit *fit,
 }
 
 /* Weighs a fitted coordinate against its error, given how large it is expected to be. */
-static double kept_share(const struct outline_fit *fit, int unknown, double expected_mm)
+static double kept_share(const struct outline_fit *fit, int unknown, double expected_mm,
+                         double error_share)
 {
     const double expected_mm2 = expected_mm * expected_mm * fit->grip[unknown][unknown];
-    return expected_mm2 / (expected_mm2 + pow(ERROR_SHARE * fit->misfit_mm, 2) + 1e-30);
+    return expected_mm2 / (expected_mm2 + pow(error_share * fit->misfit_mm, 2) + 1e-30);
 }
 
 /* An outline that is nearly round lets its errors pass for a turn. So a map that may well show a
@@ -66,7 +68,7 @@ static struct pose find_zero(const struct outline_fit *fit, const struct pose *h
     const double usual_mm = USUAL_TURN_RAD * fit->pivot.radius_mm;
     double variance_mm2 = 0;
     for (int i = 3; i < RIGID_UNKNOWNS; i++) {
-        const double kept = kept_share(fit, i, usual_mm);
+        const double kept = kept_share(fit, i, usual_mm, USUAL_ERROR_SHARE);
         mm[i] *= is_turned ? kept : 0;
         variance_mm2 += pivot_share(i) * (1 - kept) * usual_mm * usual_mm;
     }
@@ -88,7 +90,7 @@ static void refine_start(struct track *track, const struct outline_fit *fit)
     pivot_coordinates(&fit->pivot, &fit->pose, mm);
     for (int i = 0; i < RIGID_UNKNOWNS; i++) {
         const double noise_mm = sqrt(END_VARIANCE_SHARE / (track->first_weights[i] + 1e-6));
-        mm[i] *= kept_share(fit, i, hypot(noise_mm, moves_mm[i] / 2));
+        mm[i] *= kept_share(fit, i, hypot(noise_mm, moves_mm[i] / 2), WORST_ERROR_SHARE);
     }
     const struct pose zero = pivot_pose(&fit->pivot, mm);
     track_move_zero(track, &zero);
