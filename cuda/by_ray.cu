@@ -20,8 +20,7 @@ struct quartet {
     float of[QUARTET];
 };
 
-/* Arrays by ray are padded, so the last quartet is there too. An absent one has `usual` throughout.
- */
+/* Arrays by ray are padded to whole quartets. An absent one has `usual` throughout. */
 __device__ quartet load_quartet(const float *array, size_t first, float usual = 0)
 {
     const float4 loaded =
@@ -88,8 +87,7 @@ class ray_columns
     uint32_t rows;
 };
 
-/* Calls use(first ray, columns) for this thread's quartets. It asks for the columns a turn ahead.
- */
+/* Calls use(first ray, columns) for this thread's quartets. Columns are asked for a turn ahead. */
 template <class Use>
 __device__ void for_each_quartet(const batch_view &batch, Use use)
 {

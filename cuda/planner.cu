@@ -140,8 +140,9 @@ __global__ void place_slots(const __grid_constant__ bricks grid, const uint32_t 
             are_dealt_out(grid) ? first + dealt_place(i - first, buckets[grid.classes] - first) : i;
         places[sorted[i]] = place;
         slots[place] = sorted[i];
-    } else if (i < count + SPARE_PIECES)
+    } else if (i < count + SPARE_PIECES) {
         slots[i] = 0;
+    }
 }
 
 __global__ void find_buckets(const uint32_t *sorted_keys, uint32_t count, uint32_t *starts,

@@ -31,8 +31,7 @@ class slab_stream
 
     cudaStream_t follow(int slab)
     {
-        /* A brick's block fills a multiprocessor, so this stream must have the next that is free.
-         */
+        /* The ranks wait for this stream, so it has the first claim on a free multiprocessor. */
         if (!stream) {
             int most_urgent;
             check(cudaDeviceGetStreamPriorityRange(nullptr, &most_urgent));

@@ -65,9 +65,7 @@ class octet_start
     uint32_t bytes;
 };
 
-/* The planes of COUNT in a row that a lane takes in turn. Neighboring lanes start at different
- * ones.
- */
+/* The order in which a lane takes COUNT planes. Neighboring lanes start at different ones. */
 template <int COUNT>
 class lane_turns
 {
@@ -134,9 +132,9 @@ class piece_walker
         const auto sum_octet = [&](uint32_t octet) {
             return turns.sum(start_at(octet), mask_in_turns >> octet, visit);
         };
-        if constexpr (TUBES)
+        if constexpr (TUBES) {
             return sum_one_by_one(span, sum_octet);
-        else {
+        } else {
             float sum = sum_two_by_two(span, sum_octet);
             if (span.half_planes > 0) {
                 const uint32_t twice = (mask >> span.half & 0xF) * 0x11;

@@ -5,8 +5,7 @@
 
 #include <stdlib.h>
 
-/* A slab costs a GPU some tens of microseconds, and the back projection of so many rays hides that.
- */
+/* A slab costs a GPU some tens of microseconds, and so many rays take longer than that. */
 enum { LEAST_SLAB_RAYS = 1 << 21 };
 
 struct subset_batch {
