@@ -213,7 +213,8 @@ def print_error_bars(petrel, scan, body, voxel_mm, filter_mm, scatter):
     each_s = scan.truth["duration_s"] / REPLICATES
     size = [2 * round(length_mm / 2 / voxel_mm) for length_mm in (144, 144, 96)]
     updates = "algorithm={iterations=3; subsets=4;}"
-    off, doses = ([], [1]) if scatter else (["scatter"], [1, 0.25])
+    off = [] if scatter else ["scatter"]
+    draws = [(1, "false"), (1, "true")] + ([] if scatter else [(0.25, "false")])
     smoothing = f"image.post_filter_fwhm_mm={filter_mm}"
     settings = grid(size, voxel_mm), smoothing, BQ_ML, updates, corrections(scan.path, *off)
     first = recon(petrel, scan.path, *settings, f"frames=1x{each_s}")
@@ -226,14 +227,14 @@ def print_error_bars(petrel, scan, body, voxel_mm, filter_mm, scatter):
 
     scans = run(f"{REPLICATES}x{each_s}", ("image", "regions/mean"))
     noise = np.median(scans[0].std(axis=0, ddof=1) / scans[0].mean(axis=0))
-    for dose in doses:
-        replicates = f"replicates={{count={REPLICATES}; dose={dose};}}"
+    for dose, pool in draws:
+        replicates = f"replicates={{count={REPLICATES}; dose={dose}; pool={pool};}}"
         found = run(f"1x{each_s / dose}", ("replicates/deviation", "regions/deviation"), replicates)
         ratios = [own[0] / true.std(axis=0, ddof=1) for own, true in zip(found, scans, strict=True)]
         voxels, regions = (
             "{:.2f} ({:.2f} to {:.2f})".format(*np.percentile(x, [50, 10, 90])) for x in ratios
         )
-        case = f"{voxel_mm} mm | {filter_mm} mm | {noise:.0%} | {dose}"
+        case = f"{voxel_mm} mm | {filter_mm} mm | {noise:.0%} | {dose} | {pool}"
         rms = np.sqrt(np.mean(ratios[0] ** 2))
         print(f"| {case} | {voxels} | {rms:.2f} | {regions} |", flush=True)
 

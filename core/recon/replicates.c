@@ -4,6 +4,7 @@
 #include "core/recon/frame_load.h"
 #include "core/recon/frame_solve.h"
 #include "core/recon/pooling.h"
+#include "core/recon/warnings.h"
 
 #include <stdlib.h>
 
@@ -114,20 +115,15 @@ static bool save_state(struct replicates *replicates, const struct frame_run *fr
             checkpoint->flush(checkpoint, error));
 }
 
-/* A lower dose and negative voxels have no such bias. */
-static bool pool_if_sparse(struct frame_results *original, const struct observer *observer,
-                           struct error *error)
+static bool pool_or_warn(struct frame_results *original, const struct observer *observer,
+                         struct error *error)
 {
     const struct recon_request *request = original->request;
-    const double noise = spread_relative_noise(&original->spread);
-    if (request->replicates.resampling.dose < 1 || request->algorithm.negative_voxels ||
-        noise <= request->replicates.pool_above)
-        return true;
-    observer_remark(observer, REMARK_NOTE,
-                    "a voxel's noise is %.0f%% of its value, so its deviation is pooled with its "
-                    "neighbors' (replicates.pool_above); for a small structure, use a region's",
-                    100 * noise);
-    return pool_deviations(&original->spread, request->grid.size, error);
+    if (request->replicates.pools)
+        return pool_deviations(&original->spread, request->grid.size, error);
+    if (request->replicates.resampling.dose >= 1 && !request->algorithm.negative_voxels)
+        warn_of_noisy_bootstrap(spread_relative_noise(&original->spread), observer);
+    return true;
 }
 
 bool replicates_run(struct replicates *replicates, const struct frame_run *frame,
@@ -152,7 +148,7 @@ bool replicates_run(struct replicates *replicates, const struct frame_run *frame
     if (done) {
         observer_progress(frame->observer, "replicates", 1);
         spread_finish(spread, asked->resampling.dose);
-        done = pool_if_sparse(original, frame->observer, error);
+        done = pool_or_warn(original, frame->observer, error);
     } else if (error->kind == ERROR_INTERRUPTED) {
         save_state(replicates, frame, error);
     }

@@ -50,7 +50,7 @@ struct replicate_request {
     int count; /* 0: none */
     int kept;  /* the first so many go to the output */
     struct resampling resampling;
-    double pool_above; /* a frame's noise, over its values; see pooling.h */
+    bool pools; /* neighbors' deviations; see pooling.h */
 };
 
 struct recon_request {

@@ -14,6 +14,7 @@ static const double NOTABLE_STRAY_SHARE = 0.02;
 static const double NOTABLE_STRAY_SHARE_WITH_HAZE = 0.5;
 static const double DENSE_SHARE_OF_HAZE = 0.1; /* which its noise may reach */
 enum { LEAST_LOWER_BOUND_EVENTS = 200 };
+static const double NOTABLE_BOOTSTRAP_NOISE = 0.6;
 static const double NOTABLE_UNSEEN_SHARE = 0.01;
 static const double NOTABLE_EDGE_SHARE = 0.05;
 static const double NOTABLE_EDGE_EXCESS = 1.3;
@@ -139,6 +140,15 @@ void warn_of_shallow_lower_bound(double events, const struct observer *observer)
                         "with under %d events, even negative voxels leave part of the randoms and "
                         "scatter in the image; use longer frames",
                         LEAST_LOWER_BOUND_EVENTS);
+}
+
+void warn_of_noisy_bootstrap(double noise, const struct observer *observer)
+{
+    if (noise > NOTABLE_BOOTSTRAP_NOISE)
+        observer_remark(observer, REMARK_WARNING,
+                        "a voxel's noise is %.0f%% of its value, so most voxels' deviations are "
+                        "too low, and a few too high; set replicates.pool, or use those of regions",
+                        100 * noise);
 }
 
 void warn_of_unseen_regions(const struct label_map *regions, const struct volume *sensitivity,

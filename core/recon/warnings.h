@@ -38,6 +38,9 @@ void warn_of_sparse_scatter(uint64_t events, const struct volume *body, const st
 /* If the events are too few to raise it to the additive terms' level. */
 void warn_of_shallow_lower_bound(double events, const struct observer *observer);
 
+/* `noise` is the ratio of the deviations to the values over the whole image; see pooling.h. */
+void warn_of_noisy_bootstrap(double noise, const struct observer *observer);
+
 /* Masked voxels stay zero, and lower the mean of a region that has them. */
 void warn_of_unseen_regions(const struct label_map *regions, const struct volume *sensitivity,
                             double mask_threshold, const struct observer *observer);

@@ -4,7 +4,6 @@
 #define REGION(name) #name, .offset = offsetof(struct region_settings, name)
 
 enum { MAX_REPLICATES = 9999 };
-static const double USUAL_POOL_ABOVE = 0.5;
 
 const struct key replicate_keys[] = {
     {REPLICATE(count), .type = KEY_INT, .min = 2, .max = MAX_REPLICATES,
@@ -14,8 +13,8 @@ const struct key replicate_keys[] = {
      .help = "the share of the events that each keeps (default: 1, the bootstrap)"},
     {REPLICATE(keep), .type = KEY_INT, .max = MAX_REPLICATES,
      .help = "how many of their images the output holds (default: none)"},
-    {REPLICATE(pool_above), .type = KEY_REAL, .min = 1e-3, .max = 1e3,
-     .help = "the relative noise above which neighbors pool their deviations (default: 0.5)"},
+    {REPLICATE(pool), .type = KEY_BOOL,
+     .help = "neighbors pool their deviations, for sparse voxels (default: false)"},
     {0},
 };
 
@@ -33,7 +32,7 @@ struct replicate_request replicate_settings_request(const struct replicate_setti
         .kept = replicates->keep,
         .resampling = {.seed = replicates->seed,
                        .dose = replicates->dose > 0 ? (float)replicates->dose : 1},
-        .pool_above = replicates->pool_above > 0 ? replicates->pool_above : USUAL_POOL_ABOVE,
+        .pools = replicates->pool,
     };
 }
 

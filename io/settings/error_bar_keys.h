@@ -13,7 +13,7 @@ struct replicate_settings {
     uint64_t seed;
     double dose;
     int keep;
-    double pool_above;
+    bool pool;
 };
 
 struct region_settings {

@@ -71,10 +71,10 @@ def test_replicates_spread_as_independent_scans_do(petrel):
         assert np.median(voxels[BODY] / images[BODY].std(axis=0)) == pytest.approx(1, abs=0.08)
         assert np.median(regions / means.std(axis=0)) == pytest.approx(1, abs=0.15)
         assert mean.sum() == pytest.approx(result.image.values.sum(), rel=0.005)
-        assert "pooled" not in result.stderr
+        assert "too low" not in result.stderr
 
 
-def test_a_sparse_bootstrap_pools_its_deviations_and_so_fits_independent_scans(petrel):
+def test_a_sparse_bootstrap_is_warned_of_and_fits_independent_scans_once_pooled(petrel):
     sparse = *SETTINGS, grid((12, 12, 8), 4), "algorithm.iterations=5"
     recon(petrel, write_start(petrel.folder, 20), *sparse, "frames=100x0.2")
     true = read(petrel.folder, "image")[0].std(axis=0)
@@ -83,11 +83,11 @@ def test_a_sparse_bootstrap_pools_its_deviations_and_so_fits_independent_scans(p
         result = recon(
             petrel, write_start(petrel.folder, 0.2), *sparse, "replicates.count=60", *more
         )
-        assert ("pooled" in result.stderr) == (not more)
+        assert ("deviations are too low" in result.stderr) == (not more)
         return (read(petrel.folder, "replicates/deviation")[0] / true)[2:6, 2:10, 2:10]
 
-    assert np.median(ratios("replicates.pool_above=1000")) < 0.8
-    assert np.median(ratios()) == pytest.approx(1, abs=0.15)
+    assert np.median(ratios()) < 0.8
+    assert np.median(ratios("replicates.pool=true")) == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize(("weight", "events", "dose"), [(7, 7, 1), (900, 900, 0.3), (0.01, 1, 1)])
