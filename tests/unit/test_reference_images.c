@@ -6,7 +6,7 @@
 enum { SIDE = 48, VOXELS = SIDE * SIDE * SIDE };
 static const struct grid grid = {{SIDE, SIDE, SIDE}, {3, 3, 3}, {-72, -72, -72}};
 static const double SHELL_MM = 51, VESSEL_MM[3] = {0, 45, 0};
-static float images[2][VOXELS], trust[VOXELS];
+static float images[2][VOXELS], trust[VOXELS], changes[VOXELS];
 
 static double distance_mm(size_t voxel, const double point_mm[3])
 {
@@ -58,13 +58,15 @@ static void only_a_vessel_loses_its_trust_as_the_contrast_changes(void **state)
     srand48(1);
     draw(images[0], 1.5, 20);
     draw(images[1], 4, 0);
-    assert_true(
-        steadiness_weigh(&(struct volume){grid, trust}, images[0], images[1], &(struct error){0}));
+    assert_true(steadiness_weigh(&(struct volume){grid, trust}, changes, images[0], images[1],
+                                 &(struct error){0}));
     double lost = 0;
     double count = 0;
     for (size_t voxel = 0; voxel < VOXELS; voxel++) {
         if (distance_mm(voxel, VESSEL_MM) < 8)
             assert_true(trust[voxel] < 0.1);
+        if (distance_mm(voxel, VESSEL_MM) < 2)
+            assert_true(changes[voxel] > 1);
         if (distance_mm(voxel, VESSEL_MM) > 30 && shell(voxel) > 0.5) {
             lost += 1 - trust[voxel];
             count++;
