@@ -38,6 +38,16 @@ static bool has_user_block(hid_t file)
     return size > 0;
 }
 
+/* Some versions mistake one chunk for another in a matrix that can grow only by columns. */
+static bool grows_by_columns(hid_t dataset)
+{
+    const hid_t space = H5Dget_space(dataset);
+    hsize_t most[H5S_MAX_RANK] = {0};
+    H5Sget_simple_extent_dims(space, NULL, most);
+    h5_close(space);
+    return most[0] > 1 && most[0] != H5S_UNLIMITED && most[1] == H5S_UNLIMITED;
+}
+
 static bool locate_whole(struct extents *extents)
 {
     const struct extents_shape *shape = &extents->shape;
@@ -64,7 +74,8 @@ struct extents *extents_open(hid_t dataset, struct extents_shape shape)
     const hid_t file = H5Iget_file_id(dataset); /* a link may lead to another file */
     void *handle = NULL;
     const bool is_open = H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0 &&
-                         (shape.chunk_rows ? !has_user_block(file) : locate_whole(extents));
+                         (shape.chunk_rows ? !has_user_block(file) && !grows_by_columns(dataset)
+                                           : locate_whole(extents));
     h5_close(file);
     if (!is_open) {
         free(extents);

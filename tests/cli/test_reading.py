@@ -92,6 +92,19 @@ def test_chunks_behind_a_user_block(petrel, tmp_path, scan):
 
 
 @pytest.mark.host
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_a_transposed_matrix_that_can_grow(petrel, tmp_path, scan, compression):
+    """HDF5 1.10 gives other chunks' addresses for those of its first row."""
+    matrix = np.array([scan[name] for name in ("x1", "y1", "z1", "x2", "y2", "z2", "tof")])
+    images = set()
+    for storage in {}, {"chunks": (1, 100), "maxshape": (7, None), "compression": compression}:
+        with h5py.File(tmp_path / "scan.h5", "w", libver=("v110", "v110")) as file:
+            file.create_dataset("events", data=matrix, **storage)
+        images.add(reconstruct(petrel))
+    assert len(images) == 1
+
+
+@pytest.mark.host
 @pytest.mark.parametrize("storage", [{}, {"chunks": (256,)}], ids=["contiguous", "chunks"])
 def test_a_file_that_is_cut_off_between_two_frames(tmp_path, storage):
     path = write_events(tmp_path / "scan.h5", timed_columns(3000), **storage)
