@@ -150,6 +150,7 @@ static bool hash_input(struct identity *identity, int index, const struct comm *
                        struct error *error)
 {
     const char *path = identity->inputs[index].path;
+    stat(path, &identity->found[index]);
     for (int earlier = 0; earlier < index; earlier++)
         if (strcmp(path, identity->inputs[earlier].path) == 0) {
             memcpy(identity->hashes[index], identity->hashes[earlier], sizeof *identity->hashes);
@@ -205,6 +206,26 @@ bool identity_complete(struct identity *identity, struct error *error)
             set_hash(identity, i, PART_FILE, hash);
     identity->unfinished = NULL;
     return true;
+}
+
+/* A file that was moved or replaced is still read as it was. */
+static bool is_modified(const char *path, const struct stat *then)
+{
+    struct stat now;
+    return S_ISREG(then->st_mode) && stat(path, &now) == 0 && now.st_dev == then->st_dev &&
+           now.st_ino == then->st_ino &&
+           (now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
+void identity_warn_of_changes(const struct identity *identity, const struct observer *observer)
+{
+    for (int i = 0; i < identity->input_count; i++)
+        if (is_modified(identity->inputs[i].path, &identity->found[i]))
+            observer_remark(observer, REMARK_WARNING,
+                            "%s was modified during the job, so the image and the file's hash may "
+                            "mix two versions of it; if its contents changed, run the job again",
+                            identity->inputs[i].path);
 }
 
 void identity_free(struct identity *identity)

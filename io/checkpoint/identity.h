@@ -3,9 +3,12 @@
 #ifndef PETREL_IO_CHECKPOINT_IDENTITY_H
 #define PETREL_IO_CHECKPOINT_IDENTITY_H
 
+#include "core/base/observer.h"
 #include "io/scanner/scanner_file.h"
 #include "io/settings/settings.h"
 #include "io/support/passing_hash.h"
+
+#include <sys/stat.h>
 
 enum { MOST_INPUT_FILES = MAX_BEDS + 2 * MAX_ATTENUATION_MAPS + 24 };
 
@@ -27,6 +30,7 @@ struct identity {
     enum dead_time_method dead_time; /* since its setting may be a path, which is not compared */
     struct input_file inputs[MOST_INPUT_FILES];
     char hashes[MOST_INPUT_FILES][PART_COUNT][17]; /* empty for a part that the input lacks */
+    struct stat found[MOST_INPUT_FILES];           /* before they were hashed */
     int input_count;
     struct passing_hash *unfinished; /* of the first input, or NULL */
     /* The caller's to set: the first release modeled this job otherwise, so its work is outdated.
@@ -41,6 +45,9 @@ bool identity_create(struct identity *identity, const struct settings *settings,
                      struct passing_hash *of_events, struct error *error);
 bool identity_complete(struct identity *identity, struct error *error);
 void identity_free(struct identity *identity);
+
+/* Rows are read long after the hash has begun. Only a warning, since `touch` looks the same. */
+void identity_warn_of_changes(const struct identity *identity, const struct observer *observer);
 
 /* As /settings and /inputs. The identity must be complete. */
 void identity_write(const struct identity *identity, struct h5_output *output);

@@ -281,6 +281,7 @@ static bool reconstruct_and_write(struct job *job, struct error *error)
         side_work->end(side_work);
     if (!reconstructed || !complete_identity(job, error))
         return false;
+    identity_warn_of_changes(&job->identity, &job->batch->observer);
     device_report_fallback(&job->batch->device, &job->batch->observer);
     return !comm_is_leader(job->batch->comm) || result_file_finish(&job->file, &job->result, error);
 }

@@ -1,6 +1,7 @@
 """How often an events file is read, and that the way of reading it changes nothing."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -104,14 +105,31 @@ def test_a_transposed_matrix_that_can_grow(petrel, tmp_path, scan, compression):
     assert len(images) == 1
 
 
+def start_and_pause_in_first_frame(folder):
+    pause = {"SIGNAL_AT": "*/updates-0-*", "SIGNAL_NUMBER": str(int(signal.SIGSTOP))}
+    job = "scan.cfg", *sets(FRAMES, ONE_UPDATE), "--checkpoint-every", "0"
+    process = start(folder, *job, variables=preloading("signal_at_save") | pause)
+    os.waitpid(process.pid, os.WUNTRACED)
+    return process
+
+
 @pytest.mark.host
 @pytest.mark.parametrize("storage", [{}, {"chunks": (256,)}], ids=["contiguous", "chunks"])
 def test_a_file_that_is_cut_off_between_two_frames(tmp_path, storage):
     path = write_events(tmp_path / "scan.h5", timed_columns(3000), **storage)
-    pause = {"SIGNAL_AT": "*/updates-0-*", "SIGNAL_NUMBER": str(int(signal.SIGSTOP))}
-    job = "scan.cfg", *sets(FRAMES, ONE_UPDATE), "--checkpoint-every", "0"
-    process = start(tmp_path, *job, variables=preloading("signal_at_save") | pause)
-    os.waitpid(process.pid, os.WUNTRACED)
+    process = start_and_pause_in_first_frame(tmp_path)
     os.truncate(path, path.stat().st_size // 2)
     process.send_signal(signal.SIGCONT)
     assert "cut off" in finish(process, BAD_DATA)[1]
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("in_place", [True, False], ids=["overwritten", "replaced"])
+def test_a_file_that_changes_between_two_frames(tmp_path, in_place):
+    columns = timed_columns(3000)
+    path = write_events(tmp_path / "scan.h5", columns)
+    other = write_events(tmp_path / "other.h5", columns | {"tof": -columns["tof"]})
+    process = start_and_pause_in_first_frame(tmp_path)
+    (shutil.copyfile if in_place else os.replace)(other, path)
+    process.send_signal(signal.SIGCONT)
+    assert ("scan.h5 was modified" in finish(process, 0)[1]) == in_place
