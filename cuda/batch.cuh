@@ -46,6 +46,26 @@ struct job {
     uint32_t begin, end;
 };
 
+/* Each piece has a slot for its forward projection. Its ray's ratio then takes the first of every
+ * so many of the ray's slots, which spares most of the writes. A tag names both slots in one word.
+ */
+enum { RATIO_ROWS = 4 };
+
+__device__ inline uint32_t tag_of(uint32_t slot, uint32_t place_in_ray)
+{
+    return slot * RATIO_ROWS + place_in_ray % RATIO_ROWS;
+}
+
+__device__ inline uint32_t own_slot(uint32_t tag)
+{
+    return tag / RATIO_ROWS;
+}
+
+__device__ inline uint32_t ratio_slot(uint32_t tag)
+{
+    return own_slot(tag) - tag % RATIO_ROWS * WARP;
+}
+
 struct alignas(8) warp_rows {
     uint32_t first;
     uint32_t full; /* so many have a piece in every lane */
@@ -57,7 +77,7 @@ struct batch_view {
     packed_piece *pieces;
     float *tof_rates_per_mm;
     uint32_t tof_rate_stride; /* in bytes; 0 if one serves all */
-    uint32_t *slots;          /* for the piece's value */
+    uint32_t *tags;
 
     /* Values stand in rows of 32 slots. The rays of warp w have a column each in the rows from
      * rows[w].first up to the next warp's, and bit l of a row says if lane l has a piece there. */

@@ -63,10 +63,11 @@ class ray_columns
         return sums;
     }
 
+    /* Only the slots that a back projection reads. */
     __device__ void fill(float *values, const quartet &by_ray) const
     {
 #pragma unroll 1
-        for (uint32_t row = 0; row < rows; row++)
+        for (uint32_t row = 0; row < rows; row += RATIO_ROWS)
             *(float4 *)(values + slot(row)) = {by_ray.of[0], by_ray.of[1], by_ray.of[2],
                                                by_ray.of[3]};
     }

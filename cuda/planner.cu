@@ -98,7 +98,7 @@ __global__ void list_sizes(sorted_rays rays, const uint32_t *counts, uint2 *size
 }
 
 __global__ void key_pieces(const __grid_constant__ cutting cut, sorted_rays rays,
-                           const uint2 *starts, batch_view batch, uint32_t *keys, uint32_t *slots)
+                           const uint2 *starts, batch_view batch, uint32_t *keys, uint32_t *tags)
 {
     const size_t i = flat_index();
     const size_t warp_start = i - lane();
@@ -122,15 +122,15 @@ __global__ void key_pieces(const __grid_constant__ cutting cut, sorted_rays rays
     uint32_t done = 0;
     for_each_piece(cut, rays[i], [&](uint32_t bucket, const piece &) {
         keys[first + done] = bucket;
-        slots[first + done] = (first_row + done) * WARP + lane();
+        tags[first + done] = tag_of((first_row + done) * WARP + lane(), done);
         done++;
     });
 }
 
-/* Keeps the sorted slots in their places, and tells each where that is. */
-__global__ void place_slots(const __grid_constant__ bricks grid, const uint32_t *bucket_starts,
-                            const uint32_t *keys, const uint32_t *sorted, uint32_t count,
-                            uint32_t *slots, uint32_t *places)
+/* Keeps the sorted tags in their places, and tells each slot where that is. */
+__global__ void place_tags(const __grid_constant__ bricks grid, const uint32_t *bucket_starts,
+                           const uint32_t *keys, const uint32_t *sorted, uint32_t count,
+                           uint32_t *tags, uint32_t *places)
 {
     const size_t i = flat_index();
     if (i < count) {
@@ -138,10 +138,10 @@ __global__ void place_slots(const __grid_constant__ bricks grid, const uint32_t 
         const uint32_t first = buckets[0];
         const uint32_t place =
             are_dealt_out(grid) ? first + dealt_place(i - first, buckets[grid.classes] - first) : i;
-        places[sorted[i]] = place;
-        slots[place] = sorted[i];
+        places[own_slot(sorted[i])] = place;
+        tags[place] = sorted[i];
     } else if (i < count + SPARE_PIECES) {
-        slots[i] = 0;
+        tags[i] = 0;
     }
 }
 
@@ -181,16 +181,18 @@ __global__ void write_pieces(const __grid_constant__ cutting cut, sorted_rays ra
         batch.terms[i] = ray.value;
     if (counts)
         batch.counts[i] = counts[rays.number(i)];
-    uint32_t slot = batch.rows[i / WARP].first * WARP + lane();
+    const uint32_t first_slot = batch.rows[i / WARP].first * WARP + lane();
+    uint32_t done = 0;
     for_each_piece(cut, ray, [&](uint32_t, const piece &piece) {
+        const uint32_t slot = first_slot + done * WARP;
         const uint32_t place = places[slot];
         const packed_piece packed = piece_pack(&piece, per_cut_plane);
         const uint32_t *words = packed.words;
         reinterpret_cast<uint4 *>(batch.pieces)[place] = {words[0], words[1], words[2], words[3]};
         if (batch.tof_rate_stride > 0)
             batch.tof_rates_per_mm[place] = tof_rate_per_mm(ray.tof_sigma_mm);
-        values[slot] = ray.value;
-        slot += WARP;
+        if (done++ % RATIO_ROWS == 0)
+            values[slot] = ray.value;
     });
 }
 
@@ -245,7 +247,7 @@ size_t planner::lay_out(batch_view &view, char *memory) const
     };
     take(view.pieces, needs.pieces + SPARE_PIECES);
     take(view.tof_rates_per_mm, needs.tof_sigmas ? needs.pieces + SPARE_PIECES : 1);
-    take(view.slots, needs.pieces + SPARE_PIECES);
+    take(view.tags, needs.pieces + SPARE_PIECES);
     take(view.rows, divide_up(ray_count, WARP) + 1);
     take(view.row_lanes, needs.rows);
     take(view.weights, ray_count);
@@ -316,8 +318,8 @@ void planner::fill(ray_batch &batch, cuda_array<float> &values)
     /* The device writes the pieces while the host shares them out. */
     const size_t slot_count = (size_t)MAX(needs.rows, 1) * WARP;
     uint32_t *places = (sorted_keys == keys.data() ? other_keys : keys).reserve(slot_count);
-    launch_flat(place_slots, needs.pieces + SPARE_PIECES, cut.grid, bucket_starts.data(),
-                sorted_keys, sorted_numbers, needs.pieces, view.slots, places);
+    launch_flat(place_tags, needs.pieces + SPARE_PIECES, cut.grid, bucket_starts.data(),
+                sorted_keys, sorted_numbers, needs.pieces, view.tags, places);
     launch_flat(write_pieces, ray_count, cut, sorted, event_counts, places, view,
                 values.reserve(slot_count));
     const schedule schedule = schedule_jobs(cut.grid, cut.model.size, slab_count,

@@ -36,7 +36,7 @@ class planner
     size_t measure(const projector_geometry &projector, const ray *rays, uint32_t count,
                    ray_order wanted, const float *counts = nullptr, int slab_count = 1);
 
-    /* Also sets each piece's entry in `values` to its ray's value. */
+    /* Also gives `values` each ray's value, for a back projection. */
     void fill(ray_batch &batch, cuda_array<float> &values);
 
     /* Frees what planning has taken. The stream must have been waited for. */

@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(BRICK_THREADS, 1)
     for_each_job(pass.batch, [&](const job &job) {
         const piece_reader reader(pass, job.where.axis);
         stored_piece next = reader.fetch(job.begin + threadIdx.x);
-        uint32_t next_slot = __ldcs(pass.batch.slots + job.begin + threadIdx.x);
+        uint32_t next_tag = __ldcs(pass.batch.tags + job.begin + threadIdx.x);
         __syncthreads();
         typename Variant::frame(pass.model, pass.grid, job.where).load(image);
         const typename Variant::by_thread model(pass);
@@ -71,8 +71,8 @@ __global__ void __launch_bounds__(BRICK_THREADS, 1)
 
         for (uint32_t i = job.begin + threadIdx.x; i < job.end; i += BRICK_THREADS) {
             const loaded_piece piece = reader.advance(next, i + BRICK_THREADS);
-            const uint32_t slot = next_slot ^ pass.unpacking.zero;
-            next_slot = __ldcs(pass.batch.slots + reader.after(slot, i + BRICK_THREADS));
+            const uint32_t slot = own_slot(next_tag);
+            next_tag = __ldcs(pass.batch.tags + reader.after(slot, i + BRICK_THREADS));
             pass.values[slot] = model.forward(piece, job.where.axis);
         }
     });
@@ -106,7 +106,7 @@ __device__ __noinline__ void add_directly(const brick_pass &pass, brick where, t
         for (uint32_t first = __shfl_sync(~0u, own.first, owner); first < end;
              first += WARP * BRICK_THREADS) {
             const uint32_t i = first + lane() * BRICK_THREADS;
-            const float value = i < end ? pass.values[pass.batch.slots[i]] : 0;
+            const float value = i < end ? pass.values[ratio_slot(pass.batch.tags[i])] : 0;
             for_each_lane(fabsf(value) > least_quanta, [&](int finder) {
                 const split_quanta quanta(__shfl_sync(~0u, value, finder));
                 const long long factor = quanta.sign * (1LL << quanta.shift);
@@ -135,15 +135,15 @@ template <class Variant, bool SIGNED>
 __device__ run_outcome add_in_brick(const brick_pass &pass, const job &run)
 {
     const piece_reader reader(pass, run.where.axis);
-    const uint32_t *slots = pass.batch.slots;
+    const uint32_t *tags = pass.batch.tags;
     uint32_t i = run.begin + threadIdx.x;
     stored_piece next = reader.fetch(i);
-    const uint32_t first_slot = __ldcs(slots + i);
-    uint32_t slot_ahead = __ldcs(slots + i + BRICK_THREADS);
+    const uint32_t first_tag = __ldcs(tags + i);
+    uint32_t tag_ahead = __ldcs(tags + i + BRICK_THREADS);
     const typename Variant::by_thread model(pass);
     __syncthreads();
     fill_brick(pass.grid, EMPTY_WORD<SIGNED>);
-    float next_value = pass.values[first_slot];
+    float next_value = pass.values[ratio_slot(first_tag)];
     __syncthreads();
 
     uint32_t found = 0;
@@ -153,8 +153,8 @@ __device__ run_outcome add_in_brick(const brick_pass &pass, const job &run)
          i += BRICK_THREADS) {
         const loaded_piece piece = reader.advance(next, i + BRICK_THREADS);
         const float value = next_value + __uint_as_float(pass.unpacking.zero);
-        next_value = pass.values[reader.after(__float_as_uint(value), slot_ahead)];
-        slot_ahead = __ldcs(slots + (i + BRICK_THREADS) + BRICK_THREADS);
+        next_value = pass.values[reader.after(__float_as_uint(value), ratio_slot(tag_ahead))];
+        tag_ahead = __ldcs(tags + (i + BRICK_THREADS) + BRICK_THREADS);
 
         const auto add_times = [&](uint32_t factor, float amount) {
             if (i < run.end)

@@ -12,7 +12,7 @@ namespace
 
 constexpr size_t MOST_BATCH_RAYS = 1 << 26;
 constexpr size_t MOST_BATCH_LINES = 1 << 21;
-/* Keeps a batch's pieces countable in 32 bits. */
+/* Keeps a batch's slots under 2^30, so that a tag can name them. */
 constexpr uint64_t MOST_WORKSPACE_BYTES = 32ull << 30;
 /* Planning takes one, and the rest holds the events. */
 constexpr int WORKSPACE_PARTS = 5;
