@@ -8,17 +8,9 @@ target_compile_definitions(petrel_flags INTERFACE _GNU_SOURCE)
 set(c_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-semantic-interposition
     -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla)
 # The loop distribution of GCC 12 can move the zeroing of a struct past a later store to it.
+# clang-tidy does not know the flag, and reads the commands of the build with sanitizers.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT PETREL_SANITIZE)
     list(APPEND c_flags -fno-tree-loop-distribution)
-    # clang-tidy and clangd refuse that flag, so the commands that they read go without it.
-    if(PROJECT_IS_TOP_LEVEL)
-        add_custom_command(OUTPUT commands_for_clang.stamp
-            COMMAND sed -i "s/ -fno-tree-loop-distribution//" compile_commands.json
-            COMMAND touch commands_for_clang.stamp
-            DEPENDS ${PROJECT_BINARY_DIR}/compile_commands.json VERBATIM)
-        add_custom_target(commands_for_clang DEPENDS commands_for_clang.stamp)
-        add_dependencies(petrel_flags commands_for_clang)
-    endif()
 endif()
 if(PETREL_WERROR)
     list(APPEND c_flags -Werror)
