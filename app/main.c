@@ -94,7 +94,8 @@ static enum outcome run(int argc, char **argv, struct error *error)
         puts(PROGRAM_AND_VERSION);
         return OUTCOME_DONE;
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
         help_print_program(commands);
         return OUTCOME_DONE;
     }

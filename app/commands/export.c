@@ -146,7 +146,7 @@ static const struct command_option options[] = {
 
 const struct command export_command = {
     .name = "export",
-    .summary = "convert an image to NIfTI, DICOM or BIDS, or draw its slices as a PNG",
+    .summary = "convert an image to NIfTI, DICOM or BIDS, a PNG, or a table of its regions",
     .operands = "IMAGE OUTPUT.nii|.nii.gz|.png|.tsv|FOLDER",
     .min_operands = 2,
     .max_operands = 2,

@@ -222,7 +222,7 @@ static const struct command_option options[] = {
     {"picture", "FILE", .help = "where to draw the motion (default: the table's name, as .png)"},
     {"interval", "SECONDS", .help = "the time between poses (default: 1)"},
     {"ignore-map", .help = "make the first pose zero, wherever the attenuation map lies"},
-    {OPTION_DEVICE},
+    {"device", "DEVICE", .help = "auto (default), cpu, cuda or cuda:N; without a GPU, the CPU"},
     {OPTION_SET},
     {OPTION_THREADS},
     {OPTION_QUIET},

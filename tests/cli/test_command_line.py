@@ -24,6 +24,10 @@ def test_version(petrel):
     assert re.fullmatch(r"petrel \d+\.\d+\.\d+\n", petrel("--version").stdout)
 
 
+def test_the_word_help_lists_the_commands(petrel):
+    assert petrel("help").stdout == petrel("--help").stdout
+
+
 def test_every_command_has_help_with_an_example(petrel):
     commands = re.findall(r"^  (\w+) ", petrel("--help").stdout, re.MULTILINE)
     assert {"recon", "info", "compare"} <= set(commands)
