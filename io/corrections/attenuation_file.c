@@ -22,7 +22,8 @@ static bool convert_to_per_cm(struct image *map, struct error *error)
     const bool per_mm = strcmp(map->units, "1/mm") == 0;
     if (!per_mm && strcmp(map->units, "1/cm") != 0)
         return FAIL(error, ERROR_BAD_DATA,
-                    "its units are \"%s\"; an attenuation map's must be \"1/cm\" or \"1/mm\"",
+                    "its units are \"%s\"; an attenuation map's must be \"1/cm\" or \"1/mm\", "
+                    "which NIfTI states as \"Units\" in its JSON file",
                     map->units);
     const float scale = per_mm ? 10 : 1;
     clear_undershoot(&map->volume, MOST_UNDERSHOOT_PER_CM / scale);
