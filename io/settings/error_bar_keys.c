@@ -41,9 +41,9 @@ bool error_bar_settings_check(const struct replicate_settings *replicates,
                               struct error *error)
 {
     const config_setting_t *group = config_setting_get_member(root, "replicates");
-    const bool is_asked_for =
-        replicates->seed > 0 || replicates->dose > 0 || replicates->keep > 0 || replicates->pool;
-    if (is_asked_for && replicates->count == 0)
+    /* The record of a job without replicates still has `pool = false`. */
+    const int idle = group && !replicates->pool && config_setting_get_member(group, "pool");
+    if (group && config_setting_length(group) > idle && replicates->count == 0)
         return SETTING_FAIL(group, error, "count is missing; give the number of replicates");
     if (replicates->keep > replicates->count)
         return SETTING_FAIL(group, error, "keep is %d, but there are only %d replicates",

@@ -237,6 +237,8 @@ def test_curves_and_deviations_that_would_mislead_are_warned_of(petrel):
 def test_what_cannot_be_meant_is_refused(petrel):
     write_start(petrel.folder, 0.1)
     assert "count is missing" in refusal(petrel, BAD_SETTINGS, "replicates.dose=0.5")
+    assert "count is missing" in refusal(petrel, BAD_SETTINGS, "replicates.seed=0")
+    assert "count is missing" in refusal(petrel, BAD_SETTINGS, "replicates.pool=true")
     assert "only 2" in refusal(petrel, BAD_SETTINGS, "replicates={count=2; keep=3;}")
     (petrel.folder / "names.txt").write_text("90 Pons\n")
     assert "names none" in refusal(petrel, BAD_DATA, "regions.names=names.txt")
