@@ -96,6 +96,11 @@ def main():
         events = drawn.draw_seconds(tracer(SECONDS), [100_000] * SECONDS, truth)
         write_events(folder / "moved.h5", events)
         print_row(petrel, name, truth, f"scanner={drawn.SCANNER}", "head.h5")
+    for name in "Steps", "Away from the map":
+        truth = drawn.Poses(MOTIONS[name])
+        events = drawn.draw_seconds([drawn.tilted_brain()] * SECONDS, [100_000] * SECONDS, truth)
+        write_events(folder / "moved.h5", events)
+        print_row(petrel, f"{name}, a faint scalp", truth, f"scanner={drawn.SCANNER}", "head.h5")
     print_still_contrasts(petrel)
 
 

@@ -4,6 +4,7 @@
 #include "app/registration/opened_scan.h"
 #include "core/analysis/view.h"
 #include "core/registration/alignment.h"
+#include "core/registration/map_outline.h"
 #include "io/report/picture.h"
 
 #include <stdlib.h>

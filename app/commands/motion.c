@@ -135,9 +135,10 @@ static void warn_of_uncertainty(const struct job *job)
                     track->uncertainty_mm, radius_mm, kind_of(track->faintest),
                     "xyz"[track->faintest % 3]);
     if (job->map.uncertainty_mm > NOTABLE_UNCERTAINTY * radius_mm)
-        log_warning("the map shows no pose of the scan, and its outline is so round that the pose "
-                    "of zero is uncertain by %.1f mm",
-                    job->map.uncertainty_mm);
+        log_warning(
+            "the map's outline is so round, or the events are so few, that the pose of zero "
+            "is uncertain by %.1f mm",
+            job->map.uncertainty_mm);
 }
 
 static void warn_of_doubts(const struct job *job)

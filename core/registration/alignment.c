@@ -50,8 +50,8 @@ static bool measure(struct alignment *alignment, const struct event_sample *samp
                                  error) &&
                rough_image_create(&alignment->image, &grid, &acceptance, sample,
                                   (struct line_share){0, 1}, error) &&
-               (sample->count < LEAST_ROWS || map_outline_fit(maps, &alignment->image, reach_mm,
-                                                              may_turn, &alignment->fit, error));
+               (sample->count < LEAST_ROWS || outline_fit_find(maps, &alignment->image, reach_mm,
+                                                               may_turn, &alignment->fit, error));
     }
     free(acceptance.values);
     cells_free(&cells);

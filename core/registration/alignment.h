@@ -2,7 +2,7 @@
 #ifndef PETREL_CORE_REGISTRATION_ALIGNMENT_H
 #define PETREL_CORE_REGISTRATION_ALIGNMENT_H
 
-#include "core/registration/map_outline.h"
+#include "core/registration/outline_fit.h"
 
 #include <pthread.h>
 

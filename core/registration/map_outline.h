@@ -1,32 +1,17 @@
-/* The surface between a map's matter and the air, and its fit to the edges of an image.
- *
- * Each point of the surface looks along its normal for a fall in the activity. The pose that best
- * takes the points there is found by least squares, together with the thickness of a cold wall, and
- * that is repeated with ever shorter looks. Where there is no fall, as on a couch, a point has no
- * weight. */
+/* The surface between a map's matter and the air. */
 #ifndef PETREL_CORE_REGISTRATION_MAP_OUTLINE_H
 #define PETREL_CORE_REGISTRATION_MAP_OUTLINE_H
 
 #include "core/corrections/attenuation/attenuation.h"
+#include "core/geometry/resample.h"
 #include "core/registration/rigid_fit.h"
-#include "core/registration/rough_image.h"
 
-struct outline_fit {
-    bool is_found;    /* the activity has edges along enough of the outline; else the rest is 0 */
-    struct pose pose; /* takes the map onto the activity */
-    bool is_measured[RIGID_UNKNOWNS]; /* the others are held at 0, as along a long cylinder */
-    /* As RMS along the normals: how far the pose moves the outline, and what is left to the edges.
-     */
-    double travel_mm, misfit_mm;
-    double wall_mm;     /* from the outline in to the activity */
-    double distance_mm; /* that the pose moves the outline; see pivot_distance_mm */
-    /* Some of the activity lies outside the unmoved outline. If none does, a map that is off cannot
-     * be told from a body that is cold on one side. */
-    bool protrudes;
-    /* A pose moves the outline by the root of this form in its pivot_coordinates, as an RMS along
-     * the normals. */
-    struct pivot pivot;
-    double grip[RIGID_UNKNOWNS][RIGID_UNKNOWNS];
+/* The map and the image that it is fitted to are smoothed alike. */
+#define OUTLINE_SIGMA_VOXELS 0.6
+
+struct outline_point {
+    double mm[3], normal[3];
+    double offset_mm, contrast, weight; /* of the activity's fall, in a fit's last look */
 };
 
 /* The share of each voxel that matter fills, smoothed: the outline is where that is a half. Its
@@ -34,8 +19,18 @@ struct outline_fit {
 bool map_filling_create(struct volume *filling, const struct attenuation_maps *maps,
                         const struct grid *grid, struct error *error);
 
-/* Finds a shift of up to about `reach_mm`, and if `may_turn`, a turn. */
-bool map_outline_fit(const struct attenuation_maps *maps, const struct rough_image *image,
-                     double reach_mm, bool may_turn, struct outline_fit *fit, struct error *error);
+/* Returns the count. Where there are more than `capacity`, each is kept with the same chance. */
+size_t map_outline_trace(const struct volume *filling, struct outline_point *points,
+                         size_t capacity);
+struct pivot map_outline_pivot(const struct outline_point *points, size_t count);
+
+static inline double value_along(const struct volume *volume, const double point_mm[3],
+                                 const double direction[3], double distance_mm)
+{
+    double at_mm[3];
+    for (int axis = 0; axis < 3; axis++)
+        at_mm[axis] = point_mm[axis] + distance_mm * direction[axis];
+    return resample_at(volume, at_mm);
+}
 
 #endif

@@ -111,6 +111,16 @@ static void place(struct map_pose *found, struct track *track, const struct outl
     }
 }
 
+/* A clear turn that the fit has held back may be real all the same. */
+static double withheld_mm(const struct outline_fit *fit, double voxel_mm)
+{
+    const struct pose back = pose_inverse(&fit->unrestrained);
+    double mm[RIGID_UNKNOWNS];
+    return find_remainder(fit, &back, mm) < CLEAR_VOXELS * voxel_mm
+               ? 0
+               : pivot_distance_between_mm(&fit->pivot, &fit->pose, &fit->unrestrained);
+}
+
 bool map_pose_find(struct map_pose *found, struct track *track, const struct sampled_scan *scan,
                    const struct attenuation_maps *maps, struct error *error)
 {
@@ -130,5 +140,6 @@ bool map_pose_find(struct map_pose *found, struct track *track, const struct sam
         place(found, track, fit);
     if (found->verdict == MAP_AT_START)
         refine_start(track, fit);
+    found->uncertainty_mm = fmax(found->uncertainty_mm, withheld_mm(fit, voxel_mm));
     return true;
 }

@@ -13,7 +13,7 @@ struct map_pose {
         MAP_UNMATCHED, /* too little of its outline borders on activity */
     } verdict;
     double distance_mm;    /* from the first pose */
-    double uncertainty_mm; /* of a zero that is no pose of the scan */
+    double uncertainty_mm; /* of the zero, from turns that the outline does not fix */
 };
 
 bool map_pose_find(struct map_pose *found, struct track *track, const struct sampled_scan *scan,

@@ -1,12 +1,15 @@
 """petrel motion, on heads that NumPy has simulated and moved."""
 
 import os
+import re
 
 import h5py
 import numpy as np
+import pytest
 from PIL import Image
 
 from drawn_bodies import (
+    AT_REST,
     HEAD_MM,
     SCANNER,
     Poses,
@@ -14,6 +17,7 @@ from drawn_bodies import (
     draw_seconds,
     ellipsoid,
     spreading_tracer,
+    tilted_brain,
     write_map,
 )
 from helpers import BAD_DATA, BAD_SETTINGS, CANNOT_CREATE, USAGE, read_image, sets, write_events
@@ -61,6 +65,20 @@ def test_a_still_head_stays_put_but_for_a_step_of_1_mm(petrel, tmp_path):
     assert not rows[:5].any()
     assert (rows[5:] == rows[5]).all()
     assert np.allclose(rows[5, :3], [0, 0, 1], atol=0.3)
+
+
+@pytest.mark.parametrize(
+    ("activity", "count"),
+    [(tilted_brain(), 300_000), (sum(brain()), 30_000)],
+    ids=["not drawn to the cortex", "not turned by noise"],
+)
+def test_a_map_in_its_place_is(petrel, tmp_path, activity, count):
+    write_scan(tmp_path, [activity], [count], AT_REST)
+    write_map(tmp_path / "mu.h5", ellipsoid(HEAD_MM))
+    settings = sets("corrections.attenuation=mu.h5", "scanner.tof_fwhm_ps=0")
+    petrel(*FIND, *settings)
+    assert not np.loadtxt(tmp_path / "poses.csv", delimiter=",", skiprows=1).any()
+    assert re.search("verdict +aligned", petrel("align", "scan.cfg", *settings).stdout)
 
 
 def test_a_shift_without_tof_on_any_threads_and_what_is_refused(petrel, tmp_path):

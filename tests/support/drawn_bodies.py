@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from helpers import point_columns, write_image
@@ -34,6 +35,13 @@ def brain():
     white &= (abs(X) > 5) | (Z < 20)
     scalp = ellipsoid(HEAD_MM) & ~ellipsoid(HEAD_MM - 6)
     return 1.0 * scalp, 1.0 * white, 4.0 * (ellipsoid(HEAD_MM - 12) & ~white)
+
+
+def tilted_brain():
+    """As in a real head, the scalp is faint and the brain is not concentric with it."""
+    scalp, white, gray = brain()
+    tilted = ndimage.rotate(white + gray, 7, axes=(0, 1), reshape=False, order=1)
+    return 0.6 * scalp + np.roll(tilted, 1, axis=0)
 
 
 def chords_mm(points, directions, half_mm):
