@@ -144,6 +144,8 @@ static void warn_of_uncertainty(const struct job *job)
 static void warn_of_doubts(const struct job *job)
 {
     warn_of_grade(job, GRADE_SPARSE, "too few events", "the poses there lean on their neighbors'");
+    warn_of_grade(job, GRADE_TORN, "a sudden move",
+                  "each gets one pose, so a shorter --interval would blur less");
     warn_of_grade(job, GRADE_UNSETTLED, "the poses did not settle",
                   "the object may not be rigid, or may have jumped too far");
     for (int i = 0; i < RIGID_UNKNOWNS; i++)
@@ -170,7 +172,7 @@ static void print_summary(const struct job *job)
     for (int frame = 0; frame < track->motion.count; frame++) {
         farthest_mm = fmax(farthest_mm, pivot_distance_between_mm(&track->pivot, &poses->pose,
                                                                   &poses[frame].pose));
-        if (track->grades[frame] != GRADE_SPARSE) {
+        if (track->grades[frame] != GRADE_SPARSE && track->grades[frame] != GRADE_TORN) {
             variance_mm2 += pow(track->noise_mm[frame], 2);
             full_frames++;
         }

@@ -379,7 +379,7 @@ static void fill_track(const struct tracker *tracker)
         if (has_jumped(tracker, frame, LOST_JUMP_SHARE))
             track->grades[frame] = GRADE_UNSETTLED;
         if (track->noise_mm[frame] > SPARSE_NOISE_SHARE * track->pivot.radius_mm)
-            track->grades[frame] = GRADE_SPARSE;
+            track->grades[frame] = tracker->is_torn[frame] ? GRADE_TORN : GRADE_SPARSE;
     }
     const struct pose zero = pose_inverse(&tracker->poses[0]);
     track_move_zero(track, &zero);

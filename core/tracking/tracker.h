@@ -16,6 +16,7 @@ struct track_request {
 enum frame_grade {
     GRADE_GOOD,
     GRADE_SPARSE,    /* too few events for a pose of its own, so it leans on its neighbors */
+    GRADE_TORN,      /* by a move within the frame, which no single pose describes */
     GRADE_UNSETTLED, /* the poses of its block kept changing, or its own has jumped very far */
 };
 

@@ -67,6 +67,14 @@ def test_a_still_head_stays_put_but_for_a_step_of_1_mm(petrel, tmp_path):
     assert np.allclose(rows[5, :3], [0, 0, 1], atol=0.3)
 
 
+def test_a_move_within_a_frame_is_not_blamed_on_its_counts(petrel, tmp_path):
+    truth = Poses(np.outer(np.arange(4) >= 1, [8, 0, -6, 0, 0, 0]))
+    write_scan(tmp_path, [sum(brain())] * 4, [30_000] * 4, truth)
+    warnings = petrel(*FIND, "--interval", 2).stderr
+    assert "a sudden move in 1 of 2 frames, from 0 to 2 s" in warnings
+    assert "too few" not in warnings
+
+
 @pytest.mark.parametrize(
     ("activity", "count"),
     [(tilted_brain(), 300_000), (sum(brain()), 30_000)],
