@@ -155,7 +155,8 @@ static bool judge(const struct estimate *estimate, const struct screening *scree
 {
     const struct load_totals *totals = &estimate->totals;
     const uint64_t delayed = screening->fates[FATE_DELAYED];
-    if (delayed >= TELLING_DELAYED && totals->unexplained > MOST_UNEXPLAINED * totals->recorded)
+    if ((double)delayed >= TELLING_DELAYED * screening->frame->survey.dispersion &&
+        totals->unexplained > MOST_UNEXPLAINED * totals->recorded)
         return FAIL(error, ERROR_BAD_SETTINGS,
                     "with a window of %.6g ps, the delayed events imply more singles than blocks "
                     "with a dead time of %g ns can record; check scanner.dead_time, "

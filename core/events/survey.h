@@ -17,13 +17,14 @@ struct column_survey {
     /* A power of two near the usual weight, and 1 without weights. All rows together weigh less
      * than 2^32 of it. */
     double weight_unit;
+    double dispersion; /* the variance of a count over its mean: 1, but more in a replicate */
     bool has_weights;
     bool weights_differ; /* 0 included */
     /* Zeros without the column. */
     double narrowest_fwhm_ps, usual_fwhm_ps, widest_fwhm_ps;
 };
 
-#define NEITHER_COLUMN ((const struct column_survey){.weight_unit = 1})
+#define NEITHER_COLUMN ((const struct column_survey){.weight_unit = 1, .dispersion = 1})
 
 /* Reads those of the two columns that the source has, and refuses weights that are no counts. */
 bool survey_columns(struct column_survey *survey, const struct event_source *events,

@@ -18,6 +18,8 @@ static bool copy_timeline(struct timeline *copy, const struct timeline *timeline
         *frame = timeline->frames[i];
         frame->survey.has_weights = true;
         frame->survey.weight_unit *= ldexp(1, ilogbf(1 / dose));
+        /* The bootstrap adds as much noise as the scan has. */
+        frame->survey.dispersion = dose < 1 ? 1 / dose : 2;
     }
     return copy->frames;
 }

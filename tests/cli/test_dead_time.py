@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import singles_stream as stream
-from helpers import BAD_DATA, BAD_SETTINGS, sets
+from helpers import BAD_DATA, BAD_SETTINGS, read_image, sets
 from jobs import contents, needs_mpi, run
 from scans import grid, recon
 from timed_scans import read_records
@@ -129,6 +129,16 @@ def test_each_frame_has_its_own_losses(petrel):
     assert readings(petrel, scan, DELAYED, "frames=2x0.01") == pytest.approx(1, abs=0.02)
     early, late = read_records(petrel.folder / "result.h5")["live_fraction"]
     assert late > early + 0.1
+
+
+def test_the_noise_of_a_low_dose_is_not_taken_for_changes_of_rate(petrel):
+    """A twentieth of the scan has 1,000 delayed events, which tell the losses to about 4%."""
+    replicates = "replicates={count=12; keep=12; dose=0.05;}"
+    (whole,) = readings(petrel, scan_of("steady"), DELAYED, replicates)
+    images = [read_image(petrel.folder / "result.h5", f"replicates/{n + 1:04}") for n in range(12)]
+    print(decays := [image.values[around_ball(image)].sum() / 1e6 for image in images])
+    assert np.mean(decays) == pytest.approx(whole, abs=0.04)
+    assert np.std(decays) < 0.06
 
 
 def test_without_times_the_isotope_tells_how_the_losses_fall(petrel):

@@ -119,12 +119,12 @@ struct count {
     double seconds, events;
 };
 
-static bool rates_differ(struct count a, struct count b)
+static bool rates_differ(struct count a, struct count b, double dispersion)
 {
-    const double events = a.events + b.events;
+    const double events = (a.events + b.events) / dispersion;
     const double chance = b.seconds / (a.seconds + b.seconds);
     return a.seconds > 0 && b.seconds > 0 &&
-           fabs(b.events - chance * events) >
+           fabs(b.events / dispersion - chance * events) >
                fmax(TELLING_DEVIATIONS * (1 + sqrt(events * chance * (1 - chance))),
                     NOTABLE_CHANGE * events * chance * (1 - chance));
 }
@@ -159,7 +159,7 @@ void traffic_slice(const struct traffic *traffic, int pose_group, struct loads *
         for (int node = 0; node < nodes; node++)
             bin.events +=
                 0.5 * events_at(traffic, traffic_fan_index(traffic->layout, pose_group, i, node));
-        last += rates_differ(counts[last], bin);
+        last += rates_differ(counts[last], bin, screening->frame->survey.dispersion);
         for (int node = 0; node < nodes; node++)
             fans[last * nodes + node] +=
                 events_at(traffic, traffic_fan_index(traffic->layout, pose_group, i, node));
