@@ -56,14 +56,6 @@ static struct field take_name(const struct fields *names, int *index)
     return name;
 }
 
-int text_header_score(const struct text_column *columns, const struct fields *names)
-{
-    int score = 0;
-    for (int index = 0; index < names->count;)
-        score += interpret(columns, take_name(names, &index)).column >= 0;
-    return score;
-}
-
 struct field text_column_name(const struct text_column *column)
 {
     return (struct field){column->names, (int)strcspn(column->names, " ")};
@@ -73,6 +65,21 @@ struct field text_column_name(const struct text_column *column)
 static double find_scale(const struct text_column *column, struct field unit)
 {
     return unit.length > 0 && column->unit ? units_factor(unit.text, unit.length, column->unit) : 1;
+}
+
+struct name_tally text_header_tally_names(const struct text_column *columns,
+                                          const struct fields *names)
+{
+    struct name_tally tally = {0};
+    for (int index = 0; index < names->count;) {
+        const struct meaning meaning = interpret(columns, take_name(names, &index));
+        if (meaning.column < 0)
+            continue;
+        tally.known++;
+        tally.with_unit += columns[meaning.column].unit && meaning.unit.length > 0 &&
+                           find_scale(&columns[meaning.column], meaning.unit) > 0;
+    }
+    return tally;
 }
 
 static bool has_letter(struct field field)

@@ -28,8 +28,14 @@ struct text_header {
     struct word_list ignored;
 };
 
-/* How many of the names are those of wanted columns. `columns` ends with {0}. */
-int text_header_score(const struct text_column *columns, const struct fields *names);
+/* How many names are those of wanted columns, and how many of these state a unit that fits. */
+struct name_tally {
+    int known, with_unit;
+};
+
+/* `columns` ends with {0}. */
+struct name_tally text_header_tally_names(const struct text_column *columns,
+                                          const struct fields *names);
 
 /* Fails for a column that is named twice or has an unknown unit. A name like skip*12 stands
  * for that many ignored fields. */

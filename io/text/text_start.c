@@ -16,9 +16,10 @@ struct search {
     const struct text_layout *layout;
     struct text_start *start;
     struct fields fields;
-    int header_score;   /* 0 until the columns are named */
-    struct error fault; /* of the best header, which a later line may still replace */
-    struct error doubt; /* about its units or a line below it; too unsure to fail for */
+    char header_separator; /* a comma until the columns are named */
+    int header_score;      /* 0 until the columns are named */
+    struct error fault;    /* of the best header, which a later line may still replace */
+    struct error doubt;    /* about its units or a line below it; too unsure to fail for */
 };
 
 struct tally {
@@ -56,14 +57,23 @@ static struct tally tally_fields(const char *line, char separator, struct fields
     return tally;
 }
 
-/* Splits the line by the separator that gives the most numbers, and then the fewest words. */
+/* A blank may just as well be part of a name. */
+static bool is_parted_by(const char *line, char separator)
+{
+    return separator != ' ' && strchr(line, separator);
+}
+
+/* Splits the line by the separator that gives the most numbers, then the fewest words, and then by
+ * the header's. */
 static struct tally split_as_numbers(struct search *search, const char *line)
 {
     struct tally best = {-1, 0};
     for (const char *separator = TEXT_SEPARATORS; *separator; separator++) {
         const struct tally tally = tally_fields(line, *separator, &search->fields);
+        const bool as_header =
+            *separator == search->header_separator && is_parted_by(line, *separator);
         if (tally.numbers > best.numbers ||
-            (tally.numbers == best.numbers && tally.words < best.words)) {
+            (tally.numbers == best.numbers && tally.words < best.words + as_header)) {
             best = tally;
             search->start->separator = *separator;
         }
@@ -71,26 +81,32 @@ static struct tally split_as_numbers(struct search *search, const char *line)
     return tally_fields(line, search->start->separator, &search->fields);
 }
 
-/* Splits the line by the separator that gives the most known names, and returns how many. */
-static int split_as_names(struct search *search, const char *line)
+/* Returns the most known names that a separator gives. A whole line can pass for one name, so among
+ * equals the units decide, as in "time, ms", and then whether the line has that separator. */
+static int split_as_names(struct search *search, const char *line, char *best_separator)
 {
-    int best = 0;
-    char best_separator = ',';
+    int known = 0;
+    int best_merit = 0;
+    *best_separator = ',';
     for (const char *separator = ";\t|, "; *separator; separator++) {
         fields_split(line, *separator, &search->fields);
-        const int score = text_header_score(search->layout->columns, &search->fields);
-        if (score > best) {
-            best = score;
-            best_separator = *separator;
+        const struct name_tally tally =
+            text_header_tally_names(search->layout->columns, &search->fields);
+        const int merit = 2 * tally.with_unit + is_parted_by(line, *separator);
+        if (tally.known > known || (tally.known == known && known > 0 && merit > best_merit)) {
+            known = tally.known;
+            best_merit = merit;
+            *best_separator = *separator;
         }
     }
-    fields_split(line, best_separator, &search->fields);
-    return best;
+    fields_split(line, *best_separator, &search->fields);
+    return known;
 }
 
 static bool name_columns(struct search *search, const char *names, struct error *error)
 {
-    search->header_score = MAX(split_as_names(search, names), 1);
+    const int known = split_as_names(search, names, &search->header_separator);
+    search->header_score = MAX(known, 1);
     return text_header_read(search->layout->columns, &search->fields, &search->start->header,
                             error);
 }
@@ -104,11 +120,16 @@ static bool is_row(struct search *search, const char *line)
     if (search->header_score == 0)
         return tally.numbers >= LEAST_UNNAMED_NUMBERS && tally.numbers > tally.words;
     const struct text_header *header = &search->start->header;
-    /* Under one name, a comma can only mark decimals. */
-    if (header->field_count == 1 && search->start->separator == ',' && tally.numbers == 2)
+    /* Under a header without any separator, a comma can only mark decimals. */
+    if (header->field_count == 1 && search->header_separator != ',' &&
+        search->start->separator == ',' && tally.numbers == 2)
         search->start->separator = '\t';
+    const char separator = search->start->separator;
+    const bool ends_in_gaps = search->layout->is_narrow && tally.words == 0 &&
+                              separator == search->header_separator &&
+                              is_parted_by(line, separator);
     const bool fits =
-        search->fields.count == header->field_count && search->start->separator != ' ';
+        ends_in_gaps || (search->fields.count == header->field_count && separator != ' ');
     return (fits && tally.numbers > 0) || (tally.numbers > 1 && tally.words == 0) ||
            (tally.numbers > tally.words && 2 * tally.numbers > header->found_count);
 }
@@ -214,7 +235,7 @@ static void consider_as_header(struct search *search, const struct text_lines *l
                                const char *line)
 {
     const char *names = line + strspn(line, COMMENT_MARKS " ");
-    const bool is_header = split_as_names(search, names) >=
+    const bool is_header = split_as_names(search, names, &(char){0}) >=
                            MAX(search->header_score, search->layout->is_narrow ? 1 : 2);
     if (is_header)
         snprintf(search->start->header_line, sizeof search->start->header_line, "%s", line);
@@ -280,7 +301,7 @@ static bool check_required(const struct search *search, struct error *error)
 bool text_start_find(struct text_lines *lines, const struct text_layout *layout,
                      struct text_start *start, struct error *error)
 {
-    struct search search = {.layout = layout, .start = start};
+    struct search search = {.layout = layout, .start = start, .header_separator = ','};
     if (layout->names && !name_columns(&search, layout->names, error)) {
         error->kind = ERROR_USAGE;
         error_prefix(error, "%s", layout->names);

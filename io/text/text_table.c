@@ -86,6 +86,11 @@ static bool check_field_count(const struct text_table *table, struct error *erro
                 header->field_count);
 }
 
+struct field text_table_cell(const struct text_table *table, int index)
+{
+    return index < table->fields.count ? table->fields.at[index] : (struct field){0};
+}
+
 static bool is_gap(struct field field)
 {
     return field.length == 0 || words_include("n/a na null none", field.text, field.length);
@@ -94,8 +99,7 @@ static bool is_gap(struct field field)
 static bool read_field(struct text_table *table, int column, struct error *error)
 {
     const int index = table->start.header.field[column];
-    const struct field field =
-        index < table->fields.count ? table->fields.at[index] : (struct field){0};
+    const struct field field = text_table_cell(table, index);
     if (table->layout.columns_with_gaps >> column & 1 && is_gap(field)) {
         table->row[column] = NAN;
         return true;

@@ -60,6 +60,9 @@ const char *text_table_ignored(const struct text_table *table);
  * last row. A column that the file lacks gives 0. Values may be NaN or infinite. */
 bool text_table_next(struct text_table *table, const double **row, struct error *error);
 
+/* A cell of the latest row by its place in the file, from 0; empty beyond the last. */
+struct field text_table_cell(const struct text_table *table, int index);
+
 /* One column of the latest row minus another of the same unit, subtracted digit by digit. */
 struct text_difference text_table_subtract(const struct text_table *table, int column, int other);
 

@@ -58,6 +58,8 @@ SAVED = {
     "NumPy's header": f"# {HEADER}\n{ROWS.replace(',', ' ')}# the end\n",
     "trailing separators": each_line(CLEAN, "{},,"),
     "other columns": f"note,{HEADER},energy\n" + each_line(ROWS, '"a, b",{},'),
+    "pandas' index": f",{HEADER}\n" + each_line(ROWS, "7,{}"),
+    "pandas' index and tabs": (f",{HEADER}\n" + each_line(ROWS, "7,{}")).replace(",", "\t"),
     "joined files": CLEAN.replace("\n2,", f"\n{HEADER}\n2,"),
     "minus signs": CLEAN.replace("-", "\u2212"),
     "units in names": "Time (ms) X1 [cm] y_1 z1/m globalPosX2 y2_mm Z2\n"

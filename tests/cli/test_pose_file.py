@@ -51,6 +51,7 @@ FORMS = {
     "3 x 4 without a header": table("", MATRIX[:3].ravel()),
     "mrad": table("x,y,z,rx,ry,rz\ns,mm,mm,mm,mrad,mrad,mrad", SHIFT_MM, 1000 * RADIANS),
     "PETPrep": table(PETPREP, SHIFT_MM, RADIANS),
+    "pandas' index": "," + table("x,y,z,rx,ry,rz", SHIFT_MM, ANGLES_DEG).replace("\n", "\n9,", 1),
     "its names with degrees": table(PETPREP, SHIFT_MM, ANGLES_DEG),
 }
 
