@@ -164,6 +164,14 @@ def test_frames_of_equal_counts_go_by_the_prompts(petrel, scan, frames):
         "Trigger times of 2026-01-05\n\nTime\n0,5\n20\n39,5\n59\n",
         '\ufeff"time [ms]"\r\n500\r\n20000\r\n20000\r\n\r\n39500\r\n59000',
         ",time,label\n0,0.5,N\n1,20,N\n2,39.5,N\n3,59,N\n",
+        ",time\n0,0.5\n1,20\n2,39.5\n3,59\n",
+        ",time_ms\n0,500\n1,20000\n2,39500\n3,59000\n",
+        "\ttime\n0\t0,5\n1\t20\n2\t39,5\n3\t59\n",
+        "\ttime\n\t0.5\n\t20\n\t39.5\n\t59\n",
+        "time (s),beat\n0.5,0\n20,1\n39.5,2\n59,3\n",
+        "time (s) beat\n0.5 0\n20 1\n39.5 2\n59 3\n",
+        "Time, ms\n500,0\n20000\n39500\n59000\n",
+        "Trigger time\n0.5\n20\n39.5\n59\n",
         "time,,\ns,,\n0.5,,\n20,,\n39.5,,\n59,,\n,,\n",
     ],
 )
@@ -192,6 +200,74 @@ def test_a_signal_s_lost_samples_may_be_empty_and_its_clock_is_told(petrel, scan
     plan = petrel("recon", "--events", scan, "--dry-run", *sets(*SETTINGS, BELT))
     assert "without 10.0% of the time" in plan.stdout
     assert "starts at 7 s on the events' clock" in plan.stderr
+
+
+def planning(petrel, header, *values):
+    """The arguments of a dry run with that table, which is a signal if it has amplitudes."""
+    write_scan(
+        petrel.folder / "scan.h5", pick_rows(columns(), slice(None, None, 50)), duration_s=60
+    )
+    is_signal = "amplitude" in header
+    rows = (",".join(f"{value:.7g}" for value in row) for row in zip(*values, strict=True))
+    text = "\n".join([header, *rows]).replace("nan", "")
+    (petrel.folder / ("belt.csv" if is_signal else "ecg.csv")).write_text(text)
+    return "recon", "--events", "scan.h5", "--dry-run", *sets(*SETTINGS, BELT if is_signal else ECG)
+
+
+def quiet_plan(petrel, *table):
+    result = petrel(*planning(petrel, *table))
+    assert "warning" not in result.stderr
+    return next(line for line in result.stdout.splitlines() if line.startswith("gates"))
+
+
+SAMPLED_S = np.arange(1501) / 25
+BREATH = np.sin(1.5 * SAMPLED_S)
+
+
+@pytest.mark.host
+def test_an_index_beside_whole_times_is_not_read_as_their_decimals(petrel):
+    table = np.arange(15), np.arange(2, 60, 4)
+    assert "14 cycles of 4 s" in quiet_plan(petrel, ",time", *table)
+    assert "no header" in petrel.refuses(BAD_DATA, *planning(petrel, ",0", *table))
+
+
+@pytest.mark.host
+def test_copied_rows_are_harmless_but_rounded_times_are_told(petrel):
+    copies = np.arange(len(TRIGGERS_S)) % 3 + 1
+    clean = quiet_plan(petrel, "time", TRIGGERS_S)
+    assert quiet_plan(petrel, "time", TRIGGERS_S.repeat(copies)) == clean
+    assert "rounded" in petrel.refuses(BAD_DATA, *planning(petrel, "time", TRIGGERS_S.round()))
+
+    header = "time,amplitude"
+    clean = quiet_plan(petrel, header, SAMPLED_S, BREATH)
+    assert quiet_plan(petrel, header, SAMPLED_S.repeat(2), BREATH.repeat(2)) == clean
+    stuck_s = SAMPLED_S.copy()
+    stuck_s[50::200] = stuck_s[49::200]
+    assert quiet_plan(petrel, header, stuck_s, BREATH) == clean
+    rounded = planning(petrel, header, SAMPLED_S.round(), BREATH)
+    assert "rounded to steps of 1 s" in petrel.refuses(BAD_DATA, *rounded)
+    two_channels = planning(petrel, header, SAMPLED_S.repeat(2), np.c_[BREATH, BREATH + 1].ravel())
+    assert "with another amplitude" in petrel(*two_channels).stderr
+
+
+@pytest.mark.host
+def test_the_rows_of_a_faster_channel_are_no_gaps(petrel):
+    sparse = np.where(np.arange(1501) % 3 == 2, BREATH, np.nan)
+    clean = quiet_plan(petrel, "time,amplitude", SAMPLED_S[2::3], BREATH[2::3])
+    assert quiet_plan(petrel, "time,amplitude", SAMPLED_S, sparse) == clean
+    empty = planning(petrel, "time,amplitude", SAMPLED_S, np.nan * BREATH)
+    assert "an amplitude in 0 of its rows" in petrel.refuses(BAD_DATA, *empty)
+
+
+@pytest.mark.host
+def test_samples_with_flags_are_not_taken_for_triggers(petrel):
+    for step_s, rest in (0.25, 0), (0.5, np.nan):
+        times_s = np.arange(0, 60, step_s)
+        table = planning(petrel, "time,trigger", times_s, np.where(times_s % 4, rest, 1))
+        assert "column 2 flags" in petrel.refuses(BAD_DATA, *table)
+    beats_s = np.cumsum(np.random.default_rng(1).normal(1, 0.04, 60))
+    clean = quiet_plan(petrel, "time", beats_s)
+    assert quiet_plan(petrel, "time,ectopic", beats_s, np.arange(60) % 9 == 0) == clean
 
 
 @pytest.mark.host
