@@ -21,14 +21,15 @@ struct columns {
     int label, name;
     int rival; /* one more that may hold the labels, or -1 */
     int count;
+    char separator; /* 0 without a header */
 };
 
 struct table {
     const struct label_map *map;
     struct region_name *names;
-    char separator[2]; /* empty until a header has told it and the columns */
     struct columns columns;
-    bool has_names;
+    struct columns proposed; /* by a line that is the header only if the first row fits it */
+    int name_count;
     struct error doubt;
 };
 
@@ -41,22 +42,28 @@ static int find_heading(const struct fields *fields, int start, const char *head
     return -1;
 }
 
-static void consider_as_header(struct table *table, const char *line)
+/* A comment may be prose, and a line that only has a heading for the names may be a title. */
+static void consider_as_header(struct table *table, const char *line, bool is_comment)
 {
-    for (const char *separator = SEPARATORS; *separator && !*table->separator; separator++) {
+    for (const char *separator = SEPARATORS; *separator && !table->columns.separator; separator++) {
         struct fields fields;
         fields_split(line, *separator, &fields);
         const int number = find_heading(&fields, 0, NUMBER_HEADINGS);
         const int name = find_heading(&fields, 0, NAME_HEADINGS);
         const int either = find_heading(&fields, 0, EITHER_HEADING);
-        if ((number >= 0) + (name >= 0) + (either >= 0) < 2)
-            continue;
-        *table->separator = *separator;
-        table->columns = (struct columns){
-            .label = number >= 0 ? number : either,
-            .name = name >= 0 ? name : either,
-            .rival = either >= 0 ? either : find_heading(&fields, number + 1, NUMBER_HEADINGS),
-            .count = fields.count};
+        struct columns columns = {
+            .name = name >= 0 ? name : either, .count = fields.count, .separator = *separator};
+        if ((number >= 0) + (name >= 0) + (either >= 0) >= 2) {
+            columns.label = number >= 0 ? number : either;
+            columns.rival =
+                either >= 0 ? either : find_heading(&fields, number + 1, NUMBER_HEADINGS);
+            *(is_comment ? &table->proposed : &table->columns) = columns;
+            return;
+        }
+        if (name > 0 && *separator != ' ') {
+            columns.rival = name == 2 ? 1 : -1;
+            table->proposed = columns;
+        }
     }
 }
 
@@ -109,23 +116,58 @@ static bool take_name(struct table *table, double label, struct field field, str
         name[i] = (char)((unsigned char)field.text[i] < ' ' ? ' '
                          : field.text[i] == '"'             ? '\''
                                                             : field.text[i]);
-    table->has_names |= field.length > 0;
+    table->name_count += field.length > 0;
     return true;
+}
+
+static bool fits(const struct fields *fields, struct columns columns, char separator)
+{
+    return columns.separator &&
+           (fields->count == columns.count ||
+            (separator == columns.separator && separator != ' ')) &&
+           number_at(fields, columns.label, &(double){0}) &&
+           !number_at(fields, columns.name, &(double){0});
+}
+
+/* R starts each row with a name of its own, for which the header has no cell. It shows by its
+ * quotes, or by a number where the region's name should be. */
+static struct columns pass_row_name(const struct fields *fields, struct columns columns,
+                                    const char *line)
+{
+    if (fields->count != columns.count + 1 || !number_at(fields, columns.label + 1, &(double){0}))
+        return columns;
+    const bool is_quoted = *line == '"' && fields->at[columns.label + 1].text[-1] != '"';
+    if (!is_quoted && !number_at(fields, columns.name, &(double){0})) {
+        columns.rival = columns.label + 1;
+        return columns;
+    }
+    columns.label++;
+    columns.name++;
+    columns.rival += columns.rival >= 0;
+    columns.count++;
+    return columns;
 }
 
 /* A line without a label may be a title, or the header. */
 static bool read_line(struct table *table, const char *line, struct error *error)
 {
-    const bool has_header = *table->separator;
-    for (const char *separator = has_header ? table->separator : SEPARATORS; *separator;
-         separator++) {
+    const bool is_comment = line[strspn(line, " \t")] == '#';
+    const char own[] = {table->columns.separator, '\0'};
+    for (const char *separator = *own ? own : SEPARATORS; *separator && !is_comment; separator++) {
         struct fields fields;
         fields_split(line, *separator, &fields);
-        const struct columns columns = has_header ? table->columns : guess_columns(&fields);
+        if (!*own && fits(&fields, table->proposed, *separator)) {
+            table->columns = table->proposed;
+            table->columns.separator = *separator;
+        }
+        const struct columns columns = table->columns.separator
+                                           ? pass_row_name(&fields, table->columns, line)
+                                           : guess_columns(&fields);
         double label;
         double rival;
         if (!number_at(&fields, columns.label, &label))
             continue;
+        table->proposed.separator = 0;
         if (number_at(&fields, columns.rival, &rival) && rival != label)
             error_set(&table->doubt, ERROR_BAD_DATA,
                       "columns %d and %d may both be the labels, and column %d is taken; if the "
@@ -133,8 +175,14 @@ static bool read_line(struct table *table, const char *line, struct error *error
                       columns.label + 1, columns.rival + 1, columns.label + 1);
         return take_name(table, label, name_in(&fields, columns, *separator), error);
     }
-    if (!table->has_names)
-        consider_as_header(table, line);
+    if (*own || table->name_count > (is_comment ? 0 : 1))
+        return true;
+    consider_as_header(table, line + (is_comment ? strspn(line, " \t#") : 0), is_comment);
+    if (table->columns.separator) {
+        /* A row above the header was a title that starts with a number. */
+        memset(table->names, 0, table->map->count * sizeof *table->names);
+        table->name_count = 0;
+    }
     return true;
 }
 
@@ -144,10 +192,9 @@ static bool read_table(struct table *table, const char *path, struct error *erro
     char *line = NULL;
     bool read = lines;
     while (read && (read = text_lines_next(lines, &line, error)) && line)
-        read = line[strspn(line, " \t")] == '#' || read_line(table, line, error) ||
-               text_lines_blame(lines, error);
+        read = read_line(table, line, error) || text_lines_blame(lines, error);
     text_lines_close(lines);
-    return read && (table->has_names ||
+    return read && (table->name_count > 0 ||
                     FAIL(error, ERROR_BAD_DATA,
                          "%s names none of the labels; it needs the columns index and name", path));
 }
