@@ -48,6 +48,7 @@ bool image_file_choose_deviation(struct image_file *file, struct error *error)
         return FAIL(error, ERROR_BAD_DATA,
                     "%s holds no deviations; reconstruct it with replicates.count", file->path);
     image_dataset_close(&file->dataset);
+    file->gives_deviation = true;
     return image_dataset_open(file->hdf5, "/replicates/deviation", &file->dataset, error);
 }
 

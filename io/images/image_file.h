@@ -28,6 +28,7 @@ struct image_file {
     hid_t hdf5;
     struct image_dataset dataset;
     struct nifti_input *nifti;
+    bool gives_deviation;
 };
 
 /* Close the file either way. */

@@ -120,7 +120,8 @@ bool nifti_output_write(const char *path, struct image_file *source, int frame, 
         load_source(job, frame, error) && staged_file_begin(&job->voxels, path, error) &&
         staged_file_begin(&job->sidecar, sidecar, error) &&
         write_voxels(job, path_has_extension(path, ".gz"), error) &&
-        sidecar_write(&job->sidecar, &job->image, &job->records, job->frames, error) &&
+        sidecar_write(&job->sidecar, &job->image, &job->records, job->frames,
+                      source->gives_deviation, error) &&
         staged_file_commit(&job->voxels, error) && staged_file_commit(&job->sidecar, error);
     staged_file_discard(&job->sidecar);
     staged_file_discard(&job->voxels);

@@ -58,7 +58,7 @@ static json_t *radionuclide(const char *isotope)
 }
 
 static json_t *describe(const struct image *image, const struct frame_records *records,
-                        struct frame_range frames)
+                        struct frame_range frames, bool is_deviation)
 {
     const int version = records->values[RECORD_GATE] ? FORMAT_WITH_GATES : FORMAT_FIRST;
     json_t *fields =
@@ -66,6 +66,8 @@ static json_t *describe(const struct image *image, const struct frame_records *r
                   "ConversionSoftwareVersion", VERSION_NUMBER, SIDECAR_VERSION_KEY, version);
     if (*image->units)
         json_object_set_new(fields, "Units", json_string(image->units));
+    if (is_deviation)
+        json_object_set_new(fields, "PetrelStatistic", json_string("standard deviation"));
     if (*image->caveat.text)
         json_object_set_new(fields, SIDECAR_CAVEAT_KEY, json_string(image->caveat.text));
     if (records->isotope)
@@ -147,9 +149,9 @@ static bool keep_user_fields(const char *path, json_t *fields, int *digits, stru
 
 bool sidecar_write(const struct staged_file *file, const struct image *image,
                    const struct frame_records *records, struct frame_range frames,
-                   struct error *error)
+                   bool is_deviation, struct error *error)
 {
-    json_t *fields = describe(image, records, frames);
+    json_t *fields = describe(image, records, frames, is_deviation);
     int digits = USUAL_DIGITS;
     const bool written =
         keep_user_fields(file->path, fields, &digits, error) &&

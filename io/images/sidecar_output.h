@@ -15,6 +15,6 @@ struct frame_range {
  * parsed. */
 bool sidecar_write(const struct staged_file *file, const struct image *image,
                    const struct frame_records *records, struct frame_range frames,
-                   struct error *error);
+                   bool is_deviation, struct error *error);
 
 #endif

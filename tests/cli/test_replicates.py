@@ -1,6 +1,7 @@
 """Error bars and regions. The independent scans are frames of decays drawn with NumPy."""
 
 import csv
+import json
 from functools import cache
 
 import h5py
@@ -145,6 +146,10 @@ def test_curves_of_labels_on_another_grid_come_out_as_a_table(petrel):
     petrel("export", "result.h5", "sd.nii", "--deviation")
     deviation = read_image(petrel.folder / "result.h5", "replicates/deviation").values
     np.testing.assert_array_equal(nibabel.load(petrel.folder / "sd.nii").get_fdata().T, deviation)
+    sidecar = petrel.folder / "sd.json"
+    assert json.loads(sidecar.read_text())["PetrelStatistic"] == "standard deviation"
+    petrel("export", "result.h5", "sd.nii")
+    assert "PetrelStatistic" not in sidecar.read_text()
 
 
 def test_the_table_ends_a_frame_with_the_scan_and_has_no_value_beyond_it(petrel):
@@ -174,6 +179,13 @@ def test_names_are_read_as_people_save_them(petrel):
         '# ITK-SNAP\n 0 0 0 0 0 "Clear"\n 1 255 0 0 1 "Pons, whole"\n2 0 9 0 1 "Pons, whole"',
         ',id,label\n0,1.0,"Pons, whole"\n1,2.0,"Pons, whole"\n',
         '12 regions\nname, index\n"Pons, whole", 1\n"Pons, whole", 2\n',
+        '"index" "color" "name"\n"7" 1 "red" "Pons, whole"\n"8" 2 "blue" "Pons, whole"\n',
+        "index\tname\n7\t1\tPons, whole\n8\t2\tPons, whole\n",
+        '# index,color,name\n1,red,"Pons, whole"\n2,blue,"Pons, whole"\n',
+        ',color,name\n1,red,"Pons, whole"\n2,blue,"Pons, whole"\n',
+        "3 mm atlas\nindex;name\n1;Pons, whole\n2;Pons, whole\n",
+        "#No. Label Name R G B\n1 Pons, whole 255 0 0\n2 Pons, whole 0 9 0\n",
+        "# index and name\n1 Pons, whole 255 0 0\n2 Pons, whole 0 9 0\n",
         "1 Pons, whole 255 0 0\n2  Pons, whole 0 9 0\n",
     ):
         (petrel.folder / "names.txt").write_text(text)
@@ -188,6 +200,7 @@ def test_names_are_read_as_people_save_them(petrel):
     [
         ("index,name\n1,Pons\n2x,Vermis\n", "no name for 7 of the 8 labels, such as 2"),
         ("index,label,name\n0,1,Pons\n1,2,Vermis\n", "columns 1 and 2 may both be the labels"),
+        ("index,side,name\n7,1,L,Pons\n", "columns 1 and 2 may both be the labels"),
         (",No.,Part\n0,1,Pons\n1,2,Vermis\n", "columns 1 and 2 may both be the labels"),
     ],
 )
