@@ -215,14 +215,23 @@ def test_a_checkpoint_between_replicates(petrel, tmp_path):
 
 @pytest.mark.parametrize(
     ("output", "scatter", "decays"),
-    [("earlier.h5", 8.460449, 2164.318), ("later.h5", 7.164084, 2174.326)],
+    [
+        ("earlier.h5", 8.460449, 2164.318),
+        ("later.h5", 7.164084, 2174.326),
+        ("fitted.h5", 7.363984, 2172.972),
+    ],
 )
 def test_a_checkpoint_ends_with_its_own_scatter(petrel, tmp_path, output, scatter, decays):
-    """The figures are those of each release's whole run. The later one is 0.2.0."""
+    """The figures are those of each release's whole run."""
     petrel("recon", "v4/scatter.cfg", "-o", f"v4/{output}", "--resume")
     with h5py.File(tmp_path / "v4" / output) as file:
         assert file["frames/scatter"][0] == pytest.approx(scatter)
         assert file["image"][()].sum() == pytest.approx(decays, 1e-4)
+
+
+def test_a_checkpoint_repeats_the_warning_of_its_scatter(petrel):
+    stderr = petrel("recon", "v4/scatter.cfg", "-o", "v4/fitted.h5", "--resume").stderr
+    assert "too few lines pass by the body" in stderr
 
 
 ROUNDS = "recon", "v4/scatter.cfg", "-o", "v4/rounds.h5", *sets("corrections.scatter_rounds=3")
@@ -337,6 +346,24 @@ def test_a_checkpoint_with_an_anatomy_and_a_psf_stays_unbalanced(petrel):
     petrel(*job, "-o", "usual.h5")
     assert "balanced = true" in described(petrel, "usual.h5")
     assert "already done" in petrel(*job, "-o", "usual.h5", "--resume").stderr
+
+
+def test_an_image_and_a_checkpoint_with_balanced_weights(petrel):
+    job = "recon", "v4/asymmetric.cfg", *sets("model.psf_fwhm_mm=8"), "-o"
+    petrel(*job, "again.h5")
+    assert "resuming" in petrel(*job, "v4/balancing.h5", "--resume").stderr
+    for image in "again.h5", "v4/balancing.h5":
+        petrel("compare", image, "v4/balanced.h5", "--tolerance", 1e-4)
+    assert "already done" in petrel(*job, "v4/balanced.h5", "--resume").stderr
+
+
+def test_pooled_deviations_and_the_curve_of_a_frame_that_outlasts_its_scan(petrel, tmp_path):
+    assert "pool = true" in described(petrel, "v4/pooled.h5")
+    petrel("export", "v4/pooled.h5", "deviation.nii", "--deviation")
+    assert nibabel.load(tmp_path / "deviation.nii").get_fdata().sum() == pytest.approx(228.3663)
+    petrel("export", "v4/pooled.h5", "curves.tsv")
+    row = np.loadtxt(tmp_path / "curves.tsv", skiprows=1)
+    assert row == pytest.approx([0, 30, 72.04417, 60.07964])
 
 
 def test_curves_and_findings_are_replaced_by_their_like(petrel, tmp_path):
