@@ -14,6 +14,7 @@ static const double EVEN_SHARE = 0.02;
 /* So few rows may be lost to repeated times, and a breath hardly moves in so short a step. */
 static const double RARE_SHARE = 0.01;
 static const double FINE_STEP_S = 0.05;
+static const double MOST_FLAGGED_SHARE = 0.7;
 enum { WATCHED_CELLS = 16 };
 
 #define TIME_NAMES "time t timestamp onset"
@@ -28,7 +29,7 @@ static const struct text_column signal_columns[] = {
 struct flag {
     double value;
     bool varies, is_up;
-    int rises;
+    int rises, ups;
 };
 
 struct reading {
@@ -89,9 +90,16 @@ static void watch_flags(struct flag *flags, const struct text_table *table)
         const bool is_up = value != 0 && !isnan(value);
         flag->varies = is_up && flag->rises > 0 && value != flag->value;
         flag->rises += is_up && !flag->is_up;
+        flag->ups += is_up;
         flag->is_up = is_up;
         flag->value = is_up ? value : flag->value;
     }
+}
+
+/* One that is nearly always up marks the rows that are valid. */
+static bool marks_triggers(const struct flag *flag, int rows)
+{
+    return !flag->varies && flag->rises > 1 && flag->ups < MOST_FLAGGED_SHARE * rows;
 }
 
 static double step_s(const struct gating *gating, int to)
@@ -126,7 +134,7 @@ static double tick_s(const struct gating *gating)
     return shortest_s;
 }
 
-/* Triggers that repeat are mere copies unless the clock is coarse. If all do, they may still be. */
+/* Triggers that repeat are mere copies unless the clock is coarse, and even then they may be. */
 static bool check_repeats(const struct reading *reading, const struct observer *observer,
                           struct error *error)
 {
@@ -141,8 +149,7 @@ static bool check_repeats(const struct reading *reading, const struct observer *
               "%s: %zu rows repeat the time of the row above%s, and cannot be used; if the times "
               "were rounded to steps of %.3g s, save them with more digits",
               gating->name, reading->repeats, by_phase ? "" : " with another amplitude", clock_s);
-    if (by_phase ? clock_s >= 1 && reading->repeats != kept
-                 : clock_s > FINE_STEP_S && 2 * reading->repeats > kept) {
+    if (!by_phase && clock_s > FINE_STEP_S && 2 * reading->repeats > kept) {
         *error = doubt;
         return false;
     }
@@ -157,7 +164,7 @@ static bool check_triggers(const struct reading *reading, bool has_more_columns,
     const struct gating *gating = reading->gating;
     const double mean_s = mean_step_s(gating);
     for (int i = 0; i < WATCHED_CELLS; i++)
-        if (!reading->flags[i].varies && reading->flags[i].rises > 1 &&
+        if (marks_triggers(&reading->flags[i], gating->sample_count) &&
             (mean_s < LONGEST_SAMPLING_S || is_evenly_spaced(gating)))
             return FAIL(error, ERROR_BAD_DATA,
                         "%s has a row every %.3g s, and column %d flags some of them; keep only "

@@ -236,7 +236,7 @@ def test_copied_rows_are_harmless_but_rounded_times_are_told(petrel):
     copies = np.arange(len(TRIGGERS_S)) % 3 + 1
     clean = quiet_plan(petrel, "time", TRIGGERS_S)
     assert quiet_plan(petrel, "time", TRIGGERS_S.repeat(copies)) == clean
-    assert "rounded" in petrel.refuses(BAD_DATA, *planning(petrel, "time", TRIGGERS_S.round()))
+    assert "rounded" in petrel(*planning(petrel, "time", TRIGGERS_S.round())).stderr
 
     header = "time,amplitude"
     clean = quiet_plan(petrel, header, SAMPLED_S, BREATH)
@@ -268,6 +268,8 @@ def test_samples_with_flags_are_not_taken_for_triggers(petrel):
     beats_s = np.cumsum(np.random.default_rng(1).normal(1, 0.04, 60))
     clean = quiet_plan(petrel, "time", beats_s)
     assert quiet_plan(petrel, "time,ectopic", beats_s, np.arange(60) % 9 == 0) == clean
+    paced_s = np.arange(60)
+    assert "59 cycles" in quiet_plan(petrel, "time,valid", paced_s, paced_s % 9 > 0)
 
 
 @pytest.mark.host
