@@ -44,9 +44,11 @@ static void draw_background(struct canvas *canvas, const struct track *track)
             has_doubts = true;
             paint_panels(canvas, place_of(track, frame), place_of(track, frame + 1), doubt_color);
         }
-    lettering_draw(canvas, LEFT, UPPER - 18,
-                   has_doubts ? "Pose over time. Red frames have too few events, or did not settle."
-                              : "Pose over time");
+    lettering_draw(
+        canvas, LEFT, UPPER - 18,
+        has_doubts
+            ? "Pose over time. Red frames have few events or a sudden move, or did not settle."
+            : "Pose over time");
 }
 
 static void draw_time_axis(struct canvas *canvas, const struct track *track, double interval_s)
