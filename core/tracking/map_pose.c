@@ -52,19 +52,28 @@ static double kept_share(const struct outline_fit *fit, int unknown, double expe
     return expected_mm2 / (expected_mm2 + pow(error_share * fit->misfit_mm, 2) + 1e-30);
 }
 
-/* An outline that is nearly round lets its errors pass for a turn. So a map that may well show a
- * pose of the scan is taken to, and one that may well be only shifted from it is not turned. */
-static struct pose find_zero(const struct outline_fit *fit, const struct pose *held,
-                             double *uncertainty_mm)
+static bool is_clearly_turned(const struct outline_fit *fit)
 {
-    const struct pose back = pose_inverse(held);
     double mm[RIGID_UNKNOWNS];
-    if (find_remainder(fit, held, mm) < HELD_SHARE * fit->misfit_mm)
-        return back;
+    pivot_coordinates(&fit->pivot, &fit->pose, mm);
     double travel_mm2 = 0;
     for (int i = 3; i < RIGID_UNKNOWNS; i++)
         travel_mm2 += mm[i] * mm[i] * fit->grip[i][i];
-    const bool is_turned = sqrt(travel_mm2) > FAINT_TURN_SHARE * fit->misfit_mm;
+    return sqrt(travel_mm2) > FAINT_TURN_SHARE * fit->misfit_mm;
+}
+
+/* An outline that is nearly round lets its errors pass for a turn. So a map that may well show a
+ * pose of the scan is taken to, and one that may well be only shifted from the first is not turned.
+ */
+static struct pose find_zero(const struct outline_fit *fit, const struct pose *held,
+                             double *uncertainty_mm)
+{
+    double mm[RIGID_UNKNOWNS];
+    if (find_remainder(fit, held, mm) < HELD_SHARE * fit->misfit_mm)
+        return pose_inverse(held);
+    const bool is_turned = is_clearly_turned(fit);
+    const struct pose base = is_turned ? *held : (struct pose)POSE_AT_REST;
+    find_remainder(fit, &base, mm);
     const double usual_mm = USUAL_TURN_RAD * fit->pivot.radius_mm;
     double variance_mm2 = 0;
     for (int i = 3; i < RIGID_UNKNOWNS; i++) {
@@ -74,6 +83,7 @@ static struct pose find_zero(const struct outline_fit *fit, const struct pose *h
     }
     *uncertainty_mm = sqrt(variance_mm2);
     const struct pose remainder = pivot_pose(&fit->pivot, mm);
+    const struct pose back = pose_inverse(&base);
     return pose_compose(&back, &remainder);
 }
 
