@@ -10,6 +10,7 @@
 #include <omp.h>
 
 enum { MOST_LISTED_SPANS = 8, ROW_BUFFER_BYTES = 16 << 20 };
+static const double MOST_HEAD_RADIUS_MM = 110;
 static const double NOTABLE_UNCERTAINTY = 0.01; /* of the object's radius */
 
 struct job {
@@ -152,6 +153,11 @@ static void warn_of_doubts(const struct job *job)
         if (!job->track.is_measured[i])
             log_warning("the activity looks the same after a %s %c, so that motion is not found",
                         kind_of(i), "xyz"[i % 3]);
+    if (job->track.pivot.radius_mm > MOST_HEAD_RADIUS_MM)
+        log_warning("the activity has a radius of %.0f mm, more than a head, and is all taken to "
+                    "move together; if it includes the shoulders, set image.size and "
+                    "image.center_mm to hold only the head",
+                    job->track.pivot.radius_mm);
     warn_of_uncertainty(job);
     if (job->uses_map && job->map.verdict == MAP_UNMATCHED)
         log_warning("too little of the map's outline borders on activity to place it, so it is "

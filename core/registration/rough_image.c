@@ -11,13 +11,14 @@
 enum {
     SUBSET_LINES = 20000,
     MOST_ACCEPTANCE_VOXELS = 24000,
+    LEVEL_VOXELS = 10000,
     MOST_THREADS = 32,
     GPU_WORKER_LINES = 2
 };
 static const float LEAST_SENSITIVITY = 0.02f;
 /* Where the sensitivity is low it is least sure, and a voxel could take up whole lines. So it is
- * held to a multiple of the mean. */
-static const float UNSURE_SENSITIVITY = 0.4f, MOST_UNSURE_VALUE = 10;
+ * held to a multiple of the mean, or of the usual activity if that fills little of the grid. */
+static const float UNSURE_SENSITIVITY = 0.4f, MOST_UNSURE_MEANS = 10, MOST_UNSURE_LEVELS = 2;
 static const float FLOOR_SHARE = 0.03f; /* of the usual projection */
 static const double UPDATE_SIGMA_VOXELS = 0.7;
 
@@ -212,6 +213,18 @@ static void find_sensitivity(const struct rough_image *image, const struct volum
     scale_to_one(image->sensitivity, grid_voxel_count(grid));
 }
 
+static double level_of_every(size_t stride, const struct rough_image *image)
+{
+    double sum = 0;
+    double counts = 0;
+    for (size_t voxel = 0; voxel < grid_voxel_count(&image->volume.grid); voxel += stride) {
+        const float value = image->volume.values[voxel];
+        counts += value * image->sensitivity[voxel];
+        sum += value > 0 ? value * image->sensitivity[voxel] * logf(value) : 0;
+    }
+    return counts > 0 ? exp(sum / counts) : 0;
+}
+
 /* After it, the image explains one event in all. */
 static void update(struct rough_image *image, const struct back_projection *back, float mean)
 {
@@ -220,6 +233,9 @@ static void update(struct rough_image *image, const struct back_projection *back
     const struct rough_tally *tally = &back->tally;
     if (tally->events == 0)
         return;
+    const size_t stride = grid_voxel_count(grid) / LEVEL_VOXELS | 1;
+    const float ceiling =
+        fmaxf(MOST_UNSURE_MEANS * mean, MOST_UNSURE_LEVELS * (float)level_of_every(stride, image));
     /* The offset keeps a voxel alive that a sparse subset misses. */
     const float scale = ROUGH_QUANTA / (float)tally->events / image->floor;
 #pragma omp parallel for
@@ -227,7 +243,7 @@ static void update(struct rough_image *image, const struct back_projection *back
         values[voxel] *= (scale * back->volume.values[voxel] + LEAST_SENSITIVITY) /
                          (image->sensitivity[voxel] + LEAST_SENSITIVITY);
         if (image->sensitivity[voxel] < UNSURE_SENSITIVITY)
-            values[voxel] = MIN(values[voxel], MOST_UNSURE_VALUE * mean);
+            values[voxel] = MIN(values[voxel], ceiling);
     }
     image->floor = FLOOR_SHARE *
                    (float)exp2((double)tally->octaves / QUANTA_PER_OCTAVE / (double)tally->lines);
@@ -287,12 +303,5 @@ void rough_image_free(struct rough_image *image)
 
 double rough_image_level(const struct rough_image *image)
 {
-    double sum = 0;
-    double counts = 0;
-    for (size_t voxel = 0; voxel < grid_voxel_count(&image->volume.grid); voxel++) {
-        const float value = image->volume.values[voxel];
-        counts += value * image->sensitivity[voxel];
-        sum += value > 0 ? value * image->sensitivity[voxel] * logf(value) : 0;
-    }
-    return counts > 0 ? exp(sum / counts) : 0;
+    return level_of_every(1, image);
 }

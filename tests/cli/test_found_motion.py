@@ -13,6 +13,9 @@ from drawn_bodies import (
     HEAD_MM,
     SCANNER,
     Poses,
+    X,
+    Y,
+    Z,
     brain,
     draw_seconds,
     ellipsoid,
@@ -65,6 +68,22 @@ def test_a_still_head_stays_put_but_for_a_step_of_1_mm(petrel, tmp_path):
     assert not rows[:5].any()
     assert (rows[5:] == rows[5]).all()
     assert np.allclose(rows[5, :3], [0, 0, 1], atol=0.3)
+
+
+def test_a_head_near_the_end_of_a_long_field_that_is_nearly_empty(petrel, tmp_path, monkeypatch):
+    monkeypatch.setattr("drawn_bodies.LENGTH_MM", 500)
+    truth = Poses(np.array([[0, 0, 140, 0, 0, 0], [5, 0, 140, 0, 0, 0]]))
+    write_scan(tmp_path, [sum(brain())] * 2, [60_000] * 2, truth)
+    petrel(*FIND, *sets("image.size=[70, 70, 84]", "scanner.length_mm=500"))
+    found = Poses.read(tmp_path / "poses.csv")
+    center_mm = np.array([0, 0, 140])
+    assert found.place(1, center_mm) - center_mm == pytest.approx([5, 0, 0], abs=0.5)
+
+
+def test_more_than_a_head_is_warned_of(petrel, tmp_path):
+    shoulders = (Z < -80) | (abs(X) > 95) & (Y > 60)
+    write_scan(tmp_path, [0.3 * sum(brain()) + shoulders], [30_000], AT_REST)
+    assert "more than a head" in petrel(*FIND, *sets("image.size=[60, 60, 40]")).stderr
 
 
 def test_a_move_within_a_frame_is_not_blamed_on_its_counts(petrel, tmp_path):
