@@ -16,6 +16,11 @@ static const double GAP_STEPS = 10;
 enum { MOST_PIECES_IN_STEP = 16 };
 /* Its usual range leaves out this share of the time at each end. */
 static const double UNUSUAL_SHARE = 0.05;
+/* It drifts if it keeps turning, yet stays away from each outer quarter for this share of the time.
+ * Noise makes no turns, as it is smoothed and must go back by a share of the quartiles' gap. */
+static const double LONG_ABSENCE_SHARE = 0.25;
+static const double SMOOTHING_S = 0.2, TURN_SHARE = 0.2;
+enum { FEWEST_TURNS = 10 };
 
 struct cutter {
     struct gates *gates;
@@ -198,6 +203,29 @@ static void deal_pieces(const struct cutter *cutter, struct piece *pieces, size_
     }
 }
 
+/* Of pieces in the order of time. Shallow breaths or a short hold miss one quarter at most. */
+static bool is_drifting(const struct piece *pieces, size_t count, const double quartiles[2])
+{
+    double away_s[2] = {0};
+    double longest_s[2] = {0};
+    double smooth = pieces->amplitude;
+    double farthest = smooth;
+    int turns = 0;
+    for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+        away_s[0] = piece->amplitude > quartiles[0] ? away_s[0] + piece->seconds : 0;
+        away_s[1] = piece->amplitude < quartiles[1] ? away_s[1] + piece->seconds : 0;
+        for (int side = 0; side < 2; side++)
+            longest_s[side] = fmax(longest_s[side], away_s[side]);
+        smooth += (piece->amplitude - smooth) * fmin(piece->seconds / SMOOTHING_S, 1);
+        const double back = turns % 2 ? smooth - farthest : farthest - smooth;
+        const bool is_turn = back > TURN_SHARE * (quartiles[1] - quartiles[0]);
+        farthest = is_turn || back < 0 ? smooth : farthest;
+        turns += is_turn;
+    }
+    return turns >= FEWEST_TURNS && fmin(longest_s[0], longest_s[1]) >
+                                        LONG_ABSENCE_SHARE * seconds_of(pieces, pieces + count);
+}
+
 static bool cut_by_amplitude(const struct cutter *cutter, struct error *error)
 {
     const int steps = cutter->gating->sample_count - 1;
@@ -213,7 +241,9 @@ static bool cut_by_amplitude(const struct cutter *cutter, struct error *error)
         list_pieces(cutter, usual_step_s, pieces);
         qsort(pieces, count, sizeof *pieces, compare_amplitudes);
         deal_pieces(cutter, pieces, count);
+        const double quartiles[] = {quantile(pieces, count, 0.25), quantile(pieces, count, 0.75)};
         qsort(pieces, count, sizeof *pieces, compare_times);
+        cutter->gates->drifts = is_drifting(pieces, count, quartiles);
     }
     for (size_t i = 0; done && i < count; i++)
         done = pieces[i].gate < 0 || add_to_gate(cutter, pieces[i].gate, pieces[i].span, error);
@@ -278,6 +308,12 @@ static void warn_of_doubts(const struct cutter *cutter, double used_s,
                         gating->kind == GATES_BY_PHASE
                             ? "its cycles are irregular; a higher gates.tolerance would keep more"
                             : "the signal has gaps");
+    if (cutter->gates->drifts && gating->count > 1)
+        observer_remark(observer, REMARK_WARNING,
+                        "%s: the low and the high gates hold different parts of the scan, although "
+                        "the signal oscillates; a drifting baseline of the sensor does that, so "
+                        "remove the drift from the signal unless the body itself moved",
+                        gating->name);
 }
 
 static bool judge(const struct cutter *cutter, const struct observer *observer, struct error *error)

@@ -44,6 +44,7 @@ struct gates {
     double mean_cycle_s, shortest_cycle_s, longest_cycle_s;
 
     double amplitudes[MAX_GATES][2]; /* by amplitude, the least and the most in each gate */
+    bool drifts; /* so far that the gates are parts of the scan, more than of the cycle */
 };
 
 /* Warns if much of the time is left out, and fails if a gate gets none. Free the gates either way.

@@ -260,6 +260,22 @@ def test_the_rows_of_a_faster_channel_are_no_gaps(petrel):
 
 
 @pytest.mark.host
+def test_a_drifting_baseline_is_told_but_uneven_breaths_and_slow_signals_are_not(petrel):
+    header, breath, ramp = "time,amplitude", np.sin(0.8 * SAMPLED_S) ** 4, SAMPLED_S / 60
+    for drift in 1.5 * ramp, -5 * ramp, 2 * (ramp > 0.5):
+        drifting = planning(petrel, header, SAMPLED_S, breath + drift)
+        assert "drifting baseline" in petrel(*drifting).stderr
+    noise = np.random.default_rng(1).normal(0, 0.02, len(ramp))
+    for signal in (
+        breath * (1.3 - ramp) + 0.1 * np.sin(SAMPLED_S / 5),
+        np.where(SAMPLED_S > 48, 1.8, breath),
+        ramp,
+        np.array([0, 2, 1, 3, 3])[(4 * ramp).astype(int)],
+    ):
+        quiet_plan(petrel, header, SAMPLED_S, signal + noise)
+
+
+@pytest.mark.host
 def test_samples_with_flags_are_not_taken_for_triggers(petrel):
     for step_s, rest in (0.25, 0), (0.5, np.nan):
         times_s = np.arange(0, 60, step_s)
