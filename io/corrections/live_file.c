@@ -82,6 +82,7 @@ bool live_file_read(const char *path, int block_count, const struct observer *ob
     const struct text_layout layout = {
         .columns = columns,
         .remedy = "start the table with the row: time, block, live",
+        .is_narrow = true,
         .observer = observer,
     };
     *live = (struct live_table){0};

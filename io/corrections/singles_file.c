@@ -165,7 +165,8 @@ bool singles_file_read(const char *path, const struct scanner *scanner,
                        const struct observer *observer, struct singles_table *table,
                        struct error *error)
 {
-    const struct text_layout of_text = {.columns = columns, .remedy = REMEDY, .observer = observer};
+    const struct text_layout of_text = {
+        .columns = columns, .remedy = REMEDY, .is_narrow = true, .observer = observer};
     const struct hdf5_layout of_hdf5 = {
         .columns = columns,
         .table = "/singles",

@@ -111,11 +111,17 @@ static bool name_columns(struct search *search, const char *names, struct error 
                             error);
 }
 
+/* Only then can a few numbers above any header be a row, and not a title. */
+static bool may_be_bare_and_narrow(const struct text_layout *layout)
+{
+    return layout->is_narrow && layout->usual_names;
+}
+
 /* A damaged first row must count as a row, or it would be dropped in silence as a title. */
 static bool is_row(struct search *search, const char *line)
 {
     const struct tally tally = split_as_numbers(search, line);
-    if (search->header_score == 0 && search->layout->is_narrow)
+    if (search->header_score == 0 && may_be_bare_and_narrow(search->layout))
         return tally.numbers > 0 && tally.words == 0;
     if (search->header_score == 0)
         return tally.numbers >= LEAST_UNNAMED_NUMBERS && tally.numbers > tally.words;
@@ -235,8 +241,13 @@ static void consider_as_header(struct search *search, const struct text_lines *l
                                const char *line)
 {
     const char *names = line + strspn(line, COMMENT_MARKS " ");
-    const bool is_header = split_as_names(search, names, &(char){0}) >=
-                           MAX(search->header_score, search->layout->is_narrow ? 1 : 2);
+    char separator = 0;
+    const int known = split_as_names(search, names, &separator);
+    /* Beside other cells, one name may belong to a title such as "Start time, 10:00". */
+    const struct tally cells = tally_fields(names, separator, &search->fields);
+    const bool one_is_enough = may_be_bare_and_narrow(search->layout) ||
+                               (search->layout->is_narrow && cells.words + cells.numbers == 1);
+    const bool is_header = known >= MAX(search->header_score, one_is_enough ? 1 : 2);
     if (is_header)
         snprintf(search->start->header_line, sizeof search->start->header_line, "%s", line);
     if (search->layout->names) {

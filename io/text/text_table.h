@@ -29,7 +29,7 @@ struct text_layout {
     const char *const *usual_names;    /* for a file without a header: the first of these lists that
                                           is as long as its rows; ends with NULL */
     const char *remedy;                /* ends the message about missing names */
-    bool is_narrow;                    /* one name makes a header, and one number a row */
+    bool is_narrow;                    /* the table may have only one column */
     bool skips_bad_rows;
     uint64_t columns_with_gaps;      /* a bit for each in which an empty cell or n/a gives NaN */
     const struct observer *observer; /* warned of units that are in doubt */

@@ -174,9 +174,10 @@ def test_the_blocks_are_numbered_as_the_manual_says(petrel):
     assert image.values.sum() == pytest.approx(decays, rel=0.03)
 
 
-def test_a_table_without_blocks_is_that_of_the_coincidences(petrel):
+@pytest.mark.parametrize("text", ["Time;Live\n0;0.5\n0.005;0.9\n", "live\n0.8\n"])
+def test_a_table_without_blocks_is_that_of_the_coincidences(petrel, text):
     events = scan_of("steady").write(petrel, slice(None, None, 20))
-    (petrel.folder / "live.csv").write_text("Time;Live\n0;0.5\n0.005;0.9\n")
+    (petrel.folder / "live.csv").write_text(text)
     plain, corrected = (
         image_of(petrel, events, "corrections.randoms=delayed", *table).image.values
         for table in ((), (TABLE,))

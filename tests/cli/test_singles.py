@@ -75,6 +75,21 @@ def test_a_blocks_rate_is_shared_by_its_crystals_efficiencies(petrel, tmp_path):
     assert_as_the_column(petrel, events, "corrections.normalization=norm.h5")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rate\n540000\n",
+        "Singles of scan 3\nrate (kcps)\n540,0\n",
+        ",rate\n0,540000\n",
+        "20260105\nStart time,10:00\nDuration,10\ntime,rate\n0,540000\n",
+    ],
+)
+def test_one_rate_may_stand_for_the_whole_scanner(petrel, tmp_path, text):
+    (tmp_path / "singles.csv").write_text(text)
+    events = write_scan(tmp_path, lambda a, b, _: np.full(len(a), WINDOW_S * 2500**2))
+    assert_as_the_column(petrel, events)
+
+
 def test_stored_mean_rates_follow_the_decay(petrel, tmp_path):
     course = 0.5 ** (np.arange(0.005, 10, 0.01) / 8)
     mean_squares = np.mean((course / course.mean()).reshape(2, -1) ** 2, axis=1)
