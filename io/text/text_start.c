@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #define COMMENT_MARKS "#%/"
 
@@ -237,16 +238,28 @@ static void consider_as_damaged_row(struct search *search, const struct text_lin
     text_lines_blame(lines, &search->doubt);
 }
 
+/* Of a required column, by its first spelling: the others, as in "Singles", may be titles. */
+static bool is_lone_name(struct search *search, const char *line)
+{
+    char separator = 0;
+    split_as_names(search, line, &separator);
+    const struct tally cells = tally_fields(line, separator, &search->fields);
+    const char *word = line + strspn(line, TEXT_SEPARATORS "\"");
+    for (const struct text_column *column = search->layout->columns; column->names; column++) {
+        const struct field name = text_column_name(column);
+        if (column->required && strncasecmp(word, name.text, name.length) == 0)
+            return cells.words + cells.numbers == 1;
+    }
+    return false;
+}
+
 static void consider_as_header(struct search *search, const struct text_lines *lines,
                                const char *line)
 {
     const char *names = line + strspn(line, COMMENT_MARKS " ");
-    char separator = 0;
-    const int known = split_as_names(search, names, &separator);
-    /* Beside other cells, one name may belong to a title such as "Start time, 10:00". */
-    const struct tally cells = tally_fields(names, separator, &search->fields);
     const bool one_is_enough = may_be_bare_and_narrow(search->layout) ||
-                               (search->layout->is_narrow && cells.words + cells.numbers == 1);
+                               (search->layout->is_narrow && is_lone_name(search, names));
+    const int known = split_as_names(search, names, &(char){0});
     const bool is_header = known >= MAX(search->header_score, one_is_enough ? 1 : 2);
     if (is_header)
         snprintf(search->start->header_line, sizeof search->start->header_line, "%s", line);

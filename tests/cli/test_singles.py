@@ -81,7 +81,7 @@ def test_a_blocks_rate_is_shared_by_its_crystals_efficiencies(petrel, tmp_path):
         "rate\n540000\n",
         "Singles of scan 3\nrate (kcps)\n540,0\n",
         ",rate\n0,540000\n",
-        "20260105\nStart time,10:00\nDuration,10\ntime,rate\n0,540000\n",
+        "Singles\n20260105\nStart time,10:00\nDuration,10\ntime,rate\n0,540000\n",
     ],
 )
 def test_one_rate_may_stand_for_the_whole_scanner(petrel, tmp_path, text):
