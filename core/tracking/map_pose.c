@@ -52,10 +52,10 @@ static double kept_share(const struct outline_fit *fit, int unknown, double expe
     return expected_mm2 / (expected_mm2 + pow(error_share * fit->misfit_mm, 2) + 1e-30);
 }
 
-static bool is_clearly_turned(const struct outline_fit *fit)
+static bool is_turned_from(const struct outline_fit *fit, const struct pose *held)
 {
     double mm[RIGID_UNKNOWNS];
-    pivot_coordinates(&fit->pivot, &fit->pose, mm);
+    find_remainder(fit, held, mm);
     double travel_mm2 = 0;
     for (int i = 3; i < RIGID_UNKNOWNS; i++)
         travel_mm2 += mm[i] * mm[i] * fit->grip[i][i];
@@ -63,17 +63,17 @@ static bool is_clearly_turned(const struct outline_fit *fit)
 }
 
 /* An outline that is nearly round lets its errors pass for a turn. So a map that may well show a
- * pose of the scan is taken to, and one that may well be only shifted from the first is not turned.
+ * pose of the scan is taken to, and one that may well be only shifted from the start is not turned.
  */
 static struct pose find_zero(const struct outline_fit *fit, const struct pose *held,
                              double *uncertainty_mm)
 {
+    const struct pose back = pose_inverse(held);
     double mm[RIGID_UNKNOWNS];
     if (find_remainder(fit, held, mm) < HELD_SHARE * fit->misfit_mm)
-        return pose_inverse(held);
-    const bool is_turned = is_clearly_turned(fit);
-    const struct pose base = is_turned ? *held : (struct pose)POSE_AT_REST;
-    find_remainder(fit, &base, mm);
+        return back;
+    const struct pose first = POSE_AT_REST;
+    const bool is_turned = is_turned_from(fit, &first) || is_turned_from(fit, held);
     const double usual_mm = USUAL_TURN_RAD * fit->pivot.radius_mm;
     double variance_mm2 = 0;
     for (int i = 3; i < RIGID_UNKNOWNS; i++) {
@@ -83,7 +83,6 @@ static struct pose find_zero(const struct outline_fit *fit, const struct pose *h
     }
     *uncertainty_mm = sqrt(variance_mm2);
     const struct pose remainder = pivot_pose(&fit->pivot, mm);
-    const struct pose back = pose_inverse(&base);
     return pose_compose(&back, &remainder);
 }
 
